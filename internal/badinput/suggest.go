@@ -1,0 +1,39 @@
+package badinput
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+const mostListed = 16
+
+// Nearest returns the choice that word is most likely a slip for, if any is close.
+func Nearest(word string, choices []string) (nearest string, ok bool) {
+	word = strings.ToLower(word)
+	best := max(1, (len(word)+1)/3) + 1
+	for _, choice := range choices {
+		lower := strings.ToLower(choice)
+		distance := levenshtein.ComputeDistance(word, lower)
+		if len(word) >= 4 && len(lower) >= 4 && (strings.Contains(lower, word) || strings.Contains(word, lower)) {
+			distance = min(distance, 2)
+		}
+		if distance < best {
+			best, nearest, ok = distance, choice, true
+		}
+	}
+	return nearest, ok
+}
+
+// Suggest ends a message about an unknown word: it offers the nearest choice, or lists them.
+func Suggest(word string, choices []string) string {
+	if nearest, ok := Nearest(word, choices); ok {
+		return fmt.Sprintf("did you mean %q?", nearest)
+	}
+	if len(choices) > mostListed {
+		return fmt.Sprintf("write one of %s, or %d more that `loadline options` lists",
+			strings.Join(choices[:mostListed], ", "), len(choices)-mostListed)
+	}
+	return "write one of " + strings.Join(choices, ", ")
+}
