@@ -65,3 +65,10 @@ type Call struct {
 	// Held is the target's own state for this call.
 	Held any
 }
+
+// A Tally counts the calls that share one set of labels.
+type Tally interface {
+	Gaps
+	// Add counts a request that has ended. It does not keep the pointer.
+	Add(*result.Record)
+}

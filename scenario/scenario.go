@@ -1,0 +1,18 @@
+// Package scenario describes a workload, and the simulated cluster or real
+// server that it is sent to. Every option is a tagged field here.
+package scenario
+
+// A Scenario is everything that decides a run.
+type Scenario struct {
+	Format int    `yaml:"format" default:"1" min:"1" max:"1" help:"Version of this file's format."`
+	Model  string `yaml:"model" flag:"model" path:"maybe" help:"A catalogue name, a path to a config.json or its folder, or a Hugging Face id. For bench, the name sent to the server."`
+	Seed   int64  `yaml:"seed" default:"1" flag:"seed" help:"Names every random draw: the same seed gives the same run."`
+
+	Limits `yaml:",inline"`
+
+	SLO     []Objective        `yaml:"slo" flag:"slo" help:"Objectives for all traffic, such as ttft.p99<500ms. A miss gives exit code 3."`
+	Clients map[string]*Client `yaml:"clients" each:"default" help:"The sources of traffic, by name. A client's keys may also stand at the top level, and then apply to every client."`
+	Cluster Cluster            `yaml:"cluster" help:"The simulated cluster, for run and serve."`
+	Server  Server             `yaml:"server" help:"The real server, for bench."`
+	Serve   Serve              `yaml:"serve" help:"How serve listens and misbehaves."`
+}
