@@ -1,22 +1,53 @@
 package scenario
 
-import "github.com/loadline/loadline/internal/schema"
+import (
+	"maps"
+	"slices"
+
+	"github.com/loadline/loadline/internal/schema"
+)
 
 // A Cluster is the simulated serving fleet.
 type Cluster struct {
-	Pools map[string]*Pool `yaml:"pools" each:"default" help:"Groups of identical replicas, by name. The keys of a pool may also stand directly under cluster, and then apply to every pool."`
+	Pools    map[string]*Pool `yaml:"pools" each:"default" help:"Groups of identical replicas, by name. The keys of a pool may also stand directly under cluster, and then apply to every pool."`
+	Router   Router           `yaml:"router" help:"How a replica is chosen for each request."`
+	Gateway  Gateway          `yaml:"gateway" help:"Which requests are let in, and how they wait for the router."`
+	Transfer Transfer         `yaml:"transfer" help:"The links that carry KV from prefill replicas to decode replicas."`
+	Failures []Failure        `yaml:"failures" help:"Replicas that die or slow down at set times."`
+	Retry    Retry            `yaml:"retry" help:"What the gateway does with the requests of a replica that dies."`
 }
 
 // A Pool is a group of identical replicas.
 type Pool struct {
 	Hardware `yaml:",inline"`
-	Replicas int    `yaml:"replicas" default:"1" min:"1" flag:"replicas" spread:"refuse" help:"How many replicas."`
-	Engine   Engine `yaml:"engine" help:"Settings of the engine on each replica."`
+	Replicas int      `yaml:"replicas" default:"1" min:"0" max:"100000" flag:"replicas" spread:"refuse" help:"How many replicas; with scaling, how many at the start."`
+	Role     string   `yaml:"role" default:"both" enum:"both,prefill,decode" help:"A prefill pool computes prompts and hands their KV to a decode pool. A pool of role both serves whole requests."`
+	Scaling  *Scaling `yaml:"scaling" help:"Add and remove replicas as the load changes."`
+	Engine   Engine   `yaml:"engine" help:"Settings of the engine on each replica."`
 }
 
+// poolNames lists the pools in the order in which their replicas are numbered.
+func (c *Cluster) poolNames() []string { return slices.Sorted(maps.Keys(c.Pools)) }
+
 func (c *Cluster) check(ck *schema.Checker) {
-	for _, pool := range c.Pools {
+	for _, name := range c.poolNames() {
+		pool := c.Pools[name]
 		pool.checkHardware(ck)
 		pool.Engine.check(ck)
+		pool.checkScaling(ck)
 	}
+	c.checkRoles(ck)
+	c.Router.check(ck, c)
+	c.Gateway.check(ck)
+	c.checkFailures(ck)
+}
+
+// firstOfRole returns a pool of that role, or nil.
+func (c *Cluster) firstOfRole(role string) *Pool {
+	for _, name := range c.poolNames() {
+		if c.Pools[name].Role == role {
+			return c.Pools[name]
+		}
+	}
+	return nil
 }

@@ -1,0 +1,59 @@
+package scenario
+
+import "github.com/loadline/loadline/internal/schema"
+
+// Scaling sizes a pool so that a signal stays near its target on each replica.
+type Scaling struct {
+	Min int `yaml:"min" default:"1" min:"0" max:"100000" help:"Fewest replicas. At 0 the gateway holds requests until one has started."`
+	Max int `yaml:"max" min:"0" max:"100000" help:"Most replicas (required)."`
+
+	Signal        string  `yaml:"signal" default:"concurrency" enum:"concurrency,queue,kv,busiest" help:"What is watched: requests in flight, waiting requests or KV use, each as a mean over replicas; or the requests in flight on the busiest replica, which adds one replica at a time."`
+	Target        float64 `yaml:"target" min:"0" help:"The value of the signal above which replicas are added: a count of requests, or for kv a share from 0 to 1."`
+	DownTarget    float64 `yaml:"down_target" min:"0" help:"Remove replicas only as far as keeps the signal at or below this. By default the target."`
+	WaitingTokens int     `yaml:"waiting_tokens" min:"0" help:"The kv signal counts each waiting request as this many tokens in use."`
+
+	Interval    Duration `yaml:"interval" default:"15s" min:"1ms" help:"How often the signal is read."`
+	Delay       Duration `yaml:"delay" help:"How long it takes to act on a reading."`
+	UpWindow    Duration `yaml:"up_window" help:"Grow only to the smallest size wanted during this long."`
+	DownWindow  Duration `yaml:"down_window" default:"5m" help:"Shrink only to the largest size wanted during this long."`
+	Down        bool     `yaml:"down" default:"true" help:"Whether replicas are ever removed."`
+	MaxStarting int      `yaml:"max_starting" min:"0" help:"Most replicas starting at once. By default there is no limit."`
+	MaxRemoved  int      `yaml:"max_removed" min:"0" help:"Most replicas removed at one reading. By default there is no limit."`
+
+	Startup       Duration `yaml:"startup" default:"90s" help:"From ordering a replica to its taking traffic, with a cold cache. It is paid for from the order."`
+	StartupStdDev Duration `yaml:"startup_stddev" help:"Standard deviation of the start-up time, which is then normal and cut off at 0."`
+}
+
+func (p *Pool) checkScaling(ck *schema.Checker) {
+	s := p.Scaling
+	if s == nil {
+		if p.Replicas == 0 {
+			ck.Errorf(&p.Replicas, "a pool with no replicas and no scaling can get no traffic; write 1 or more")
+		}
+		return
+	}
+	switch {
+	case s.Max == 0:
+		ck.Errorf(&s.Max, "scaling needs a limit; write the most replicas that the pool may have")
+	case s.Min > s.Max:
+		ck.Errorf(&s.Min, "%d is above max, which is %d", s.Min, s.Max)
+	case p.Replicas > s.Max:
+		ck.Errorf(&p.Replicas, "%d is above scaling.max, which is %d", p.Replicas, s.Max)
+	case s.Min == 0 && p.Role == "prefill":
+		ck.Errorf(&s.Min, "a prefill pool with no replicas gets no traffic, so it would never grow; write 1 or more")
+	}
+	if s.Signal == "kv" && s.Target > 1 {
+		ck.Errorf(&s.Target, "%g is not a share of the KV cache; write one from 0 to 1, such as 0.7", s.Target)
+	}
+	if s.DownTarget > s.Target {
+		ck.Errorf(&s.DownTarget, "%g is above the target, %g, so the pool would shrink and grow by turns; write a lower one", s.DownTarget, s.Target)
+	}
+	if s.Signal != "kv" {
+		ck.Unused(&s.WaitingTokens, "the signal is %s, not kv", s.Signal)
+	}
+	if !s.Down {
+		for _, field := range []any{&s.DownTarget, &s.DownWindow, &s.MaxRemoved} {
+			ck.Unused(field, "down is false")
+		}
+	}
+}
