@@ -1,9 +1,125 @@
 package scenario
 
-// An Objective bounds one figure, such as ttft.p99<500ms.
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/loadline/loadline/internal/badinput"
+)
+
+// An Objective bounds one figure. It is written like ttft.p99<500ms,
+// error_rate<1%, goodput>50/s or, for one client or class, chat:tpot.p90<40ms.
 type Objective struct {
-	Metric    string  // ttft, tpot, itl, e2e, queue, lateness, session, error_rate, goodput, …
-	Statistic string  // mean, max, or a percentile such as p99.9; empty for a metric that is one number
-	Operator  string  // <, <=, > or >=
-	Bound     float64 // milliseconds, a fraction, or a rate a second, as the metric has it
+	Scope  string // a client, class, tenant or stage; empty for wherever the objective is written
+	Metric string
+	// Statistic is mean, max, or a percentile such as p99.9; or good, which only says
+	// which requests count towards goodput. It is empty for a metric that is one number.
+	Statistic string
+	Operator  string // <, <=, > or >=
+	Bound     float64
+	Unit      string // of Bound: ms, share (0 to 1) or /s
+}
+
+var (
+	objectiveForm = regexp.MustCompile(`^(?:(.+):\s*)?(\w+)(?:\.([\w.]+))?\s*([<>]=?)\s*(.+)$`)
+	// metricUnits holds the units in which each metric can be bounded.
+	metricUnits = map[string][]string{
+		"ttft": {"ms"}, "tpot": {"ms"}, "itl": {"ms"}, "e2e": {"ms"},
+		"queue": {"ms"}, "lateness": {"ms"}, "answer": {"ms"}, "session": {"ms"},
+		"error_rate": {"share"}, "hit_rate": {"share"},
+		"goodput": {"/s", "share"}, "throughput": {"/s"}, "output_tokens": {"/s"},
+	}
+)
+
+// UnmarshalText reads an objective.
+func (o *Objective) UnmarshalText(text []byte) error {
+	part := objectiveForm.FindStringSubmatch(strings.TrimSpace(string(text)))
+	if part == nil {
+		return fmt.Errorf("%q is not an objective; write it like ttft.p99<500ms or error_rate<1%%", text)
+	}
+	*o = Objective{Scope: strings.TrimSpace(part[1]), Metric: strings.ToLower(part[2]), Statistic: strings.ToLower(part[3]), Operator: part[4]}
+	units, known := metricUnits[o.Metric]
+	if !known {
+		return fmt.Errorf("%q is not a metric; %s", part[2], badinput.Suggest(o.Metric, slices.Sorted(maps.Keys(metricUnits))))
+	}
+	if units[0] == "ms" {
+		return o.parseLatency(part[5])
+	}
+	if o.Statistic != "" {
+		return fmt.Errorf("%s is one number; write it without .%s", o.Metric, o.Statistic)
+	}
+	if units[0] == "share" || strings.HasSuffix(part[5], "%") && slices.Contains(units, "share") {
+		return o.parseShare(part[5])
+	}
+	var rate Rate
+	err := rate.UnmarshalText([]byte(part[5]))
+	o.Bound, o.Unit = float64(rate), "/s"
+	return err
+}
+
+func (o *Objective) parseLatency(bound string) error {
+	if o.Statistic == "median" {
+		o.Statistic = "p50"
+	}
+	if _, isPercentile := o.Quantile(); !isPercentile && !slices.Contains([]string{"mean", "max", "good"}, o.Statistic) {
+		return fmt.Errorf("%s needs a statistic; write %[1]s.p99 (or any percentile below 100), %[1]s.mean or %[1]s.max", o.Metric)
+	}
+	if o.Operator[0] != '<' {
+		return fmt.Errorf("a latency takes an upper bound; write %s.%s<%s", o.Metric, o.Statistic, bound)
+	}
+	if o.Statistic == "good" && o.Metric == "session" {
+		return fmt.Errorf("goodput counts requests, not sessions; write e2e.good<%s", bound)
+	}
+	var limit Duration
+	err := limit.UnmarshalText([]byte(bound))
+	o.Bound, o.Unit = float64(limit)/1e6, "ms"
+	return err
+}
+
+func (o *Objective) parseShare(bound string) error {
+	share, unit, ok := splitUnit(bound)
+	if unit == "%" {
+		share /= 100
+	}
+	if !ok || unit != "" && unit != "%" || share < 0 || share > 1 {
+		return fmt.Errorf("%q is not a share; write it like 1%% or 0.01", bound)
+	}
+	o.Bound, o.Unit = share, "share"
+	return nil
+}
+
+// Quantile is 0.99 for p99. It reports false for a statistic that is no percentile.
+func (o Objective) Quantile() (float64, bool) {
+	digits, ok := strings.CutPrefix(o.Statistic, "p")
+	percent, err := strconv.ParseFloat(digits, 64)
+	return percent / 100, ok && err == nil && percent > 0 && percent < 100
+}
+
+// Holds reports whether a value, in the objective's unit, is within the bound.
+func (o Objective) Holds(value float64) bool {
+	if value == o.Bound {
+		return strings.HasSuffix(o.Operator, "=")
+	}
+	return value < o.Bound == strings.HasPrefix(o.Operator, "<")
+}
+
+func (o Objective) String() string {
+	text := o.Metric
+	if o.Scope != "" {
+		text = o.Scope + ":" + text
+	}
+	if o.Statistic != "" {
+		text += "." + o.Statistic
+	}
+	switch o.Unit {
+	case "ms":
+		return text + o.Operator + Duration(o.Bound*1e6+0.5).String()
+	case "share":
+		return text + o.Operator + strconv.FormatFloat(o.Bound*100, 'g', 12, 64) + "%"
+	}
+	return text + o.Operator + Rate(o.Bound).String()
 }

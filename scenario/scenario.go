@@ -2,11 +2,14 @@
 // server that it is sent to. Every option is a tagged field here.
 package scenario
 
+import "github.com/loadline/loadline/internal/schema"
+
 // A Scenario is everything that decides a run.
 type Scenario struct {
-	Format int    `yaml:"format" default:"1" min:"1" max:"1" help:"Version of this file's format."`
-	Model  string `yaml:"model" flag:"model" path:"maybe" help:"A catalogue name, a path to a config.json or its folder, or a Hugging Face id. For bench, the name sent to the server."`
-	Seed   int64  `yaml:"seed" default:"1" flag:"seed" help:"Names every random draw: the same seed gives the same run."`
+	Format  int      `yaml:"format" default:"1" min:"1" max:"1" help:"Version of this file's format."`
+	Include []string `yaml:"include" flag:"preset" help:"Presets or scenario files to start from, in order."`
+	Model   string   `yaml:"model" flag:"model" path:"maybe" help:"A catalogue name, a path to a config.json or its folder, or a Hugging Face id. For bench, the name sent to the server."`
+	Seed    int64    `yaml:"seed" default:"1" flag:"seed" help:"Names every random draw: the same seed gives the same run."`
 
 	Limits `yaml:",inline"`
 
@@ -15,4 +18,16 @@ type Scenario struct {
 	Cluster Cluster            `yaml:"cluster" help:"The simulated cluster, for run and serve."`
 	Server  Server             `yaml:"server" help:"The real server, for bench."`
 	Serve   Serve              `yaml:"serve" help:"How serve listens and misbehaves."`
+
+	origins schema.Origins
+}
+
+func (s *Scenario) check(ck *schema.Checker) {
+	if len(s.Include) > 0 {
+		ck.Errorf(&s.Include, "write it as the top-level key `include`, in lower case; from Go, use Set")
+	}
+	s.checkWorkload(ck)
+	s.Cluster.check(ck)
+	s.Server.check(ck)
+	s.Serve.check(ck)
 }

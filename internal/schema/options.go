@@ -1,0 +1,113 @@
+package schema
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+)
+
+// An Option describes one key, for flags and the reference.
+type Option struct {
+	Path string `json:"path"` // with NAME for a map's key and N for a list's index
+	// ShortPath is Path without the entry's name where that may be left out.
+	ShortPath string   `json:"-"`
+	Type      string   `json:"type"`
+	Default   string   `json:"default,omitempty"`
+	Range     string   `json:"range,omitempty"`
+	Choices   []string `json:"choices,omitempty"`
+	Flag      string   `json:"flag,omitempty"`
+	Help      string   `json:"help"`
+
+	// Shape names the type, such as a distribution, whose keys Shapes lists once for all its uses.
+	Shape    string `json:"shape,omitempty"`
+	Section  bool   `json:"section,omitempty"` // it holds further options
+	Repeated bool   `json:"-"`                 // it takes a list
+}
+
+// Options lists the options of the struct that root points to, in order.
+func Options(root any) []Option { return optionsOf(reflect.TypeOf(root).Elem()) }
+
+// Shapes lists the keys of the types that can be written as a word or as a mapping.
+// Each path begins with the type's name.
+func Shapes(root any) []Option {
+	var l lister
+	l.list(reflect.TypeOf(root).Elem(), "", "")
+	l.options = nil
+	for i := 0; i < len(l.shapes); i++ { // listing one may find another
+		name := typeName(l.shapes[i])
+		l.list(l.shapes[i], name, name)
+	}
+	return l.options
+}
+
+func optionsOf(t reflect.Type) []Option {
+	var l lister
+	l.list(t, "", "")
+	return l.options
+}
+
+type lister struct {
+	options []Option
+	shapes  []reflect.Type
+	open    []reflect.Type // guards against a type that contains itself
+}
+
+func (l *lister) list(t reflect.Type, path, shortPath string) {
+	if slices.Contains(l.open, t) {
+		return
+	}
+	l.open = append(l.open, t)
+	for _, f := range fieldsOf(t) {
+		l.add(f, join(path, f.key), join(shortPath, f.key), shortPath)
+	}
+	l.open = l.open[:len(l.open)-1]
+}
+
+func (l *lister) add(f *field, path, shortPath, parentShortPath string) {
+	option := Option{
+		Path: path, ShortPath: shortPath, Type: typeName(f.typ), Default: f.def, Choices: f.enum, Flag: f.flag, Help: f.help,
+		Repeated: f.typ.Kind() == reflect.Slice && !isUnit(f.typ),
+	}
+	if f.min+f.max+f.above != "" {
+		option.Range = f.rangeText()
+	}
+	t := indirect(f.typ)
+	for !isUnit(t) && (t.Kind() == reflect.Map || t.Kind() == reflect.Slice) {
+		step := map[reflect.Kind]string{reflect.Map: "NAME", reflect.Slice: "N"}[t.Kind()]
+		path, shortPath, t = join(path, step), join(shortPath, step), indirect(t.Elem())
+	}
+	if f.each != "" {
+		shortPath = parentShortPath
+	}
+	if isUnit(t) && !isScalar(t) {
+		if option.Shape = typeName(t); !slices.Contains(l.shapes, t) {
+			l.shapes = append(l.shapes, t)
+		}
+	}
+	option.Section = !isUnit(t) && t.Kind() == reflect.Struct
+	l.options = append(l.options, option)
+	if option.Section {
+		l.list(t, path, shortPath)
+	}
+}
+
+func typeName(t reflect.Type) string {
+	t = indirect(t)
+	switch kind := t.Kind(); {
+	case isUnit(t):
+		return strings.ToLower(t.Name())
+	case kind == reflect.Slice:
+		return "list of " + typeName(t.Elem())
+	case kind == reflect.Map:
+		return typeName(t.Elem()) + " by name"
+	case kind == reflect.Struct:
+		return "section"
+	case kind == reflect.String:
+		return "text"
+	case kind == reflect.Bool:
+		return "bool"
+	case kind == reflect.Float64 || kind == reflect.Float32:
+		return "number"
+	}
+	return "integer"
+}

@@ -1,0 +1,3 @@
+# Interactive chat.
+input: 256
+output: 256
