@@ -1,10 +1,118 @@
 package scenario
 
-// A Client is one source of traffic.
+import (
+	"maps"
+	"slices"
+
+	"github.com/loadline/loadline/internal/schema"
+)
+
+// A Client is one source of traffic: when its sessions start, what shape they
+// have, and what their requests hold.
 type Client struct {
-	Rate        Rate        `yaml:"rate" flag:"rate" spread:"share" help:"New sessions a second."`
-	Concurrency int         `yaml:"concurrency" min:"0" flag:"concurrency" spread:"refuse" help:"Most sessions open at once."`
-	Trace       *Trace      `yaml:"trace" flag:"trace" spread:"refuse" help:"A file of requests to replay."`
-	Class       string      `yaml:"class" help:"The SLO class under which its requests are also counted."`
-	SLO         []Objective `yaml:"slo" help:"Objectives for this client's requests."`
+	Rate               Rate     `yaml:"rate" max:"1000000000" flag:"rate" spread:"share" help:"New sessions a second. A lone request is a session."`
+	Concurrency        int      `yaml:"concurrency" min:"0" max:"10000000" flag:"concurrency" spread:"refuse" help:"Most sessions open at once. With no rate, each that ends is replaced."`
+	PrefillConcurrency int      `yaml:"prefill_concurrency" min:"0" max:"10000000" spread:"refuse" help:"Most requests waiting for their first token at once."`
+	Arrival            Arrival  `yaml:"arrival" flag:"arrival" help:"How sessions are spaced."`
+	Ramp               *Ramp    `yaml:"ramp" help:"Raise the load gradually at the start."`
+	Rest               *Delays  `yaml:"rest" help:"Under a concurrency, the pause between one session's end and the start of the next in its slot."`
+	Backoff            Duration `yaml:"backoff" default:"100ms" min:"1ms" help:"Under a concurrency, the least pause after a session that was refused or failed."`
+	MaxRequests        int      `yaml:"max_requests" min:"0" help:"This client stops after sending this many requests."`
+	MaxSessions        int      `yaml:"max_sessions" min:"0" help:"This client stops after starting this many sessions."`
+
+	Users      int  `yaml:"users" min:"0" max:"10000000" help:"A population of similar users, who share the rate. Each has an arrival process of its own."`
+	UserRate   Rate `yaml:"user_rate" max:"1000000000" help:"New sessions a second from each user, in place of rate."`
+	OneSession bool `yaml:"one_session" help:"Each user has a single session."`
+
+	Curve        `yaml:",inline"`
+	Trace        *Trace `yaml:"trace" flag:"trace" spread:"refuse" help:"A file of requests to replay: at its own times, or at the client's rate if it has one."`
+	Content      `yaml:",inline"`
+	Conversation `yaml:",inline"`
+
+	Tenant   string      `yaml:"tenant" help:"The tenant under which its requests are also counted, and shared fairly by the gateway."`
+	Class    string      `yaml:"class" help:"The SLO class under which its requests are also counted."`
+	Priority *int        `yaml:"priority" help:"Lower goes first where priorities are heeded. By default that of its class, or 0."`
+	SLO      []Objective `yaml:"slo" help:"Objectives for this client's requests."`
+	Deadline Duration    `yaml:"deadline" help:"How soon the first token is wanted, for a gateway that orders by deadline. By default the tightest objective on ttft."`
+	Timeout  Duration    `yaml:"timeout" flag:"timeout" help:"Give up on a request that has not ended this long after it was sent. By default never."`
+	Cancel   *Cancel     `yaml:"cancel" help:"Hang up on some requests on purpose."`
+	Network  *Network    `yaml:"network" help:"The link between the client and a simulated cluster."`
 }
+
+// Cancel describes users who hang up.
+type Cancel struct {
+	Share float64 `yaml:"share" short:"true" min:"0" max:"1" help:"The share of requests on which the client hangs up, unless they end first. Warm-up requests are spared."`
+	After *Delays `yaml:"after" help:"How long after sending. By default at once."`
+}
+
+// Network adds the round trip and the prompt's upload to the time to first
+// token, and the reply's download as well to the end-to-end time.
+type Network struct {
+	RTT       Duration  `yaml:"rtt" short:"true" help:"Round-trip time."`
+	Bandwidth Bandwidth `yaml:"bandwidth" help:"Speed of the link, over which a token takes 4 bytes. Unlimited by default."`
+}
+
+// TotalRate is the rate of new sessions, whether it is stated as a whole or for each user.
+func (c *Client) TotalRate() Rate {
+	if c.Rate == 0 {
+		return c.UserRate * Rate(c.Users)
+	}
+	return c.Rate
+}
+
+func (c *Client) check(ck *schema.Checker, stages []*Stage) {
+	c.checkLoad(ck, stages)
+	c.Curve.check(ck, c.Ramp)
+	c.Content.check(ck)
+	c.Conversation.check(ck)
+	if c.Cancel != nil {
+		checkDelays(ck, c.Cancel.After)
+		if c.Cancel.Share == 0 {
+			ck.Unused(&c.Cancel.After, "cancel.share is 0")
+		}
+	}
+	if c.Trace != nil {
+		c.Trace.check(ck)
+		for _, field := range append(c.Content.promptFields(), c.Conversation.shapeFields()...) {
+			ck.Unused(field, "the requests come from the trace")
+		}
+	}
+}
+
+func (c *Client) checkLoad(ck *schema.Checker, stages []*Stage) {
+	checkRate(ck, &c.Rate)
+	checkDelays(ck, c.Rest)
+	c.Arrival.check(ck)
+	switch {
+	case c.UserRate > 0 && c.Users == 0:
+		ck.Errorf(&c.UserRate, "needs a number of users; add users")
+	case c.UserRate > 0 && c.Rate > 0:
+		ck.Unused(&c.UserRate, "rate is also given, and is shared among the users")
+	case c.UserRate > 0 && (c.TotalRate() < slowestRate || c.TotalRate() > fastestRate):
+		ck.Errorf(&c.UserRate, "the users' rates add up to %v; the sum must lie between one a year and %v", c.TotalRate(), fastestRate)
+	}
+
+	paced := c.TotalRate() > 0 || c.Curve.statesRates() || slices.ContainsFunc(stages, func(s *Stage) bool { return s.Rate > 0 })
+	capped := c.Concurrency > 0 || slices.ContainsFunc(stages, func(s *Stage) bool { return s.Concurrency > 0 })
+	if paced && c.Arrival.Process == "asap" {
+		ck.Errorf(&c.Arrival.Process, "asap takes no rate; remove one of the two")
+	}
+	if !paced {
+		for _, field := range []any{&c.Diurnal, &c.Spikes, &c.Drain, &c.Exact, &c.Arrival.CV, &c.Arrival.First, &c.Arrival.Counts} {
+			ck.Unused(field, "the client has no rate")
+		}
+		if c.Arrival.Process != "asap" {
+			ck.Unused(&c.Arrival.Process, "the client has no rate")
+		}
+	}
+	if !capped {
+		ck.Unused(&c.Rest, "the client has no concurrency")
+		if c.PrefillConcurrency == 0 {
+			ck.Unused(&c.Arrival.WhenFull, "the client has no concurrency")
+		}
+	}
+}
+
+func checkDelays(ck *schema.Checker, d *Delays) { d.check(ck, 0, Duration(longestDuration)) }
+
+func sortedNames[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

@@ -1,13 +1,42 @@
 package scenario
 
-import "github.com/loadline/loadline/internal/schema"
+import (
+	"slices"
 
-// Limits say when a run stops, and what part of it is measured.
+	"github.com/loadline/loadline/internal/schema"
+)
+
+// Limits say when a run stops, and how its requests are divided for measuring.
+// The first limit that is reached applies.
 type Limits struct {
-	Requests int      `yaml:"requests" min:"0" flag:"requests" help:"Stop after sending this many requests, over all clients."`
-	Duration Duration `yaml:"duration" flag:"duration" help:"Stop starting sessions after this long."`
-	Warmup   Duration `yaml:"warmup" flag:"warmup" help:"Leave requests due in this first stretch out of the figures."`
+	Requests int       `yaml:"requests" min:"0" flag:"requests" help:"Stop after sending this many requests, over all clients and warm-up included. With no limit at all, a trace runs to its end and other traffic gets a count that the run states."`
+	Sessions int       `yaml:"sessions" min:"0" flag:"sessions" help:"Stop after starting this many sessions, over all clients."`
+	Duration Duration  `yaml:"duration" flag:"duration" help:"Stop starting sessions after this long."`
+	Finish   string    `yaml:"finish" default:"sessions" enum:"sessions,requests" help:"What goes on after the duration: the open sessions, or only the requests in flight."`
+	Grace    *Duration `yaml:"grace" flag:"grace" help:"How long after the duration to wait for what is under way; the rest is counted as unfinished. By default until it ends."`
+
+	Warmup         Duration `yaml:"warmup" flag:"warmup" help:"Leave requests due in this first stretch out of the figures."`
+	WarmupRequests int      `yaml:"warmup_requests" min:"0" help:"Leave the requests of the first sessions, up to this many, out of the figures."`
+	MaxInFlight    int      `yaml:"max_in_flight" default:"250000" min:"1" max:"100000000" help:"End the run as overloaded when more requests than this are in flight, before they exhaust memory."`
+
+	Stages  []*Stage          `yaml:"stages" help:"Parts of the run, one after another, each with its own load and figures."`
+	Classes map[string]*Class `yaml:"classes" help:"SLO classes by name, with their objectives and priorities."`
 }
 
 // checkWorkload checks the limits and the clients.
-func (s *Scenario) checkWorkload(ck *schema.Checker) {}
+func (s *Scenario) checkWorkload(ck *schema.Checker) {
+	if s.Duration > 0 && s.Warmup >= s.Duration {
+		ck.Errorf(&s.Warmup, "the warm-up is part of the duration of %v, and leaves nothing to measure; shorten it", s.Duration)
+	}
+	if s.Requests > 0 && s.WarmupRequests >= s.Requests {
+		ck.Errorf(&s.WarmupRequests, "the warm-up is part of the %d requests, and leaves nothing to measure; shorten it", s.Requests)
+	}
+	if s.Duration == 0 && !slices.ContainsFunc(s.Stages, func(s *Stage) bool { return s.Duration > 0 }) {
+		ck.Unused(&s.Grace, "the run has no duration")
+		ck.Unused(&s.Finish, "the run has no duration")
+	}
+	s.checkStages(ck)
+	for _, name := range sortedNames(s.Clients) {
+		s.Clients[name].check(ck, s.Stages)
+	}
+}

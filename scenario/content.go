@@ -1,0 +1,159 @@
+package scenario
+
+import "github.com/loadline/loadline/internal/schema"
+
+// Content says what a client's requests hold. A prompt is, in this order: the
+// prefix and the user's prefix (or else the history), documents, media and the input.
+type Content struct {
+	Input     *Numbers `yaml:"input" flag:"input" help:"New prompt tokens in each request, beside any prefix, history, documents and media: 512, 100..900, or a distribution such as normal(512, 128). 512 by default."`
+	Output    *Numbers `yaml:"output" flag:"output" help:"Tokens in each reply, reasoning included: a number, a range or a distribution. 128 by default."`
+	Pairs     []*Pair  `yaml:"pairs" help:"Weighted pairs of input and output lengths, in place of input and output."`
+	Prompts   []string `yaml:"prompts" help:"Literal texts that requests take in turn, in place of input."`
+	MaxOutput int      `yaml:"max_output" min:"0" max:"100000000" help:"The cap on the reply that each request states. By default the reply's own length."`
+	Reasoning *Numbers `yaml:"reasoning" help:"The share of each reply that is thinking, from 0 to 1."`
+	Distinct  int      `yaml:"distinct" min:"0" help:"After this many sessions the same prompts come round again. By default they never do."`
+
+	Prefix     *Prefix    `yaml:"prefix" flag:"prefix" help:"Shared text that opens each context, such as a system prompt."`
+	UserPrefix *Numbers   `yaml:"user_prefix" help:"Tokens after the prefix that all sessions of one user share. With no users, each session has its own."`
+	Documents  *Documents `yaml:"documents" help:"A corpus from which each request retrieves some documents."`
+	Images     *Media     `yaml:"images" help:"Images in each request."`
+	Audio      *Media     `yaml:"audio" help:"Sound clips in each request."`
+	Video      *Media     `yaml:"video" help:"Video clips in each request."`
+}
+
+// A Pair is one kind of request in a mix.
+type Pair struct {
+	Weight float64  `yaml:"weight" default:"1" above:"0" help:"How often it is drawn, relative to the other pairs."`
+	Input  *Numbers `yaml:"input" help:"New prompt tokens. By default the client's."`
+	Output *Numbers `yaml:"output" help:"Tokens in the reply. By default the client's."`
+}
+
+// A Prefix is text that many sessions begin with.
+type Prefix struct {
+	Tokens   int     `yaml:"tokens" short:"true" min:"0" max:"100000000" help:"Its length."`
+	Text     string  `yaml:"text" help:"Its literal text, in place of tokens."`
+	Fraction float64 `yaml:"fraction" min:"0" max:"1" help:"In place of tokens: this share of the input is the shared text."`
+	Within   bool    `yaml:"within" help:"Its tokens are part of the input instead of being added to it."`
+	Name     string  `yaml:"name" help:"Clients that give the same name share the text. By default the client's name."`
+	Pool     int     `yaml:"pool" default:"1" min:"1" max:"10000000" help:"How many different prefixes there are. Each session draws one, and a user keeps to one."`
+	Skew     float64 `yaml:"skew" min:"0" max:"100" help:"The k-th prefix of the pool has weight 1/k^skew. 0 makes all equally popular."`
+	Share    float64 `yaml:"share" default:"1" min:"0" max:"1" help:"The share of sessions that have the shared text. The others have as many tokens of their own."`
+}
+
+// Documents is a corpus for retrieval-augmented generation.
+type Documents struct {
+	Count      int      `yaml:"count" default:"100" min:"1" max:"10000000" help:"Documents in the corpus."`
+	Tokens     *Numbers `yaml:"tokens" default:"1024" help:"The length of a document."`
+	PerRequest *Numbers `yaml:"per_request" default:"4" help:"Different documents in each request."`
+	Skew       float64  `yaml:"skew" min:"0" max:"100" help:"The k-th document has weight 1/k^skew. 0 makes all equally popular."`
+	Order      string   `yaml:"order" default:"sorted" enum:"sorted,drawn" help:"Their order in the prompt. Sorted puts the popular ones first, so more prompts share a prefix."`
+	Name       string   `yaml:"name" help:"Clients that give the same name share the corpus. By default the client's name."`
+}
+
+// Media describes the images, sounds or videos of a request. A simulation sees
+// their tokens; a real server is sent generated files of their size.
+type Media struct {
+	Count      *Numbers `yaml:"count" short:"true" default:"1" help:"How many in each request."`
+	Tokens     *Numbers `yaml:"tokens" help:"Tokens in each. By default one for 28×28 pixels of an image, as many for each second of video, and 25 for a second of sound."`
+	Width      *Numbers `yaml:"width" help:"Pixels across. By default what the tokens need, or 672."`
+	Height     *Numbers `yaml:"height" help:"Pixels down. By default as the width."`
+	Seconds    *Numbers `yaml:"seconds" help:"The length of a clip. By default what the tokens need, or 10."`
+	Format     string   `yaml:"format" help:"The file format sent to a real server, such as png, jpeg or wav."`
+	SampleRate int      `yaml:"sample_rate" min:"0" max:"384000" help:"Samples a second of a sound sent to a real server."`
+}
+
+const (
+	mostTokens = 100_000_000
+	mostParts  = 1000 // documents, or media of one kind, in a request
+)
+
+// promptFields lists what a trace's own prompts override.
+func (c *Content) promptFields() []any {
+	return []any{&c.Input, &c.Pairs, &c.Prompts, &c.MaxOutput, &c.Reasoning, &c.Distinct,
+		&c.Prefix, &c.UserPrefix, &c.Documents, &c.Images, &c.Audio, &c.Video}
+}
+
+func (c *Content) check(ck *schema.Checker) {
+	leastInput := 1.0
+	if c.Prefix != nil && c.Prefix.Fraction == 0 && !c.Prefix.Within || c.Documents != nil || c.Images != nil || c.Audio != nil || c.Video != nil {
+		leastInput = 0
+	}
+	c.Input.check(ck, leastInput, mostTokens)
+	c.Output.check(ck, 1, mostTokens)
+	c.Reasoning.check(ck, 0, 1)
+	c.UserPrefix.check(ck, 0, mostTokens)
+	for _, p := range c.Pairs {
+		p.Input.check(ck, leastInput, mostTokens)
+		p.Output.check(ck, 1, mostTokens)
+	}
+	c.checkOverridden(ck)
+	for i := range c.Prompts {
+		if c.Prompts[i] == "" {
+			ck.Errorf(&c.Prompts, "prompt %d is empty; give it some text", i+1)
+		}
+	}
+	if c.Prefix != nil {
+		c.Prefix.check(ck)
+	}
+	if c.Documents != nil {
+		c.Documents.Tokens.check(ck, 1, mostTokens)
+		c.Documents.PerRequest.check(ck, 0, float64(min(c.Documents.Count, mostParts)))
+	}
+	c.checkMedia(ck)
+}
+
+func (c *Content) checkOverridden(ck *schema.Checker) {
+	input, output := len(c.Pairs) > 0, len(c.Pairs) > 0
+	for _, p := range c.Pairs {
+		input, output = input && p.Input != nil, output && p.Output != nil
+	}
+	if len(c.Prompts) > 0 {
+		ck.Unused(&c.Input, "prompts gives the text")
+	} else if input {
+		ck.Unused(&c.Input, "every pair has its own")
+	}
+	if output {
+		ck.Unused(&c.Output, "every pair has its own")
+	}
+}
+
+func (p *Prefix) check(ck *schema.Checker) {
+	ways := 0
+	for _, given := range []bool{p.Tokens > 0, p.Text != "", p.Fraction > 0} {
+		if given {
+			ways++
+		}
+	}
+	switch {
+	case ways > 1:
+		ck.Errorf(p, "give only one of tokens, text and fraction")
+	case ways == 0 && (p.Name != "" || p.Pool > 1):
+		ck.Errorf(p, "needs a length; add tokens, text or fraction")
+	case p.Text != "" && (p.Pool > 1 || p.Share < 1 || p.Within):
+		ck.Errorf(&p.Text, "a literal prefix is the same for all; remove pool, share and within")
+	case p.Pool <= 1:
+		ck.Unused(&p.Skew, "the pool has one prefix")
+	}
+}
+
+func (c *Content) checkMedia(ck *schema.Checker) {
+	for _, m := range []*Media{c.Images, c.Audio, c.Video} {
+		if m == nil {
+			continue
+		}
+		m.Count.check(ck, 0, mostParts)
+		m.Tokens.check(ck, 1, mostTokens)
+		m.Width.check(ck, 1, 16384)
+		m.Height.check(ck, 1, 16384)
+		m.Seconds.check(ck, 0.001, 36000)
+		if m == c.Audio {
+			ck.Unused(&m.Width, "a sound has no pixels")
+			ck.Unused(&m.Height, "a sound has no pixels")
+		} else {
+			ck.Unused(&m.SampleRate, "only a sound has one")
+		}
+		if m == c.Images {
+			ck.Unused(&m.Seconds, "an image has no length in time")
+		}
+	}
+}
