@@ -9,11 +9,11 @@ const Unknown time.Duration = -1
 
 // Labels name the group in which a request is counted.
 type Labels struct {
-	Client string
-	Class  string
-	Tenant string
-	Stage  string
-	Warmup bool // left out of every figure
+	Client string `json:"client"`
+	Class  string `json:"class,omitempty"`
+	Tenant string `json:"tenant,omitempty"`
+	Stage  string `json:"stage,omitempty"`
+	Warmup bool   `json:"warmup,omitempty"` // left out of every figure
 }
 
 // A Record holds the facts of one request, from which its metrics are derived.

@@ -11,6 +11,7 @@ type Summary struct {
 	Model  string `json:"model,omitempty"`
 
 	Figures
+	WarmupRequests int `json:"warmup_requests,omitempty"` // sent, and left out of every figure
 
 	SLOs    []SLO              `json:"slos,omitempty"`
 	Clients map[string]Figures `json:"clients,omitempty"`
@@ -27,6 +28,9 @@ type Summary struct {
 	// Notes say how inputs were read. Warnings say what may mislead.
 	Notes    []string `json:"notes,omitempty"`
 	Warnings []string `json:"warnings"`
+
+	// Series follow the run over time. A results folder keeps them in a file of their own.
+	Series []Series `json:"-"`
 }
 
 // Figures describe a set of requests. Latencies and tokens cover the successful ones.

@@ -1,0 +1,170 @@
+package metrics
+
+import (
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/loadline/loadline/result"
+	"github.com/loadline/loadline/scenario"
+)
+
+// tailSamples is how many samples should lie beyond a percentile for it to mean something.
+const tailSamples = 5
+
+// A goal is an objective with the client or class under which it was written.
+type goal struct {
+	scenario.Objective
+	client, class string
+}
+
+func goalsOf(s *scenario.Scenario) []goal {
+	var goals []goal
+	add := func(objectives []scenario.Objective, client, class string) {
+		for _, o := range objectives {
+			goals = append(goals, goal{o, client, class})
+		}
+	}
+	add(s.SLO, "", "")
+	for _, name := range slices.Sorted(maps.Keys(s.Clients)) {
+		add(s.Clients[name].SLO, name, "")
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Classes)) {
+		add(s.Classes[name].SLO, "", name)
+	}
+	return goals
+}
+
+func (g goal) covers(l result.Labels) bool {
+	return (g.client == "" || g.client == l.Client) && (g.class == "" || g.class == l.Class) &&
+		(g.Scope == "" || slices.Contains([]string{l.Client, l.Class, l.Tenant, l.Stage}, g.Scope))
+}
+
+func (g goal) title() string {
+	if owner := g.client + g.class; owner != "" {
+		return g.String() + " of " + owner
+	}
+	return g.String()
+}
+
+// A bound is a limit on each request's own latency.
+type bound struct {
+	scenario.Objective
+	latency Latency
+}
+
+// goodputBounds are what makes a request good: the .good objectives that cover
+// it or, if there are none, the bounds of its percentile and max objectives.
+func goodputBounds(goals []goal, labels result.Labels) []bound {
+	var stated, implied []bound
+	for _, g := range goals {
+		switch l, timed := LatencyNamed(g.Metric); {
+		case !timed || !g.covers(labels) || l == Session || g.Statistic == "mean":
+		case g.Statistic == "good":
+			stated = append(stated, bound{g.Objective, l})
+		default:
+			implied = append(implied, bound{g.Objective, l})
+		}
+	}
+	if stated != nil {
+		return stated
+	}
+	return implied
+}
+
+func within(bounds []bound, r *result.Record) bool {
+	for i := range bounds {
+		if d, ok := bounds[i].latency.Of(r); ok && !bounds[i].Holds(Ms(d)) {
+			return false
+		}
+	}
+	return true
+}
+
+func (c *Collector) judge(summary *result.Summary) {
+	summary.SLOs = nil
+	for _, g := range c.goals {
+		totals := c.Totals(g.covers)
+		if totals.requests().Total == 0 {
+			warnf(summary, "The objective %s covers no request.", g.title())
+		}
+		if g.Statistic == "good" {
+			continue
+		}
+		slo := result.SLO{Expr: g.String(), Client: g.client, Class: g.class, Unit: g.Unit}
+		if l, timed := LatencyNamed(g.Metric); timed {
+			slo.Value, slo.Met = c.judgeLatency(summary, g, l, totals)
+		} else if value := totals.number(g.Objective); !math.IsNaN(value) {
+			slo.Value, slo.Met = &value, g.Holds(value)
+		}
+		summary.SLOs = append(summary.SLOs, slo)
+	}
+}
+
+// judgeLatency counts a request that did not succeed as infinitely slow.
+func (c *Collector) judgeLatency(summary *result.Summary, g goal, l Latency, totals *Totals) (value *float64, met bool) {
+	h := &totals.Latencies[l]
+	judged, lost := totals.judged()
+	if l == Session {
+		judged, lost = int(h.Count())+totals.FailedSessions, totals.FailedSessions
+	}
+	if h.Count() == 0 {
+		if judged > lost {
+			warnf(summary, "The objective %s counts as missed, because no request has that metric.", g.title())
+		}
+		return nil, false
+	}
+	q, isPercentile := g.Quantile()
+	if !isPercentile {
+		value = new(h.MeanMs())
+		if g.Statistic == "max" {
+			value = new(h.QuantileMs(1))
+		}
+		if lost > 0 && !c.allowsErrors(g) {
+			warnf(summary, "The objective %s counts as missed, because %d of %d did not succeed; add an error_rate objective to allow some.", g.title(), lost, judged)
+			return value, false
+		}
+		return value, g.Holds(*value)
+	}
+	if needed := int64(math.Round(tailSamples / (1 - q))); h.Count() < needed {
+		warnf(summary, "The objective %s rests on only %d samples; %s needs at least %d.", g.title(), h.Count(), g.Statistic, needed)
+	}
+	q *= float64(judged) / float64(judged-lost)
+	if q > 1+1e-12 {
+		warnf(summary, "The objective %s is missed whatever the latency, because %d of %d did not succeed.", g.title(), lost, judged)
+		return nil, false
+	}
+	value = new(h.QuantileMs(q))
+	return value, g.Holds(*value)
+}
+
+// allowsErrors reports whether an error_rate objective speaks for g's requests.
+func (c *Collector) allowsErrors(g goal) bool {
+	return slices.ContainsFunc(c.goals, func(other goal) bool {
+		everywhere := other.client+other.class+other.Scope == ""
+		return other.Metric == "error_rate" && (everywhere || other.client == g.client && other.class == g.class && other.Scope == g.Scope)
+	})
+}
+
+// number is the value of a metric that is one number, or NaN if it has none.
+func (t *Totals) number(o scenario.Objective) float64 {
+	judged, lost := t.judged()
+	seconds := (t.LastDone - t.FirstDue).Seconds()
+	part, whole := float64(t.Good), seconds
+	switch {
+	case o.Metric == "error_rate":
+		part, whole = float64(lost), float64(judged)
+	case o.Metric == "hit_rate":
+		part, whole = float64(t.Tokens.Cached), float64(t.Tokens.Input)
+	case o.Metric == "throughput":
+		part = float64(t.ByStatus[result.OK])
+	case o.Metric == "output_tokens":
+		part = float64(t.Tokens.Output)
+	case o.Unit == "share":
+		whole = float64(judged)
+	}
+	if whole <= 0 {
+		return math.NaN()
+	}
+	return part / whole
+}
