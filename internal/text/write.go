@@ -24,27 +24,39 @@ var Words = sync.OnceValue(func() []string { return strings.Fields(wordsFile) })
 // shorter one is a prefix of a longer one, and a new salt makes all text fresh.
 // It is safe for concurrent use.
 type Writer struct {
-	salt  rng.Key
-	words []string
+	salt      rng.Key
+	words     []string
+	separator string
 }
 
 // NewWriter returns a writer that draws on the built-in list.
-func NewWriter(salt uint64) Writer { return Writer{salt: rng.Key(salt), words: Words()} }
+func NewWriter(salt uint64) Writer {
+	return Writer{salt: rng.Key(salt), words: Words(), separator: " "}
+}
 
 // WithWords returns a writer that draws on another list, which must not be empty.
-func (w Writer) WithWords(words []string) Writer { return Writer{salt: w.salt, words: words} }
+func (w Writer) WithWords(words []string) Writer {
+	w.words = words
+	return w
+}
+
+// WithSeparator returns a writer that puts something other than a space between words.
+func (w Writer) WithSeparator(separator string) Writer {
+	w.separator = separator
+	return w
+}
 
 // Word returns word i of the text named id.
 func (w Writer) Word(id uint64, i int) string {
 	return w.words[pick(w.salt.Index(id), i, len(w.words))]
 }
 
-// Append adds the first n words of the text named id, with a space between words and none around them.
+// Append adds the first n words of the text named id, with the separator between words and none around them.
 func (w Writer) Append(dst []byte, id uint64, n int) []byte {
 	key := w.salt.Index(id)
 	for i := range n {
 		if i > 0 {
-			dst = append(dst, ' ')
+			dst = append(dst, w.separator...)
 		}
 		dst = append(dst, w.words[pick(key, i, len(w.words))]...)
 	}
