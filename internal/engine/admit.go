@@ -1,0 +1,89 @@
+package engine
+
+// admit moves requests from the queue into the batch, until something stalls it.
+func (e *Engine) admit(budget int) {
+	for e.loaded.Len()+e.waiting.len() > 0 {
+		tokens, cause := e.admitNext(budget)
+		if tokens == stalled {
+			e.stalls.set(e.loop.Now(), cause)
+			break
+		}
+		budget -= tokens
+	}
+	for _, r := range e.setAside {
+		e.waiting.pushFront(r)
+		e.stalls.set(e.loop.Now(), onBudget)
+	}
+	e.setAside = e.setAside[:0]
+}
+
+// stalled stands for the tokens of a request that cannot be admitted, and that nobody may overtake.
+const stalled = -1
+
+// admitNext deals with the first request in line, and returns the tokens that it was granted.
+func (e *Engine) admitNext(budget int) (int, stall) {
+	switch {
+	case e.running.Len() >= e.replica.MaxSeqs:
+		return stalled, onSlot
+	case budget <= 0:
+		return stalled, onBudget
+	case e.loaded.Len() > 0:
+		return e.admitLoaded(e.loaded.Front(), budget)
+	}
+	r := e.waiting.front()
+	hits := e.lookup(r)
+	if r.peer != nil {
+		return e.pull(r, hits)
+	}
+	cached := hits * e.replica.BlockSize
+	tokens := min(r.total-cached, e.rules.maxChunk)
+	if tokens > budget && !e.rules.chunking {
+		if !e.rules.overtake {
+			return stalled, onBudget
+		}
+		e.waiting.remove(r)
+		e.setAside = append(e.setAside, r)
+		return 0, 0
+	}
+	tokens = min(tokens, budget)
+	room := cached + tokens
+	if e.rules.reservePrompt {
+		room = r.total
+	}
+	if !e.cache.Fits(&r.table, hits, e.blocksFor(room)) {
+		return stalled, onKV
+	}
+	e.dequeue(r, hits)
+	e.run(r, tokens)
+	return tokens, 0
+}
+
+// lookup counts a request's cached blocks. Its last token is always computed, to get the next.
+func (e *Engine) lookup(r *Request) int {
+	if !r.opened {
+		reply := r.call.Reply
+		reply.Len = int32(r.limit)
+		e.cache.Open(&r.table, r.call.Prompt, reply)
+		r.opened = true
+	}
+	return e.cache.Lookup(&r.table, e.fullBlocks(r.total-1))
+}
+
+// dequeue takes a request out of the queue, and gives it the blocks that it hit.
+func (e *Engine) dequeue(r *Request, hits int) {
+	e.waiting.remove(r)
+	e.endWait(r)
+	e.cache.Attach(&r.table, hits)
+	r.blocks, r.computed = hits, hits*e.replica.BlockSize
+	r.keyed = r.computed
+}
+
+// run adds a request to the end of the batch.
+func (e *Engine) run(r *Request, tokens int) {
+	r.state, r.admitted = active, e.ticket()
+	e.running.PushBack(&r.place)
+	e.active = append(e.active, r)
+	r.markScheduled(e.loop.Now())
+	e.owe(r, r.total-r.computed)
+	e.grant(r, tokens)
+}

@@ -1,0 +1,121 @@
+package engine
+
+import "github.com/loadline/loadline/result"
+
+// A notice is news of a request, held back until the step is wholly committed,
+// because those who hear it may call the engine.
+type notice struct {
+	request      *Request
+	first, token bool
+}
+
+// commit ends the step under way.
+func (e *Engine) commit() {
+	e.stepping = false
+	e.counted.Steps++
+	e.counted.Busy += e.stepEnd - e.stepStart
+	e.counted.BatchSum += int64(e.batch.Decodes + e.batch.Prefills)
+	e.counted.OutputTokens += int64(e.parked.count)
+	e.parked.advance(e.stepEnd - e.stepStart)
+	if len(e.active) > 0 {
+		e.commitActive()
+		e.notify()
+	}
+	e.tellChanged()
+}
+
+func (e *Engine) commitActive() {
+	kept := e.active[:0]
+	for _, r := range e.active {
+		if r.granted > 0 {
+			e.execute(r)
+		}
+		if r.state == active {
+			kept = append(kept, r)
+		}
+	}
+	e.active = kept
+	// With nobody left to admit, the next step needs no plan of its own.
+	e.settled = len(kept)+len(e.aborted)+e.waiting.len()+e.loaded.Len() == 0
+}
+
+// execute applies a request's grant. The last chunk of a prompt yields the first token.
+func (e *Engine) execute(r *Request) {
+	r.computed += r.granted - r.drafts
+	prefilled := min(r.owed, r.granted)
+	e.counted.PrefillTokens += int64(prefilled)
+	e.owe(r, r.owed-prefilled)
+	r.granted = 0
+	switch {
+	case r.computed < r.total:
+		return
+	case r.prefillOnly && r.call != nil:
+		e.pin(r)
+		return
+	}
+	accepted := e.drafter.accept(r.drafts)
+	r.computed += accepted
+	r.total += 1 + accepted
+	r.output += 1 + accepted
+	e.counted.OutputTokens += int64(1 + accepted)
+
+	finished := r.output == r.limit
+	if finished {
+		e.running.Remove(&r.place)
+		e.release(r)
+		r.state = gone
+	}
+	if r.call == nil {
+		return
+	}
+	e.recordTokens(r, r.output == 1+accepted)
+	if finished {
+		r.closeRecord(e.stepEnd)
+	} else if steps := e.quietSteps(r); steps > 0 {
+		e.park(r, steps)
+	}
+}
+
+// recordTokens notes the tokens that a step gave a request. They arrive together, after one gap.
+func (e *Engine) recordTokens(r *Request, first bool) {
+	c, now := r.call, e.stepEnd
+	c.Record.Output = r.output
+	if !first && c.Gaps != nil {
+		c.Gaps.Gap(now-r.lastToken, 1)
+	}
+	r.lastToken = now
+	if first = c.Record.First == result.Unknown; first {
+		c.Record.First = now
+	}
+	if r.output > c.Reasoning && c.Record.Answer == result.Unknown {
+		c.Record.Answer = now
+	}
+	if first = first && c.WantFirst; first || c.WantToken || r.state == gone {
+		e.notices = append(e.notices, notice{r, first, c.WantToken})
+	}
+}
+
+// notify delivers the step's notices. Any of them can lead to an abort, which silences the rest for that call.
+func (e *Engine) notify() {
+	for _, n := range e.notices {
+		r := n.request
+		if n.first && r.call != nil {
+			r.call.Watcher.First(r.call)
+		}
+		if n.token && r.call != nil {
+			r.call.Watcher.Token(r.call)
+		}
+		switch c := r.call; {
+		case c == nil:
+		case r.state == pinned:
+			e.owner.Prefilled(c)
+		case r.state == gone:
+			r.call = nil
+			e.owner.Done(c)
+			e.spare.Put(r)
+		}
+	}
+	e.notices = e.notices[:0]
+}
+
+func (e *Engine) notifying() bool { return len(e.notices) > 0 }

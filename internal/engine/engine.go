@@ -1,0 +1,241 @@
+// Package engine simulates one replica: vLLM's V1 scheduler, decision for
+// decision, with each step timed by a latency model.
+//
+// A step is planned at its start (plan.go, admit.go) and committed at its end
+// (commit.go). Requests that merely decode are parked in between the steps
+// that matter to them (park.go), so most steps touch no request at all.
+package engine
+
+import (
+	"github.com/loadline/loadline/internal/call"
+	"github.com/loadline/loadline/internal/clock"
+	"github.com/loadline/loadline/internal/kv"
+	"github.com/loadline/loadline/internal/latency"
+	"github.com/loadline/loadline/internal/list"
+	"github.com/loadline/loadline/scenario"
+)
+
+// An Owner hears from its engine on the loop, never from inside a call of its own.
+type Owner interface {
+	// Done hands back a call that finished. Its Request is no longer valid.
+	Done(*call.Call)
+	// Prefilled says that a request from SubmitPrefill has its KV, which stays
+	// pinned until the request is passed to SubmitDecode or aborted.
+	Prefilled(*call.Call)
+	// Changed follows Watch once. It must not submit, abort or kill.
+	Changed()
+}
+
+// An Engine is one replica.
+type Engine struct {
+	loop  *clock.Loop
+	timer clock.Timer
+	model latency.StepModel
+
+	awake    bool // in a step, or about to plan one
+	stepping bool
+	watched  bool
+	// settled says that planning again would admit nobody, as long as only parked requests run.
+	settled bool
+	dead    bool
+
+	stepStart, stepEnd clock.Time
+	// planned is the moment up to which arrivals make the next step.
+	planned clock.Time
+	// nextArrival is when the first request in the front end leaves it.
+	nextArrival clock.Time
+	slowdown    float64
+
+	parked  parking
+	active  []*Request // the running requests that are not parked, in running order
+	cache   *kv.Cache
+	batch   latency.Batch
+	counted Counters
+
+	replica latency.Replica
+	rules   rules
+	drafter drafter
+	owner   Owner
+
+	frontEnd list.List[Request]
+	waiting  queue
+	loading  list.List[Request] // hold blocks that a transfer is filling
+	loaded   list.List[Request] // hold all their blocks, and go before those waiting
+	running  list.List[Request] // in order of admission
+	pinned   list.List[Request] // prefilled for another replica
+	aborted  []*Request         // running until the next step is planned
+	notices  []notice
+	setAside []*Request
+	spare    list.Spares[Request]
+
+	tokenizerFree  clock.Time
+	alarm          clock.Time // when a sleeping engine's timer is due
+	stalls         stallClock
+	tickets        int64
+	pendingPrefill int
+}
+
+// Counters are an engine's totals since it began.
+type Counters struct {
+	Steps         int64
+	BatchSum      int64 // requests in a step, summed over steps
+	PrefillTokens int64
+	OutputTokens  int64
+	Preemptions   int64
+	Busy          clock.Time
+}
+
+// New returns an idle engine with an empty cache.
+func New(loop *clock.Loop, replica *latency.Replica, settings *scenario.Engine, owner Owner) *Engine {
+	e := &Engine{
+		loop: loop, model: replica.Step, replica: *replica, owner: owner,
+		rules: newRules(settings), drafter: newDrafter(&settings.Speculative),
+		planned: clock.Never, nextArrival: clock.Never, slowdown: 1,
+	}
+	e.cache = kv.NewCache(kv.Config{
+		Blocks: replica.KVBlocks, BlockSize: replica.BlockSize,
+		PrefixCaching: settings.PrefixCaching, KeylessFirst: e.rules.keylessFirst,
+	})
+	e.parked.crossing = make([]int32, replica.BlockSize)
+	e.waiting.order = e.rules.order
+	e.timer.Init(loop, e.onTimer)
+	return e
+}
+
+// Waiting counts the requests that are not in the batch: in the front end, in the queue or loading KV.
+func (e *Engine) Waiting() int {
+	return e.frontEnd.Len() + e.waiting.len() + e.loading.Len() + e.loaded.Len()
+}
+
+// Running counts the requests in the batch.
+func (e *Engine) Running() int { return e.running.Len() }
+
+// FreeBlocks counts the blocks that no request holds, cached or not.
+func (e *Engine) FreeBlocks() int { return e.cache.Free() }
+
+// KVUse is the share of blocks that requests hold, as vLLM reports it.
+func (e *Engine) KVUse() float64 { return 1 - float64(e.cache.Free())/float64(e.replica.KVBlocks) }
+
+// PendingPrefill counts the prompt tokens of its requests that have no KV yet.
+func (e *Engine) PendingPrefill() int { return e.pendingPrefill }
+
+// ContextTokens counts the tokens for which running requests have KV.
+func (e *Engine) ContextTokens() int {
+	tokens := e.parked.context - e.parked.count
+	for _, r := range e.active {
+		tokens += r.computed
+	}
+	return tokens
+}
+
+// Empty reports whether the engine has no request, and holds no KV for another replica.
+func (e *Engine) Empty() bool { return e.Waiting()+e.Running()+e.pinned.Len() == 0 }
+
+// Counters returns the totals up to now.
+func (e *Engine) Counters() Counters {
+	counted := e.counted
+	if e.stepping {
+		counted.Busy += e.loop.Now() - e.stepStart
+	}
+	return counted
+}
+
+// Cached counts the leading tokens of a text that are in the GPU's prefix cache.
+func (e *Engine) Cached(spans []kv.Span) int { return e.cache.Cached(spans) * e.replica.BlockSize }
+
+// Listen tells l of every later change in the GPU's prefix cache.
+func (e *Engine) Listen(l kv.Listener) { e.cache.Listen(l) }
+
+// Watch asks for one call of the owner's Changed, when the engine's own work next moves a gauge.
+func (e *Engine) Watch() { e.watched = true }
+
+// Slow makes later steps take factor times as long as the model says.
+func (e *Engine) Slow(factor float64) { e.slowdown = factor }
+
+// onTimer runs steps until another timer is due first, or there is nothing to do.
+func (e *Engine) onTimer() {
+	e.awake = true
+	for {
+		if e.stepping {
+			e.commit()
+			if e.dead {
+				return
+			}
+			if e.loop.Horizon() <= e.stepEnd { // the next step must see all that happens at this instant
+				e.timer.ResetLast(e.stepEnd)
+				return
+			}
+		}
+		if !e.planParked() && !e.plan() {
+			e.sleep()
+			return
+		}
+		e.begin()
+		if e.loop.Horizon() <= e.stepEnd {
+			e.timer.Reset(e.stepEnd)
+			return
+		}
+		e.loop.Advance(e.stepEnd)
+	}
+}
+
+// begin starts the step that has been planned.
+func (e *Engine) begin() {
+	cost := e.model.Cost(&e.batch)
+	if e.batch.Drafts > 0 {
+		cost += e.draftTime()
+	}
+	if e.slowdown != 1 {
+		cost = clock.Seconds(cost.Seconds() * e.slowdown)
+	}
+	now := e.loop.Now()
+	e.stepping, e.stepStart, e.stepEnd = true, now, min(now+max(cost, 1), clock.Never)
+	if e.replica.Async {
+		e.planned = now
+	}
+	e.tellChanged()
+}
+
+func (e *Engine) tellChanged() {
+	if e.watched {
+		e.watched = false
+		e.owner.Changed()
+	}
+}
+
+func (e *Engine) sleep() {
+	e.awake, e.planned = false, clock.Never
+	if e.frontEnd.Len() > 0 {
+		e.wakeAt(max(e.nextArrival, e.loop.Now()))
+	}
+	e.tellChanged()
+}
+
+// wakeAt makes sure that the engine plans a step at that time, or soon after if it is busy.
+func (e *Engine) wakeAt(at clock.Time) {
+	if !e.awake && !e.dead && (!e.timer.Armed() || at < e.alarm) {
+		e.alarm = at
+		e.timer.ResetLast(at)
+	}
+}
+
+// unsettle follows a change from outside that may let a request in.
+func (e *Engine) unsettle() {
+	e.settled = false
+	e.wakeAt(e.loop.Now())
+}
+
+// ticket returns a number greater than all before it.
+func (e *Engine) ticket() int64 {
+	e.tickets++
+	return e.tickets
+}
+
+// blocksFor counts the blocks that a request holds once so many tokens have KV.
+func (e *Engine) blocksFor(tokens int) int {
+	return e.fullBlocks(tokens+e.replica.BlockSize-1) + e.replica.StateBlocks
+}
+
+func (e *Engine) fullBlocks(tokens int) int {
+	return int(uint32(tokens) / uint32(e.replica.BlockSize)) // 64-bit division is slower
+}

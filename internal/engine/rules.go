@@ -1,0 +1,38 @@
+package engine
+
+import (
+	"math"
+
+	"github.com/loadline/loadline/scenario"
+)
+
+// rules are the settings that decide scheduling, with those of the vLLM release filled in.
+type rules struct {
+	order    order
+	chunking bool
+	maxChunk int
+	// reservePrompt admits a request only if all its tokens would fit, not just its first chunk.
+	reservePrompt bool
+	keylessFirst  bool
+	// overtake lets others pass a prompt that exceeds the budget when chunking is off.
+	overtake bool
+}
+
+func newRules(settings *scenario.Engine) rules {
+	later := settings.AtLeast(0, 18)
+	r := rules{
+		order:         orders[settings.Policy],
+		chunking:      settings.ChunkedPrefill,
+		maxChunk:      settings.LongPrefillThreshold,
+		reservePrompt: later,
+		keylessFirst:  later,
+		overtake:      !later,
+	}
+	if r.maxChunk == 0 {
+		r.maxChunk = math.MaxInt
+	}
+	if settings.ReservePrompt != nil {
+		r.reservePrompt = *settings.ReservePrompt
+	}
+	return r
+}
