@@ -19,6 +19,9 @@ type Summary struct {
 	Tenants map[string]Figures `json:"tenants,omitempty"`
 	Stages  map[string]Figures `json:"stages,omitempty"`
 
+	// Trust says how far a simulation's step times can be relied on. It is absent for a real server.
+	Trust *Trust `json:"trust,omitempty"`
+
 	// Overloaded says that the backlog kept growing, so latencies depend on the run's length.
 	Overloaded bool `json:"overloaded,omitempty"`
 	// Interrupted says that the run was stopped early, and the figures cover what had finished.

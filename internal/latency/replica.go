@@ -2,7 +2,10 @@
 // engine needs to know: how long a step takes, and how much KV cache there is.
 package latency
 
-import "github.com/loadline/loadline/internal/clock"
+import (
+	"github.com/loadline/loadline/internal/clock"
+	"github.com/loadline/loadline/result"
+)
 
 // A Batch is the work of one engine step, as sums, so that an engine can keep
 // it up to date in constant time however many requests are decoding.
@@ -19,6 +22,9 @@ type Batch struct {
 	// PrefillPairs counts the pairs of a new token and a token that it attends to.
 	// PrefillWindowedPairs counts those within Replica.Window.
 	PrefillPairs, PrefillWindowedPairs int
+	// LongestChunk and MostPairs are the largest of any one chunk, which
+	// data and pipeline parallelism cannot divide.
+	LongestChunk, MostPairs int
 
 	// Drafts are the speculative tokens checked in this step, beyond one a decode.
 	Drafts int
@@ -30,7 +36,9 @@ func (b *Batch) AddPrefill(computed, tokens, window int) {
 	b.Prefills++
 	b.PrefillTokens += tokens
 	b.PrefillContext += end
-	b.PrefillPairs += pairs(end, end) - pairs(computed, end)
+	added := pairs(end, end) - pairs(computed, end)
+	b.PrefillPairs += added
+	b.LongestChunk, b.MostPairs = max(b.LongestChunk, tokens), max(b.MostPairs, added)
 	if window > 0 {
 		b.PrefillWindowedPairs += pairs(end, window) - pairs(computed, window)
 	}
@@ -70,4 +78,10 @@ type Replica struct {
 
 	GPUs       int
 	USDPerHour float64 // for all its GPUs
+
+	// Trust says how far its step times can be relied on.
+	Trust           result.Trust
+	Notes, Warnings []string
+	// Machine is nil if the scenario names no model.
+	Machine *Machine
 }

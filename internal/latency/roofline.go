@@ -1,0 +1,102 @@
+package latency
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/loadline/loadline/internal/clock"
+	"github.com/loadline/loadline/internal/latency/model"
+	"github.com/loadline/loadline/scenario"
+)
+
+// A roofline step takes as long as the slower of its arithmetic and its memory
+// traffic, each spread evenly over the replica's GPUs. Its fields are in seconds.
+type roofline struct {
+	perToken, perSample         float64
+	perDecodePair, perPair      [2]float64 // in full and in windowed layers
+	weights, experts            float64
+	perContext                  [2]float64
+	perPrefillContext, perState float64
+	// logMissed is the log of the chance that a token passes an expert by.
+	logMissed float64
+}
+
+func newRoofline(m *Machine, t *scenario.Timing) *roofline {
+	s, sh, a := &m.Model, m.shard(), m.attentionWork()
+	p, lanes := s.Precision, float64(m.DP*m.PP)
+	flop := func(f model.Format) float64 { return 1 / (m.Peak(f) * t.ComputeEfficiency * lanes) }
+	perByte := 1 / (m.GPU.BandwidthGBs * giga * t.MemoryEfficiency)
+	active := float64(s.Experts.Active) / float64(max(1, s.Experts.Count))
+	wide := flop(p.Base)
+	r := &roofline{
+		perToken: 2*(sh.attention*flop(p.Attention)+sh.mlp*flop(p.MLP)+sh.router*wide+
+			sh.experts*float64(m.DP)*active*flop(p.Experts)) + a.scanFLOPs*wide,
+		perSample:     2 * sh.head * wide,
+		perDecodePair: [2]float64{a.full.decodeFLOPs * wide, a.windowed.decodeFLOPs * wide},
+		perPair:       [2]float64{a.full.prefillFLOPs * wide, a.windowed.prefillFLOPs * wide},
+
+		weights:    (sh.attention*p.Attention.Bytes() + sh.mlp*p.MLP.Bytes() + (sh.router+sh.head)*p.Base.Bytes()) * perByte,
+		experts:    sh.experts * p.Experts.Bytes() * perByte,
+		perContext: [2]float64{a.full.bytes * perByte / lanes, a.windowed.bytes * perByte / lanes},
+		perState:   a.stateBytes * perByte / lanes,
+		logMissed:  math.Log1p(-min(active, 1-1e-9)),
+	}
+	r.perPrefillContext = r.perContext[0]
+	hidden, stated := float64(s.Hidden), flop(s.Weights())/float64(m.TP)
+	if t.A > 0 {
+		pair := t.A * hidden * float64(s.Attention.Layers) * stated
+		r.perDecodePair, r.perPair = [2]float64{pair}, [2]float64{2 * pair}
+	}
+	if t.B > 0 {
+		r.perToken, r.perSample = t.B*hidden*hidden*float64(s.Depth())*stated, 0
+	}
+	return r
+}
+
+func (r *roofline) Cost(b *Batch) clock.Time {
+	samples, context, windowed := float64(b.Decodes), float64(b.DecodeContext), float64(b.DecodeWindowed)
+	compute := samples*(r.perToken+r.perSample) + context*r.perDecodePair[0] + windowed*r.perDecodePair[1]
+	memory := r.weights + samples*r.perState + context*r.perContext[0] + windowed*r.perContext[1]
+	if b.Prefills+b.Drafts > 0 {
+		compute += float64(b.PrefillTokens+b.Drafts)*r.perToken + float64(b.Prefills+b.Drafts)*r.perSample +
+			float64(b.PrefillPairs)*r.perPair[0] + float64(b.PrefillWindowedPairs)*r.perPair[1]
+		memory += float64(b.Prefills)*r.perState + float64(b.PrefillContext)*r.perPrefillContext
+	}
+	if r.experts > 0 {
+		memory -= r.experts * math.Expm1(r.logMissed*float64(b.Decodes+b.Drafts+b.PrefillTokens))
+	}
+	return clock.Seconds(slower(compute, memory))
+}
+
+// slower is max for times, without the built-in's care for NaN, which costs on the hottest path.
+func slower(a, b float64) float64 {
+	if a > b {
+		return a
+	}
+	return b
+}
+
+// newAB is Opal's form: prefill arithmetic from two constants, against one read
+// of every weight and the decodes' KV, both at peak 16-bit rates.
+func newAB(m *Machine, t *scenario.Timing) StepModel {
+	s := &m.Model
+	gpus, hidden := float64(m.GPUs()), float64(s.Hidden)
+	perLayerFLOP := float64(s.Depth()) / (m.GPU.BF16TFLOPS * tera * gpus)
+	perByte := 1 / (m.GPU.BandwidthGBs * giga * gpus)
+	return &abForm{
+		perPair:    2 * cmp.Or(t.A, 4) * hidden * perLayerFLOP,
+		perToken:   cmp.Or(t.B, 24) * hidden * hidden * perLayerFLOP,
+		weights:    s.Params().Total() * s.Weights().Bytes() * float64(m.PP) * perByte,
+		perContext: layerKVBytes(s, s.Attention.KVHeads) * float64(s.Attention.Layers) * perByte,
+	}
+}
+
+// abForm's fields are in seconds.
+type abForm struct {
+	perPair, perToken, weights, perContext float64
+}
+
+func (f *abForm) Cost(b *Batch) clock.Time {
+	prefill := float64(b.PrefillPairs)*f.perPair + float64(b.PrefillTokens+b.Drafts)*f.perToken
+	return clock.Seconds(slower(prefill, f.weights+float64(b.DecodeContext)*f.perContext))
+}

@@ -1,0 +1,114 @@
+package latency
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/loadline/loadline/internal/latency/model"
+	"github.com/loadline/loadline/internal/latency/profile"
+	"github.com/loadline/loadline/result"
+)
+
+// Traits lists what the machine's terms may depend on, from profile.KnownTraits.
+func (m *Machine) Traits() profile.Traits {
+	s, g := &m.Model, &m.GPU
+	weights := s.Weights()
+	traits := profile.Traits{g.Generation.Vendor(), string(g.Generation), string(g.Link), m.Kernels}
+	for _, trait := range []struct {
+		name string
+		has  bool
+	}{
+		{"16bit", !weights.Quantized()},
+		{"quantized", weights.Quantized()},
+		{"8bit", weights.Bytes() == 1 && !m.widens(weights)},
+		{"fp4", weights.FourBit() && !m.widens(weights)},
+		{"widened", m.widens(weights)},
+		{"kv8", s.Precision.KV == model.FP8},
+		{"dense", s.Experts.Layers == 0},
+		{"moe", s.Experts.Layers > 0},
+		{"mla", s.Attention.IsLatent()},
+		{"early", m.Kernels == "vllm" && m.Release == Release010},
+	} {
+		if trait.has {
+			traits = append(traits, trait.name)
+		}
+	}
+	return traits
+}
+
+// Setup describes the machine as a profile's evidence does.
+func (m *Machine) Setup() profile.Setup {
+	return profile.Setup{
+		Model: m.modelName(), Shape: m.Model.Signature(), Kind: m.Model.Kind(), Weights: string(m.Model.Weights()),
+		GPU: m.GPU.Name, Generation: string(m.GPU.Generation), Kernels: m.Kernels,
+	}
+}
+
+func trustIn(p *profile.Profile, m *Machine) result.Trust {
+	level, errors, basis := closeness(&p.Evidence, m)
+	return result.Trust{Level: level, Basis: basis, TTFTErrorPct: errors.TTFT, TPOTErrorPct: errors.TPOT, E2EErrorPct: errors.E2E}
+}
+
+func closeness(e *profile.Evidence, m *Machine) (result.TrustLevel, profile.Errors, string) {
+	if len(e.Measured) == 0 {
+		return result.Assumed, profile.Errors{}, "The profile does not say what its terms were fitted to."
+	}
+	if layout := m.unmeasuredLayout(); layout != "" && !e.Calibrated {
+		return result.Extrapolated, e.Expected.Extrapolated, fmt.Sprintf("No measured run had %s, so the error may be larger.", layout)
+	}
+	this := m.Setup()
+	relative := func(s profile.Setup) bool {
+		return s.Kind == this.Kind && s.Generation == this.Generation && s.Kernels == this.Kernels
+	}
+	same := slices.IndexFunc(e.Measured, func(s profile.Setup) bool {
+		return relative(s) && s.Shape == this.Shape && s.GPU == this.GPU && s.Weights == this.Weights && !m.Described
+	})
+	near := slices.IndexFunc(e.Measured, relative)
+	switch {
+	case same >= 0 && e.Calibrated:
+		return result.Calibrated, e.Expected.Measured, fmt.Sprintf("The profile was fitted to a server running %v.", m)
+	case same >= 0:
+		own, usual := e.Measured[same].Errors, e.Expected.Measured // a few runs can be lucky
+		errors := profile.Errors{TTFT: max(own.TTFT, usual.TTFT), TPOT: max(own.TPOT, usual.TPOT), E2E: max(own.E2E, usual.E2E)}
+		return result.Measured, errors, fmt.Sprintf("The step times were fitted to real runs that include a model of the shape of %v.", m)
+	case near >= 0:
+		return result.Near, e.Expected.Near, fmt.Sprintf("%v was not measured, but %s models on %s GPUs were.", m, this.Kind, this.Generation)
+	}
+	return result.Extrapolated, e.Expected.Extrapolated,
+		fmt.Sprintf("No %s model was measured with %s on a GPU like %s, so the error may be larger.", this.Kind, m.Kernels, m.GPU.Name)
+}
+
+func (m *Machine) unmeasuredLayout() string {
+	switch {
+	case m.Nodes() > 1 || m.GPUs() > 8:
+		return "a replica on more than one node or 8 GPUs"
+	case m.PP > 1:
+		return "pipeline stages"
+	case m.DP > 1:
+		return "data-parallel attention"
+	}
+	return ""
+}
+
+var byFirmness = []result.TrustLevel{result.Calibrated, result.Measured, result.Near, result.Extrapolated, result.Assumed}
+
+// Report adds to a summary the trust in its weakest pool, and every pool's notes and warnings.
+func Report(replicas map[string]*Replica, s *result.Summary) {
+	for _, name := range slices.Sorted(maps.Keys(replicas)) {
+		r := replicas[name]
+		if trust := r.Trust; s.Trust == nil || slices.Index(byFirmness, trust.Level) > slices.Index(byFirmness, s.Trust.Level) {
+			s.Trust = &trust
+		}
+		s.Notes, s.Warnings = appendNew(s.Notes, r.Notes), appendNew(s.Warnings, r.Warnings)
+	}
+}
+
+func appendNew(list, more []string) []string {
+	for _, text := range more {
+		if !slices.Contains(list, text) {
+			list = append(list, text)
+		}
+	}
+	return list
+}
