@@ -37,7 +37,6 @@ type Engine struct {
 	watched  bool
 	// settled says that planning again would admit nobody, as long as only parked requests run.
 	settled bool
-	dead    bool
 
 	stepStart, stepEnd clock.Time
 	// planned is the moment up to which arrivals make the next step.
@@ -51,6 +50,7 @@ type Engine struct {
 	cache   *kv.Cache
 	batch   latency.Batch
 	counted Counters
+	meter   meter
 
 	replica latency.Replica
 	rules   rules
@@ -83,6 +83,22 @@ type Counters struct {
 	OutputTokens  int64
 	Preemptions   int64
 	Busy          clock.Time
+	// RunningSeconds and KVSeconds are the batch's size and KVUse, integrated over time.
+	RunningSeconds, KVSeconds float64
+}
+
+// A meter integrates the gauges that hold still between one step's start and the next.
+type meter struct {
+	since              clock.Time
+	running, blocks    int
+	runningNs, blockNs float64
+}
+
+func (m *meter) set(now clock.Time, running, blocks int) {
+	elapsed := float64(now - m.since)
+	m.runningNs += elapsed * float64(m.running)
+	m.blockNs += elapsed * float64(m.blocks)
+	m.since, m.running, m.blocks = now, running, blocks
 }
 
 // New returns an idle engine with an empty cache.
@@ -133,7 +149,9 @@ func (e *Engine) Empty() bool { return e.Waiting()+e.Running()+e.pinned.Len() ==
 
 // Counters returns the totals up to now.
 func (e *Engine) Counters() Counters {
-	counted := e.counted
+	counted, m := e.counted, e.meter
+	m.set(e.loop.Now(), 0, 0)
+	counted.RunningSeconds, counted.KVSeconds = m.runningNs/1e9, m.blockNs/1e9/float64(e.replica.KVBlocks)
 	if e.stepping {
 		counted.Busy += e.loop.Now() - e.stepStart
 	}
@@ -158,9 +176,6 @@ func (e *Engine) onTimer() {
 	for {
 		if e.stepping {
 			e.commit()
-			if e.dead {
-				return
-			}
 			if e.loop.Horizon() <= e.stepEnd { // the next step must see all that happens at this instant
 				e.timer.ResetLast(e.stepEnd)
 				return
@@ -190,6 +205,7 @@ func (e *Engine) begin() {
 	}
 	now := e.loop.Now()
 	e.stepping, e.stepStart, e.stepEnd = true, now, min(now+max(cost, 1), clock.Never)
+	e.meter.set(now, e.running.Len(), e.replica.KVBlocks-e.cache.Free())
 	if e.replica.Async {
 		e.planned = now
 	}
@@ -205,6 +221,7 @@ func (e *Engine) tellChanged() {
 
 func (e *Engine) sleep() {
 	e.awake, e.planned = false, clock.Never
+	e.meter.set(e.loop.Now(), 0, e.replica.KVBlocks-e.cache.Free())
 	if e.frontEnd.Len() > 0 {
 		e.wakeAt(max(e.nextArrival, e.loop.Now()))
 	}
@@ -213,7 +230,7 @@ func (e *Engine) sleep() {
 
 // wakeAt makes sure that the engine plans a step at that time, or soon after if it is busy.
 func (e *Engine) wakeAt(at clock.Time) {
-	if !e.awake && !e.dead && (!e.timer.Armed() || at < e.alarm) {
+	if !e.awake && (!e.timer.Armed() || at < e.alarm) {
 		e.alarm = at
 		e.timer.ResetLast(at)
 	}

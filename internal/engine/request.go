@@ -195,12 +195,14 @@ func (e *Engine) recycle(r *Request) {
 	}
 }
 
-// Kill aborts every request and empties the cache. It returns the calls,
-// among them those that were waiting at another replica for KV from this one.
+// Kill aborts every request and empties the cache, after which the engine can be used
+// again. It returns the calls, with those that were waiting elsewhere for KV from this one.
 func (e *Engine) Kill() []*call.Call {
-	e.counted = e.Counters()
-	e.dead, e.stepping = true, false
-	e.timer.Stop()
+	e.counted.Busy = e.Counters().Busy
+	e.stepping, e.tokenizerFree = false, 0
+	if e.awake && e.timer.Armed() {
+		e.timer.ResetLast(e.loop.Now()) // to find nothing left, and sleep
+	}
 
 	var calls []*call.Call
 	abort := func(r *Request) {

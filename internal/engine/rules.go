@@ -19,14 +19,13 @@ type rules struct {
 }
 
 func newRules(settings *scenario.Engine) rules {
-	later := settings.AtLeast(0, 18)
 	r := rules{
 		order:         orders[settings.Policy],
 		chunking:      settings.ChunkedPrefill,
 		maxChunk:      settings.LongPrefillThreshold,
-		reservePrompt: later,
-		keylessFirst:  later,
-		overtake:      !later,
+		reservePrompt: settings.AtLeast(0, 19),
+		keylessFirst:  settings.AtLeast(0, 24),
+		overtake:      !settings.AtLeast(0, 12),
 	}
 	if r.maxChunk == 0 {
 		r.maxChunk = math.MaxInt
