@@ -44,23 +44,6 @@ func NewCutter(blockSize int, salt string) *Cutter {
 // Len is the number of tokens so far.
 func (c *Cutter) Len() int { return c.tokens }
 
-// AddText adds the tokens of a text, and stops early once the prompt has more than limit.
-func (c *Cutter) AddText(text string, limit int) {
-	for token := range Tokens(text) {
-		if c.tokens > limit {
-			return
-		}
-		c.Add(token)
-	}
-}
-
-// AddOpaque adds n tokens that stand for content that is not text, such as an image.
-func (c *Cutter) AddOpaque(content rng.Key, n int) {
-	for i := range n {
-		c.Add(Token(content.Index(uint64(i)) >> 33))
-	}
-}
-
 // Add adds one token.
 func (c *Cutter) Add(token Token) {
 	switch {

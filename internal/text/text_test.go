@@ -55,7 +55,9 @@ func TestCount(t *testing.T) {
 
 func cut(text string, blockSize, replyTokens int) ([]call.Segment, call.Segment) {
 	c := NewCutter(blockSize, "")
-	c.AddText(text, 1<<30)
+	for token := range Tokens(text) {
+		c.Add(token)
+	}
 	return c.Finish(replyTokens)
 }
 

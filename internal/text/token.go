@@ -3,6 +3,8 @@ package text
 import (
 	"iter"
 	"unicode/utf8"
+
+	"github.com/loadline/loadline/internal/rng"
 )
 
 // A Token is the number that the built-in tokenizer gives a piece of text. It is a
@@ -30,6 +32,17 @@ func Tokens(text string) iter.Seq[Token] {
 				return
 			}
 			i = end
+		}
+	}
+}
+
+// OpaqueTokens are n tokens that stand for content that is not text, such as an image.
+func OpaqueTokens(content rng.Key, n int) iter.Seq[Token] {
+	return func(yield func(Token) bool) {
+		for i := range n {
+			if !yield(Token(content.Index(uint64(i)) >> 33)) {
+				return
+			}
 		}
 	}
 }
