@@ -32,6 +32,9 @@ type Summary struct {
 	Notes    []string `json:"notes,omitempty"`
 	Warnings []string `json:"warnings"`
 
+	// Cluster is absent from a measurement of a real server.
+	Cluster *Cluster `json:"cluster,omitempty"`
+
 	// Series follow the run over time. A results folder keeps them in a file of their own.
 	Series []Series `json:"-"`
 }

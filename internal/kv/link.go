@@ -14,6 +14,7 @@ type Link struct {
 	latency        clock.Time
 	bytesPerSecond float64
 	concurrency    int
+	uncontended    bool
 
 	queued  list.List[Transfer]
 	delayed list.List[Transfer]
@@ -54,6 +55,17 @@ func NewLink(loop *clock.Loop, latency clock.Time, bytesPerSecond float64, concu
 	l := &Link{loop: loop, latency: latency, bytesPerSecond: bytesPerSecond, concurrency: concurrency}
 	l.timer.Init(loop, l.onTimer)
 	return l
+}
+
+// Uncontended gives each transfer the whole bandwidth. Call it before the first starts.
+func (l *Link) Uncontended() { l.uncontended = true }
+
+// sharers is what the bandwidth is divided by.
+func (l *Link) sharers() float64 {
+	if l.uncontended {
+		return 1
+	}
+	return float64(len(l.moving))
 }
 
 // Use is the link's work up to now.
@@ -121,7 +133,7 @@ func (l *Link) update() {
 		l.progress = 0
 	} else {
 		l.use.Busy += now - l.updated
-		l.progress += float64(now-l.updated) / 1e9 * l.bytesPerSecond / float64(len(l.moving))
+		l.progress += float64(now-l.updated) / 1e9 * l.bytesPerSecond / l.sharers()
 	}
 	l.updated = now
 	for l.queued.Len() > 0 && (l.concurrency == 0 || l.delayed.Len()+len(l.moving) < l.concurrency) {
@@ -139,7 +151,7 @@ func (l *Link) update() {
 
 // nextFinish is when the first of the moving transfers ends, if nothing changes.
 func (l *Link) nextFinish() clock.Time {
-	left := max(0, l.moving[0].finish-l.progress) * float64(len(l.moving))
+	left := max(0, l.moving[0].finish-l.progress) * l.sharers()
 	return min(l.updated+clock.Seconds(l.seconds(left)), clock.Never)
 }
 

@@ -1,0 +1,66 @@
+package cluster
+
+import (
+	"fmt"
+	"testing"
+	"time"
+)
+
+// split has replicas numbered decode first. 160 tokens of KV are 160 MB, which take 1 s on a link.
+func split(decoders, prefillers int, transfer string) string {
+	return fmt.Sprintf("pools: {d: {role: decode, replicas: %d}, p: {role: prefill, replicas: %d}}, transfer: {bandwidth: 160MB/s, latency: 10ms, %s}",
+		decoders, prefillers, transfer)
+}
+
+// The first token takes a prefill step, the latency, the bytes over their share of a link, and a decode step.
+func TestTransferTimes(t *testing.T) {
+	for name, test := range map[string]struct{ cluster, want string }{
+		"links of their own":   {split(2, 2, ""), "1.21s 1.21s"},
+		"one prefill link":     {split(2, 1, ""), "2.21s 2.21s"},
+		"a link a decoder":     {split(2, 1, "link: decode"), "1.21s 1.21s"},
+		"one decode link":      {split(1, 2, "link: decode"), "2.21s 2.21s"},
+		"one for the cluster":  {split(2, 2, "link: cluster"), "2.21s 2.21s"},
+		"no contention":        {split(1, 1, "link: transfer"), "1.21s 1.21s"},
+		"one transfer at once": {split(2, 1, "concurrency: 1"), "1.21s 2.22s"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, test.cluster).send(times(2, req{in: 160})...).run().want(firstOf, test.want)
+			if got := r.report().Cluster.Transfer; got.Transfers != 2 || got.Bytes != 320e6 {
+				t.Errorf("got %+v, want 2 transfers of 160 MB", got)
+			}
+		})
+	}
+}
+
+func TestShortAndCachedPromptsStayOnTheDecoder(t *testing.T) {
+	r := newRig(t, split(1, 1, "")+", router: {prefill: {above: 100}}").
+		send(req{in: 100}, req{at: time.Second, prefix: "doc", shared: 144}, req{at: 5 * time.Second, prefix: "doc", shared: 144}).
+		run().want(firstOf, "100ms 2.21s 5.1s")
+	if got := r.report().Cluster.Transfer.LocalPrefills; got != 2 {
+		t.Errorf("%d local prefills, want 2", got)
+	}
+}
+
+// Each replica has room for one prompt. The second waits on the prefill replica until the
+// first ends at 1.61 s, and the third cannot start until the second has been fetched, at 2.62 s.
+func TestFullDecoderBacksUpIntoPrefill(t *testing.T) {
+	r := newRig(t, split(1, 1, "")+", engine: {kv_blocks: 15}").send(times(3, req{in: 160, out: 5})...).run()
+	r.want(firstOf, "1.21s 2.72s 4.23s")
+	if got := r.calls[2].Record.Scheduled; got != 2620*ms {
+		t.Errorf("the third was scheduled at %v, want 2.62s", got)
+	}
+}
+
+func TestFailuresDuringAHandoff(t *testing.T) {
+	for name, test := range map[string]struct{ failure, want string }{
+		"prefiller while computing": {"{at: 50ms, pool: p}", "1.26s"},
+		"prefiller while sending":   {"{at: 500ms, pool: p}", "1.71s"},
+		"decoder before the fetch":  {"{at: 50ms, pool: d}", "1.31s"},
+		"decoder while fetching":    {"{at: 500ms, pool: d}", "1.71s"},
+		"every prefiller":           {"{at: 50ms, pool: p, count: 2}", "150ms"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			newRig(t, split(2, 2, "")+", retry: 1, failures: ["+test.failure+"]").send(req{in: 160}).run().want(firstOf, test.want).want(statusOf, "ok")
+		})
+	}
+}
