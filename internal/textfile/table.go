@@ -227,13 +227,18 @@ func (t *Table) Time(c Column) time.Time {
 }
 
 func (t *Table) check(c Column, err error) {
-	switch {
-	case err == nil:
-	case len(t.cells) > 0 && isTotal(t.cells[0]):
-		t.Fail(Absent, totalsAdvice)
-	default:
+	if err != nil && t.err == nil {
 		t.Fail(c, "%v", err)
+		t.err = t.Explain(t.err)
 	}
+}
+
+// Explain replaces an error about the current row with its likely cause, if there is one.
+func (t *Table) Explain(err error) error {
+	if len(t.cells) > 0 && isTotal(t.cells[0]) {
+		return t.Errorf("", totalsAdvice)
+	}
+	return err
 }
 
 // rowBudget stops an unclosed quote from drawing a whole file into memory.
