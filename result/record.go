@@ -43,6 +43,9 @@ type Record struct {
 	Status Status
 	Reason string // why, when Status is not OK
 
+	// Observed is nil unless the request went to a real server.
+	Observed *Observed
+
 	// The record that a session ends with says so, and how the session went.
 	EndsSession  bool
 	SessionOK    bool // every request in it succeeded

@@ -22,6 +22,9 @@ type Summary struct {
 	// Trust says how far a simulation's step times can be relied on. It is absent for a real server.
 	Trust *Trust `json:"trust,omitempty"`
 
+	// Server is absent from a simulation.
+	Server *Server `json:"server,omitempty"`
+
 	// Overloaded says that the backlog kept growing, so latencies depend on the run's length.
 	Overloaded bool `json:"overloaded,omitempty"`
 	// Interrupted says that the run was stopped early, and the figures cover what had finished.

@@ -43,7 +43,11 @@ func (l Latency) Of(r *result.Record) (clock.Time, bool) {
 		return d, ok && r.Answer > r.First
 	case TPOT, ITL:
 		d, ok := between(r.First, r.Done)
-		return d / clock.Time(max(r.Output-1, 1)), ok && r.Output > 1
+		later := r.Output - 1
+		if r.Observed != nil { // tokens that came with the first took none of this time
+			later -= r.Observed.Bundled
+		}
+		return d / clock.Time(max(later, 1)), ok && later > 0
 	case E2E:
 		return between(r.Sent, r.Done)
 	case Session:

@@ -17,6 +17,7 @@
 //	short    "true": a scalar written for the whole struct sets this field
 //	path     "true": relative to the file that names it; "maybe": only if it exists there
 //	secret   "true": never written out
+//	any      "true": a mapping or list written for one of its values is passed on as JSON text
 //	each     on a map: its entries' keys may be written on the parent, and then
 //	         apply to every entry, or to a new one with the tag's value as its name
 //	spread   how such a key treats several entries: "share" divides a number in

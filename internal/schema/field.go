@@ -18,7 +18,7 @@ type field struct {
 	help, def, min, max, above string
 	flag, path, each, spread   string
 	enum                       []string
-	short, secret              bool
+	short, secret, anyJSON     bool
 }
 
 var fieldsByType sync.Map // reflect.Type → []*field
@@ -56,7 +56,7 @@ func readTags(key string, sf reflect.StructField) *field {
 		key: key, index: sf.Index, typ: sf.Type,
 		help: tag("help"), def: tag("default"), min: tag("min"), max: tag("max"), above: tag("above"),
 		flag: tag("flag"), path: tag("path"), each: tag("each"), spread: tag("spread"),
-		short: tag("short") == "true", secret: tag("secret") == "true",
+		short: tag("short") == "true", secret: tag("secret") == "true", anyJSON: tag("any") == "true",
 	}
 	if words := tag("enum"); words != "" {
 		f.enum = strings.Split(words, ",")

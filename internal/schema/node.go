@@ -2,6 +2,7 @@ package schema
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -59,6 +60,7 @@ type Node struct {
 	Text     string  // of a Scalar; also of a flag's value of any kind
 	Children []*Node // of a List or Mapping, in order
 
+	quoted  bool // a Scalar written in quotes
 	partial bool // a step of a dotted path: it changes one key and keeps the rest
 }
 
@@ -70,6 +72,34 @@ func (n *Node) Child(key string) *Node {
 		}
 	}
 	return nil
+}
+
+// JSON writes the value as JSON. A scalar is a string unless it is a number or a boolean without quotes.
+func (n *Node) JSON() json.RawMessage {
+	var value any = n.Text
+	switch {
+	case n.Kind == Null:
+		value = nil
+	case n.Kind == List:
+		items := []json.RawMessage{}
+		for _, child := range n.Children {
+			items = append(items, child.JSON())
+		}
+		value = items
+	case n.Kind == Mapping: // by hand, since the order of a schema's properties matters to a model
+		object := []byte("{")
+		for _, child := range n.Children {
+			key := (&Node{Kind: Scalar, Text: child.Key, quoted: true}).JSON()
+			object = fmt.Appendf(object, "%s:%s,", key, child.JSON())
+		}
+		return append(bytes.TrimSuffix(object, []byte(",")), '}')
+	case !n.quoted && json.Valid([]byte(n.Text)):
+		return json.RawMessage(n.Text)
+	case !n.quoted && (strings.EqualFold(n.Text, "true") || strings.EqualFold(n.Text, "false")):
+		return json.RawMessage(strings.ToLower(n.Text))
+	}
+	text, _ := json.Marshal(value) // strings and valid JSON always marshal
+	return text
 }
 
 var yamlErrorLine = regexp.MustCompile(`line (\d+)(?:, column \d+)?: `)
@@ -145,7 +175,7 @@ func (x *expander) expand(y *yaml.Node, depth int) (*Node, error) {
 			n.Children = append(n.Children, child)
 		}
 	case y.Tag != "!!null":
-		n.Kind, n.Text = Scalar, y.Value
+		n.Kind, n.Text, n.quoted = Scalar, y.Value, y.Style != 0
 	}
 	return n, nil
 }

@@ -41,6 +41,8 @@ func (p *patcher) apply(v reflect.Value, f *field, n *Node, path string) error {
 			v.Set(newDefault(v.Type().Elem()).Addr())
 		}
 		return p.apply(v.Elem(), f, n, path)
+	case f.anyJSON && isScalar(v.Type()) && n.Kind != Scalar:
+		return parseScalar(v, string(n.JSON()))
 	case isScalar(v.Type()) || isUnit(v.Type()) && n.Kind == Scalar:
 		return p.applyScalar(v, f, n, path)
 	case v.Kind() == reflect.Slice:

@@ -1,0 +1,211 @@
+package client
+
+import (
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/loadline/loadline/internal/call"
+	"github.com/loadline/loadline/internal/clock"
+	"github.com/loadline/loadline/internal/rng"
+	"github.com/loadline/loadline/result"
+)
+
+const (
+	// noticeableLag is a delay in sending that changes how requests meet in a batch.
+	noticeableLag = 20 * time.Millisecond
+	// hopelessAfter is how long a run goes on against a server that has never answered.
+	hopelessAfter = 3 * time.Second
+	// So many chunks so close together were held back on the way, since no model writes that fast.
+	burstChunks, burstGap = 8, 50 * time.Microsecond
+)
+
+// An audit compares what happened with what was planned, so that Report can say whether to trust the run.
+type audit struct {
+	maxLag    time.Duration
+	lateStart time.Duration
+	stalled   atomic.Int64 // nanoseconds in which the process stood still
+
+	sends, lagged, noticeablyLagged int
+	worstLag, end                   time.Duration
+
+	answered, refused, resends int
+	unsent                     tally // for faults of the load generator's own
+	failures                   map[string]int
+	// lost counts the requests that have found a server unreachable since its last success.
+	lost        map[int]*tally
+	gaveUp      bool
+	prioritized bool // some call had a priority
+
+	// The rest covers the successful requests outside the warm-up.
+	ok                    int
+	protocol              string
+	input, output, cached result.Lengths
+	sizedInput            result.Lengths // of generated prompts
+	short, long           int            // replies below their planned length, and above their cap
+	unstreamed, oneBurst  int
+	countedBy             map[result.Counter]int
+	chunks, chunkedTokens int64
+	cachedOf              int64 // the input of the requests whose cached tokens are known
+	reusable              int64 // tokens that repeat an earlier opening
+	literal               int   // prompts with text that no salt makes fresh
+	history               openings
+}
+
+// A tally counts failures, and remembers the first.
+type tally struct {
+	count  int
+	reason string
+	since  clock.Time
+}
+
+func (t *tally) add(r *result.Record) {
+	if t.count++; t.count == 1 {
+		t.reason, t.since = r.Reason, r.Done
+	}
+}
+
+func (a *audit) init(maxLag, lateStart time.Duration) {
+	a.maxLag, a.lateStart = maxLag, lateStart
+	a.failures, a.lost, a.countedBy = map[string]int{}, map[int]*tally{}, map[result.Counter]int{}
+}
+
+func (a *audit) add(c *call.Call, f *flight) {
+	a.addSend(f)
+	reusable := a.history.add(f.call.Prompt, c.Reply)
+	if f.fault != nil {
+		a.addFailure(&c.Record, f)
+		return
+	}
+	a.answered++
+	if lost := a.lost[f.site]; lost != nil && f.sent >= lost.since {
+		delete(a.lost, f.site)
+	}
+	if !c.Record.Warmup {
+		a.addSuccess(&c.Record, f, reusable)
+	}
+}
+
+func (a *audit) addSend(f *flight) {
+	lag := f.sent - f.handed
+	a.sends++
+	a.prioritized = a.prioritized || f.call.Priority != 0
+	a.resends += f.reply.resends
+	a.worstLag, a.end = max(a.worstLag, lag), max(a.end, f.ended)
+	if lag > noticeableLag {
+		a.noticeablyLagged++
+	}
+	// A closed loop opens with all its requests due at once, and has no schedule to fall behind.
+	if lag > a.maxLag && f.handed > 0 {
+		a.lagged++
+	}
+}
+
+func (a *audit) addFailure(r *result.Record, f *flight) {
+	if f.fault.status == result.Canceled {
+		return
+	}
+	a.refused++
+	a.failures[r.Reason]++
+	switch f.fault.blame {
+	case loadGenerator:
+		a.unsent.add(r)
+	case unreachable:
+		if a.lost[f.site] == nil {
+			a.lost[f.site] = &tally{}
+		}
+		a.lost[f.site].add(r)
+	}
+}
+
+func (a *audit) addSuccess(r *result.Record, f *flight, reusable int) {
+	a.ok++
+	a.reusable += int64(reusable)
+	if !f.request.sized && !slices.ContainsFunc(f.call.Prompt, isMedia) {
+		a.literal++
+	}
+	a.protocol = f.reply.protocol
+	if f.reply.usage.prompt > 0 {
+		compare(&a.input, r.Observed.PlannedInput, r.Input)
+		if f.request.sized {
+			compare(&a.sizedInput, r.Observed.PlannedInput, r.Input)
+		}
+	}
+	if f.reply.usage.saysCached {
+		compare(&a.cached, reusable, r.Cached)
+		a.cachedOf += int64(r.Input)
+	}
+	if f.request.endpoint == embeddings {
+		return
+	}
+	a.countedBy[f.tokens.counter]++
+	compare(&a.output, r.Observed.PlannedOutput, r.Output)
+	switch {
+	case f.request.cap > 0 && r.Output > f.request.cap+1: // some count the end token as well
+		a.long++
+	case r.Output < r.Observed.PlannedOutput && !f.request.natural:
+		a.short++
+	}
+	if !f.reply.streamed {
+		if f.request.streams {
+			a.unstreamed++
+		}
+		return
+	}
+	chunks := len(f.reply.chunks)
+	a.chunks, a.chunkedTokens = a.chunks+int64(chunks), a.chunkedTokens+int64(r.Output)
+	if decode := r.Done - r.First; chunks >= burstChunks && decode < time.Duration(chunks)*burstGap && decode < (r.First-r.Sent)/10 {
+		a.oneBurst++
+	}
+}
+
+func compare(l *result.Lengths, planned, observed int) {
+	l.Requests++
+	l.Planned += int64(planned)
+	l.Observed += int64(observed)
+	if planned != observed {
+		l.Differing++
+	}
+}
+
+// isHopeless is true once.
+func (a *audit) isHopeless(now clock.Time) bool {
+	if a.gaveUp || a.answered > 0 || a.refused == 0 || now < hopelessAfter {
+		return false
+	}
+	a.gaveUp = true
+	return true
+}
+
+// maxOpenings bounds each of the two generations of openings, at some 20 MB.
+const maxOpenings = 1 << 19
+
+// openings remember how the texts that were sent begin, to tell how much of a prompt a cache could have held.
+type openings struct {
+	recent, older map[rng.Key]int32 // how much of a segment has been seen after the same text
+}
+
+// add returns how many of the prompt's first tokens have been seen before.
+func (o *openings) add(prompt []call.Segment, reply call.Segment) (seen int) {
+	if o.recent == nil || len(o.recent) > maxOpenings {
+		o.older, o.recent = o.recent, map[rng.Key]int32{}
+	}
+	var before rng.Key
+	for i := range len(prompt) + 1 {
+		s := reply
+		if i < len(prompt) {
+			s = prompt[i]
+		}
+		if s.Private {
+			break
+		}
+		key := before.Index(s.ID)
+		known := max(o.recent[key], o.older[key])
+		o.recent[key] = max(known, s.Len)
+		if i < len(prompt) {
+			seen += int(min(known, s.Len))
+		}
+		before = key.Index(uint64(s.Len))
+	}
+	return seen
+}

@@ -1,0 +1,264 @@
+package client
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/loadline/loadline/result"
+)
+
+// tolerated is the share of sends, time or tokens that may be off before the run says so.
+const tolerated = 0.01
+
+// Report adds to a summary how the server was measured, and what casts doubt on the figures.
+// It follows Close, and the summary's figures.
+func (t *Target) Report(summary *result.Summary) {
+	r := report{Target: t, audit: &t.audit, summary: summary}
+	summary.Model, summary.Server = t.server.Model(), r.describe()
+	summary.Notes = append(summary.Notes, t.server.notes...)
+	summary.Warnings = append(summary.Warnings, t.server.warnings...)
+	r.judgeServer()
+	r.judgePunctuality()
+	r.judgeSetUp()
+	r.judgeLengths()
+	r.judgeStreams()
+	r.judgeCache()
+}
+
+type report struct {
+	*Target
+	*audit
+	summary *result.Summary
+}
+
+func (r report) invalidf(format string, args ...any) {
+	r.summary.Invalid = append(r.summary.Invalid, fmt.Sprintf(format, args...))
+}
+
+func (r report) warnf(format string, args ...any) {
+	r.summary.Warnings = append(r.summary.Warnings, fmt.Sprintf(format, args...))
+}
+
+func (r report) notef(format string, args ...any) {
+	r.summary.Notes = append(r.summary.Notes, fmt.Sprintf(format, args...))
+}
+
+func (r report) describe() *result.Server {
+	s, d := r.server, &r.server.dialect
+	described := &result.Server{
+		Software: string(s.software), Endpoint: string(d.endpoint), Protocol: r.protocol, Start: r.start.UTC(),
+		Salt: int64(s.prompts.salt), Text: s.prompts.alphabet.name, TemplateTokens: s.templateTokens,
+		Input: ifCounted(r.input), Output: ifCounted(r.output), Cached: ifCounted(r.cached), CountedBy: r.countedBy,
+		WorstLagMs: r.worstLag.Seconds() * 1000, Metrics: s.scraper.summary(),
+	}
+	for _, site := range s.sites {
+		described.URLs = append(described.URLs, site.address)
+	}
+	if d.endpoint != embeddings {
+		described.Streamed, described.CapField, described.IgnoreEOS = d.stream, d.capField, d.ignoreEOS
+	}
+	if r.chunks > 0 {
+		described.TokensPerChunk = float64(r.chunkedTokens) / float64(r.chunks)
+	}
+	return described
+}
+
+func ifCounted(l result.Lengths) *result.Lengths {
+	if l.Requests == 0 {
+		return nil
+	}
+	return &l
+}
+
+func (r report) judgeServer() {
+	switch {
+	case r.summary.Requests.OK > 0:
+	case r.summary.Requests.Total == 0 && r.refused == 0:
+		r.invalidf("No request was measured.")
+	default:
+		cause := cmp.Or(commonest(r.summary.Reasons), commonest(r.failures), "none had ended")
+		r.invalidf("No request succeeded: %s.%s", strings.TrimSuffix(cause, "."), r.advice(cause))
+	}
+	if r.gaveUp {
+		r.notef("The run was ended early, since the server had answered nothing, not even the probe.")
+	}
+	if r.unsent.count > 0 && r.summary.Requests.OK > 0 {
+		r.invalidf("%d requests were never sent: %s.", r.unsent.count, r.unsent.reason)
+	}
+	for _, site := range slices.Sorted(maps.Keys(r.lost)) {
+		// One broken connection at the very end says nothing of the server as a whole.
+		if lost := r.lost[site]; r.summary.Requests.OK > 0 && (lost.count > 1 || strings.HasPrefix(lost.reason, cannotConnect)) {
+			r.invalidf("%s stopped answering %v into the run and did not come back: %d requests were lost (%s).",
+				r.server.sites[site].address, rounded(lost.since), lost.count, lost.reason)
+		}
+	}
+}
+
+func commonest(counts map[string]int) string {
+	best := ""
+	for _, reason := range slices.Sorted(maps.Keys(counts)) {
+		if counts[reason] > counts[best] {
+			best = reason
+		}
+	}
+	return best
+}
+
+func (r report) advice(cause string) string {
+	hasCode := func(code int) bool { return strings.HasPrefix(cause, fmt.Sprintf("HTTP %d", code)) }
+	site := &r.server.sites[0]
+	switch {
+	case strings.HasPrefix(cause, cannotConnect):
+		return fmt.Sprintf(" Check that a server listens at %s; --wait 5m waits for one to start, and --mock needs none.", site.address)
+	case (hasCode(http.StatusUnauthorized) || hasCode(http.StatusForbidden)) && r.server.secrets[0] == "":
+		return fmt.Sprintf(" No API key was sent; put it in $%s.", r.server.options.APIKeyEnv)
+	case hasCode(http.StatusUnauthorized) || hasCode(http.StatusForbidden):
+		return fmt.Sprintf(" Check the API key in $%s.", r.server.options.APIKeyEnv)
+	case hasCode(http.StatusNotFound) || hasCode(http.StatusMethodNotAllowed) || strings.Contains(cause, "web page"):
+		return fmt.Sprintf(" Check that %s is the API's address.", site.route(r.server.dialect.endpoint))
+	}
+	return ""
+}
+
+func (r report) judgePunctuality() {
+	const remedy = "Lower the load, free this machine's CPU, or spread the load over several machines."
+	stalled := time.Duration(r.stalled.Load())
+	switch {
+	case r.server.options.StartAt != "" && r.lateStart > r.maxLag:
+		r.invalidf("The run began %v after server.start_at; choose an instant that leaves time for the probe.", rounded(r.lateStart))
+	case float64(r.lagged) > tolerated*float64(r.sends):
+		r.invalidf("The load generator fell behind: it delayed %d of %d sends by over %v, and one by %v, so the server did not get the planned load. %s",
+			r.lagged, r.sends, r.maxLag, rounded(r.worstLag), remedy)
+	case r.sends > 0 && stalled.Seconds() > tolerated*r.end.Seconds():
+		r.invalidf("The load generator fell behind: it stood still for %v in all, so replies were timed late. %s", rounded(stalled), remedy)
+	case float64(r.noticeablyLagged) > tolerated*float64(r.sends):
+		r.warnf("The load generator delayed %d of %d sends by over %v, and one by %v, so replies may have been timed late as well.",
+			r.noticeablyLagged, r.sends, noticeableLag, rounded(r.worstLag))
+	}
+}
+
+func rounded(d time.Duration) time.Duration {
+	if d > 10*time.Second {
+		return d.Round(time.Second)
+	}
+	return d.Round(time.Millisecond)
+}
+
+func (r report) judgeSetUp() {
+	s := r.server
+	if s.probeFault != nil && r.ok > 0 {
+		r.warnf("The probe failed (%s), so the request fields are a guess, and prompts do not allow for the chat template.", s.explain(s.probeFault))
+	}
+	if r.prioritized && !s.dialect.priority && s.options.Priority == nil {
+		r.warnf("Priorities were not sent, since servers differ in how they read them; server.priority=true sends them, lowest first.")
+	}
+	if r.resends > 0 {
+		r.notef("%d requests were sent again on a new connection, because the old one closed before it had taken them.", r.resends)
+	}
+	if proxy, _ := http.ProxyFromEnvironment(&http.Request{URL: s.sites[0].chat}); proxy != nil && s.transport.Proxy != nil {
+		r.warnf("Requests went through the proxy at %s, which the environment names; its delay is in every figure.", proxy.Host)
+	}
+	if r.summary.Server.Metrics == nil && len(s.options.MetricsURLs) > 0 && s.options.Scrape > 0 {
+		r.warnf("server.metrics_url gave none of the metrics of vLLM, SGLang or llama.cpp.")
+	}
+}
+
+func (r report) judgeLengths() {
+	if in := r.sizedInput; in.Requests > 0 {
+		gap := float64(in.Observed - in.Planned)
+		if r.server.options.Template != "included" && r.server.templateTokens != nil {
+			gap = 0 // the user asked for it
+		}
+		if math.Abs(gap) > tolerated*float64(in.Planned) {
+			r.warnf("The server counted %s input tokens a request, where %s were planned. The figures use the server's count.",
+				mean(in.Observed, in.Requests), mean(in.Planned, in.Requests))
+		}
+	}
+	out := r.output
+	if float64(out.Planned-out.Observed) > tolerated*float64(out.Planned) && r.short > 0 {
+		cause := "The server was not told to ignore the end token"
+		if r.server.dialect.ignoreEOS {
+			cause = "The server ignores ignore_eos, or its context is too short"
+		}
+		r.warnf("%d of %d replies ended early, so a reply had %s tokens where %s were planned. %s.",
+			r.short, out.Requests, mean(out.Observed, out.Requests), mean(out.Planned, out.Requests), cause)
+	}
+	if r.long > 0 {
+		r.warnf("%d of %d replies ran past their cap, so a reply had %s tokens where %s were planned; see server.cap_field.",
+			r.long, out.Requests, mean(out.Observed, out.Requests), mean(out.Planned, out.Requests))
+	}
+	if n := r.countedBy[result.ByTokenizer]; n > 0 {
+		r.notef("The server gave no usage for %d replies, so their text was counted with the tokenizer.", n)
+	}
+	if n := r.countedBy[result.ByChunks]; n > 0 {
+		r.warnf("The server gave no usage for %d replies, so each chunk was counted as one token, which is too few if it bundles them; --tokenizer counts the text.", n)
+	}
+	if n := r.countedBy[result.ByEstimate]; n > 0 {
+		r.warnf("The server gave no usage for %d replies, so their tokens are estimated from their words; --tokenizer counts them.", n)
+	}
+}
+
+func mean(total int64, count int) string {
+	return strings.TrimSuffix(fmt.Sprintf("%.1f", float64(total)/float64(count)), ".0")
+}
+
+func (r report) judgeStreams() {
+	if perChunk := r.summary.Server.TokensPerChunk; perChunk > bundling {
+		r.notef("A chunk held %.1f tokens on average. ITL is the gap between chunks; TPOT is the time after the first chunk over the tokens that came after it.", perChunk)
+	}
+	if r.unstreamed > 0 {
+		r.warnf("%d replies came whole although a stream was asked for, so they have no TTFT, TPOT or ITL.", r.unstreamed)
+	}
+	if 2*r.oneBurst > r.ok {
+		r.warnf("In %d of %d streams every chunk arrived at once. A proxy is probably buffering them, so TTFT is too long, and TPOT and ITL too short.", r.oneBurst, r.ok)
+	}
+}
+
+func (r report) judgeCache() {
+	if r.cached.Requests == 0 {
+		r.forgetCache()
+		return
+	}
+	// The template's own opening is shared by every request.
+	expected := float64(r.cached.Planned) + float64(r.cached.Requests*r.templateTokens())
+	const surprise = 0.05
+	if total := float64(r.cachedOf); float64(r.cached.Observed)-expected > surprise*total {
+		r.warnf("The server found %.0f%% of the input in its cache, but only %.0f%% repeats within this run. "+
+			"It has seen this text before (a fixed server.salt, or literal prompts), so TTFT is shorter than for fresh prompts.",
+			100*float64(r.cached.Observed)/total, 100*float64(r.cached.Planned)/total)
+	}
+}
+
+func (r report) templateTokens() int {
+	if r.server.templateTokens == nil {
+		return 0
+	}
+	return *r.server.templateTokens
+}
+
+// forgetCache removes the hit rates of a server that does not report them, which would read as 0.
+func (r report) forgetCache() {
+	s := r.summary
+	s.Cache = nil
+	for _, groups := range []map[string]result.Figures{s.Clients, s.Classes, s.Tenants, s.Stages} {
+		for name, figures := range groups {
+			figures.Cache = nil
+			groups[name] = figures
+		}
+	}
+	if r.ok == 0 {
+		return
+	}
+	if r.reusable > 0 {
+		r.notef("The server does not report cached tokens; vLLM does with --enable-prompt-tokens-details, and SGLang with --enable-cache-report.")
+	}
+	if r.server.options.Salt != 0 || r.literal > 0 {
+		r.warnf("The prompts are the same in every run (a fixed server.salt, or literal text), and the server does not say whether it had them in its cache.")
+	}
+}

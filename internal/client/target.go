@@ -1,0 +1,234 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+	"unicode"
+
+	"github.com/loadline/loadline/internal/call"
+	"github.com/loadline/loadline/internal/clock"
+	"github.com/loadline/loadline/internal/openai"
+	"github.com/loadline/loadline/internal/rng"
+	"github.com/loadline/loadline/result"
+)
+
+const requestHeader = "X-Request-Id"
+
+// A Target sends calls to a Server. It is a call.Target.
+type Target struct {
+	server  *Server
+	loop    *clock.Loop
+	start   time.Time
+	hooks   Hooks
+	reasons reasons
+	audit   audit
+
+	ctx     context.Context //nolint:containedctx // ends every goroutine at Close
+	stop    context.CancelFunc
+	running sync.WaitGroup
+}
+
+// Hooks run on the loop. Either may be nil.
+type Hooks struct {
+	// OnGauges follows each reading of the server's metrics.
+	OnGauges func(Gauges)
+	// OnHopeless says, once, that the server has answered nothing, not even the probe, so the run may as well end.
+	OnHopeless func()
+}
+
+// Target starts measuring. loop is a wall loop whose time 0 is start.
+func (s *Server) Target(loop *clock.Loop, start time.Time, hooks Hooks) *Target {
+	t := &Target{server: s, loop: loop, start: start, hooks: hooks, reasons: reasons{redactor: s.secrets}}
+	t.audit.init(time.Duration(s.options.MaxLag), max(0, loop.Elapsed()))
+	t.ctx, t.stop = context.WithCancel(context.Background())
+	t.running.Go(t.watchForStalls)
+	t.running.Go(func() { s.scraper.run(t.ctx, loop, hooks.OnGauges) })
+	return t
+}
+
+// Close ends what is still in flight, and takes a last reading of the server's metrics.
+func (t *Target) Close() {
+	t.stop()
+	t.running.Wait()
+	t.server.scraper.finish()
+}
+
+// A flight is one call on its way. Its goroutine works on a copy of the call, and owns the rest until it posts the end.
+type flight struct {
+	call   call.Call
+	site   int
+	cancel context.CancelFunc
+
+	handed, sent, ended clock.Time
+	request             request
+	reply               reply
+	tokens              tokens
+	fault               *fault
+}
+
+// Send starts a call.
+func (t *Target) Send(c *call.Call) {
+	ctx, cancel := context.WithCancel(t.ctx)
+	f := &flight{call: *c, site: t.siteOf(&c.Record), cancel: cancel, handed: t.loop.Now()}
+	f.call.Prompt = slices.Clone(c.Prompt)
+	f.reply.keepText = c.KeepReply || t.server.tokenize != nil || !t.server.dialect.stream
+	if c.WantFirst {
+		f.reply.onFirst = func() {
+			t.loop.Post(func() {
+				if c.Held == f {
+					c.Record.First = t.loop.Now()
+					c.Watcher.First(c)
+				}
+			})
+		}
+	}
+	c.Held = f
+	t.running.Go(func() {
+		t.fly(ctx, f)
+		cancel()
+		t.loop.Post(func() { t.land(c, f) })
+	})
+}
+
+// Cancel hangs up on a call.
+func (t *Target) Cancel(c *call.Call) {
+	if f, ok := c.Held.(*flight); ok {
+		f.cancel()
+	}
+}
+
+// siteOf deals each client's sessions round the servers, so a session stays with its own.
+func (t *Target) siteOf(r *result.Record) int {
+	sites := uint64(len(t.server.sites))
+	return int((uint64(rng.Root(0).Name(r.Client))%sites + uint64(r.Session)) % sites)
+}
+
+func (t *Target) fly(ctx context.Context, f *flight) {
+	s := t.server
+	f.request, f.fault = s.dialect.request(&f.call, &s.prompts)
+	f.reply.bounds = boundsOf(&f.request, f.call.Record.Input, len(f.call.Extra) > 0 || len(s.dialect.extra) > 0)
+	header, body := t.headerOf(f), f.request.body
+	f.request.body = nil
+	f.sent = t.loop.Elapsed()
+	if f.fault == nil {
+		f.fault = s.exchange(ctx, s.sites[f.site].route(f.request.endpoint), header, body, &f.reply, t.loop.Elapsed)
+	}
+	f.ended = t.loop.Elapsed()
+	f.tokens = f.reply.count(s.tokenize)
+}
+
+// boundsOf leaves room for a server that overshoots its cap, and for log-probabilities where extra members may ask for them.
+func boundsOf(r *request, input int, hasExtra bool) bounds {
+	const uncapped, slack, baseBytes, tokenBytes, logprobBytes = 1 << 18, 1024, 1 << 20, 64, 2048
+	output := uncapped
+	if r.cap > 0 || r.endpoint == embeddings {
+		output = 2*min(r.cap, maxTokenCount) + slack
+	}
+	size := baseBytes + tokenBytes*output
+	if hasExtra {
+		size += logprobBytes * (input + r.cap)
+	}
+	return bounds{chunks: output, bytes: size}
+}
+
+// headerOf adds what a gateway routes on, unless the user's own headers say otherwise.
+func (t *Target) headerOf(f *flight) http.Header {
+	c, record := &f.call, &f.call.Record
+	header := make(http.Header, len(t.server.header)+5)
+	header[requestHeader] = []string{fmt.Sprintf("%x-%x-%d", uint64(t.server.prompts.salt), c.SessionKey, record.Node)}
+	header[openai.SessionHeader] = []string{strconv.FormatUint(c.SessionKey, 16)}
+	for name, label := range map[string]string{openai.ClassHeader: record.Class, openai.TenantHeader: record.Tenant} {
+		if label != "" && !strings.ContainsFunc(label, unicode.IsControl) {
+			header[name] = []string{label}
+		}
+	}
+	if c.Deadline > f.handed && c.Deadline < clock.Never {
+		header[openai.DeadlineHeader] = []string{strconv.FormatInt(max(1, (c.Deadline-f.handed).Milliseconds()), 10)}
+	}
+	maps.Copy(header, t.server.header)
+	return header
+}
+
+// land completes the call's record, and hands it back.
+func (t *Target) land(c *call.Call, f *flight) {
+	if c.Held != f { // the sender has given up on it
+		return
+	}
+	c.Held = nil
+	t.fillRecord(&c.Record, f)
+	if c.KeepReply {
+		t.keepReply(c, f)
+	}
+	if f.fault == nil && c.Gaps != nil {
+		for i := 1; i < len(f.reply.chunks); i++ {
+			c.Gaps.Gap(f.reply.chunks[i]-f.reply.chunks[i-1], 1)
+		}
+	}
+	t.audit.add(c, f)
+	hopeless := t.server.probeFault != nil && t.audit.isHopeless(t.loop.Now())
+	c.Watcher.Done(c)
+	if hopeless && t.hooks.OnHopeless != nil {
+		t.hooks.OnHopeless()
+	}
+}
+
+func (t *Target) fillRecord(record *result.Record, f *flight) {
+	r := &f.reply
+	observed := &result.Observed{
+		Code: r.code, Finish: t.server.secrets.quote(r.finish), CountedBy: f.tokens.counter, Bundled: f.tokens.bundled,
+		PlannedInput: record.Input, PlannedOutput: int(f.call.Reply.Len),
+	}
+	record.Observed, record.Replica, record.Retries = observed, f.site, record.Retries+r.resends
+	record.Sent, record.First, record.Done = f.sent, result.Unknown, f.ended
+	record.Output, record.Reasoning, record.Cached = f.tokens.output, f.tokens.reasoning, r.usage.cached
+	if r.usage.prompt > 0 {
+		record.Input = r.usage.prompt
+	}
+	if r.streamed && len(r.chunks) > 0 {
+		record.First = r.chunks[0]
+		if r.reasoningChunks > 0 && r.totalBytes > r.reasoningBytes {
+			record.Answer = r.firstAnswer
+		}
+		if t.server.options.RecordChunks {
+			observed.Chunks = r.chunks
+		}
+	}
+	if f.fault != nil {
+		record.Status, record.Reason, observed.Code = f.fault.status, t.reasons.of(f.fault), cmp.Or(f.fault.code, r.code)
+		return
+	}
+	record.Status, record.Done = result.OK, r.chunks[len(r.chunks)-1]
+}
+
+// keepReply leaves out the reasoning, as chat clients do.
+func (t *Target) keepReply(c *call.Call, f *flight) {
+	said := t.server.secrets.reply(string(f.reply.answer))
+	c.Record.Observed.Text, c.Record.Observed.Logprobs = said, f.reply.logprobs
+	if said == "" { // a reply of tool calls alone is as long in the next prompt
+		said = t.server.secrets.reply(string(f.reply.acts))
+	}
+	c.Reply.Body, c.Reply.Len = &call.Body{Text: said}, int32(f.tokens.output-f.tokens.reasoning)
+	if said == "" {
+		c.Reply.Len = 0
+	}
+}
+
+// watchForStalls notices when the whole process stands still, which no send need be due to show.
+func (t *Target) watchForStalls() {
+	const beat = 100 * time.Millisecond
+	for due := t.loop.Elapsed() + beat; sleep(t.ctx, beat); {
+		now := t.loop.Elapsed()
+		if stall := now - max(due, 0); stall > t.audit.maxLag {
+			t.audit.stalled.Add(int64(stall))
+		}
+		due = now + beat
+	}
+}
