@@ -80,11 +80,11 @@ func (c *Cache) Take(blocks int) {
 	}
 }
 
-// Clear forgets every block that no request holds.
+// Clear forgets every block, once all tables have been released. That frees
+// those too that were taken for a step which never ended.
 func (c *Cache) Clear() {
-	free := c.free
-	c.Take(free)
-	c.free, c.blank = free, free
+	c.Take(c.free)
+	c.free, c.blank = c.Blocks, c.Blocks
 }
 
 // evict makes up for the blank blocks that Take lacked.
