@@ -47,8 +47,8 @@ type Drain struct {
 
 const mostSpikes = 1000
 
-// statesRates reports whether any window has a load of its own.
-func (c *Curve) statesRates() bool {
+// StatesRates reports whether any window has a load of its own.
+func (c *Curve) StatesRates() bool {
 	return slices.ContainsFunc(c.Windows, func(w *Window) bool { return w.Rate > 0 || w.Sessions > 0 })
 }
 

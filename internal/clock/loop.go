@@ -23,6 +23,9 @@ func NewVirtual() *Loop { return &Loop{} }
 // the system woke the loop late, so lateness never accumulates.
 func (l *Loop) Now() Time { return l.now }
 
+// IsWall reports whether the loop keeps real time.
+func (l *Loop) IsWall() bool { return l.wall != nil }
+
 // Stop makes Run return once the running callback does.
 func (l *Loop) Stop() { l.stopped = true }
 
