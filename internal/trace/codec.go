@@ -3,6 +3,7 @@ package trace
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 
 	"github.com/loadline/loadline/internal/call"
 	"github.com/loadline/loadline/internal/clock"
@@ -52,8 +53,8 @@ func (e *encoder) request(r *request) {
 	e.time(r.at)
 	e.int(int(r.extent))
 	e.int(len(r.prompt))
-	for i := range r.prompt {
-		e.segment(&r.prompt[i])
+	for _, segment := range r.prompt[e.blocks(r.prompt):] {
+		e.segment(&segment)
 	}
 	e.segment(&r.reply)
 	plain := r.end == noTime && r.delay == noTime && r.turn|r.newTokens|r.maxOutput|r.reasoning|r.index == 0 &&
@@ -79,6 +80,24 @@ func (e *encoder) request(r *request) {
 			e.int(parent)
 		}
 	}
+}
+
+// blocks writes the equal blocks with which a prompt begins, which are most of a Mooncake trace, and counts them.
+func (e *encoder) blocks(prompt []call.Segment) (n int) {
+	for ; n < len(prompt); n++ {
+		if s := &prompt[n]; s.Len != prompt[0].Len || s.ID == freshID || s.Role != call.User || s.Private || s.Body != nil {
+			break
+		}
+	}
+	if e.int(n); n > 0 {
+		e.int(int(prompt[0].Len))
+	}
+	buf := e.buf
+	for i := range n {
+		buf = binary.LittleEndian.AppendUint64(buf, prompt[i].ID)
+	}
+	e.buf = buf
+	return n
 }
 
 func (e *encoder) segment(s *call.Segment) {
@@ -151,10 +170,12 @@ func (d *decoder) decode(requests []request, record []byte) []request {
 
 func (d *decoder) request(r *request) {
 	r.line, r.row, r.at, r.extent = d.int(), d.int(), d.time(), extent(d.int())
-	for range d.int() {
-		r.prompt = append(r.prompt, d.segment())
+	segments := d.int()
+	r.prompt = slices.Grow(r.prompt, segments)[:segments]
+	for i := d.blocks(r.prompt); i < segments; i++ {
+		d.segment(&r.prompt[i])
 	}
-	r.reply = d.segment()
+	d.segment(&r.reply)
 	if plain := d.bool(); plain {
 		return
 	}
@@ -173,9 +194,20 @@ func (d *decoder) request(r *request) {
 	}
 }
 
-func (d *decoder) segment() call.Segment {
+func (d *decoder) blocks(prompt []call.Segment) (n int) {
+	if n = d.int(); n > 0 {
+		length, ids := int32(d.int()), d.take(8*n)
+		for i := range n {
+			s := &prompt[i]
+			s.ID, s.Len, s.Role, s.Private, s.Body = binary.LittleEndian.Uint64(ids[8*i:]), length, call.User, false, nil
+		}
+	}
+	return n
+}
+
+func (d *decoder) segment(s *call.Segment) {
 	flags := d.take(1)[0]
-	s := call.Segment{Role: call.Role(flags & roleMask), Private: flags&isPrivate != 0, Len: int32(d.int())}
+	*s = call.Segment{Role: call.Role(flags & roleMask), Private: flags&isPrivate != 0, Len: int32(d.int())}
 	if flags&hasID != 0 {
 		s.ID = binary.LittleEndian.Uint64(d.take(8))
 	}
@@ -187,7 +219,6 @@ func (d *decoder) segment() call.Segment {
 	if flags&hasBody != 0 {
 		s.Body = d.bodies[s.ID]
 	}
-	return s
 }
 
 func (d *decoder) body() *call.Body {

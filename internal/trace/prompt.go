@@ -188,16 +188,15 @@ func likelyBlockSize(ids, tokens int) string {
 // appendBlocks makes a prompt of so many tokens from blocks of one size. A block
 // cut short is a prefix of the full one.
 func appendBlocks(prompt []call.Segment, text rng.Key, ids []uint64, size, tokens int) []call.Segment {
-	for group := range slices.Chunk(ids, max(1, smallestSegment/size)) {
-		if tokens == 0 {
-			break
+	perSegment := max(1, smallestSegment/size)
+	for i := 0; i < len(ids) && tokens > 0; {
+		key, length := text, 0
+		for end := min(i+perSegment, len(ids)); i < end; i++ {
+			key, length = key.Index(ids[i]), min(length+size, tokens)
 		}
-		key := text
-		for _, id := range group {
-			key = key.Index(id)
-		}
-		n := min(tokens, size*len(group))
-		prompt, tokens = append(prompt, call.Segment{ID: uint64(key), Len: int32(n)}), tokens-n
+		prompt, tokens = append(prompt, call.Segment{}), tokens-length
+		last := &prompt[len(prompt)-1]
+		last.ID, last.Len = uint64(key), int32(length)
 	}
 	if tokens > 0 {
 		prompt = append(prompt, fresh(tokens))

@@ -16,4 +16,3 @@ func BenchmarkMooncake(b *testing.B) {
 		}
 	}
 }
-
