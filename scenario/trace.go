@@ -34,7 +34,7 @@ type Trace struct {
 	Namespace     string       `yaml:"namespace" help:"Clients whose traces have the same namespace get the same text for the same hash id or prefix. Otherwise they share nothing."`
 	Tokenizer     string       `yaml:"tokenizer" path:"true" help:"A tokenizer.json, or its folder, with which to count literal text. Without one, the lengths that the trace states are used, or else an estimate."`
 	MessageTokens int          `yaml:"message_tokens" min:"0" max:"1000" help:"Tokens that the chat template adds to each message of literal text: 5 for Llama 3 and Qwen."`
-	MediaTokens   int          `yaml:"media_tokens" default:"576" min:"1" max:"1000000" help:"Tokens counted for each image, sound or video that the trace names."`
+	MediaTokens   int          `yaml:"media_tokens" min:"0" max:"1000000" help:"Tokens counted for each image, sound or video that the trace names. By default 576, 250 and 5760."`
 	UserRole      string       `yaml:"user_role" help:"The speaker who asks in a file of conversations, if not user or human."`
 	AssistantRole string       `yaml:"assistant_role" help:"The speaker who answers in a file of conversations, if not assistant or gpt."`
 	Header        string       `yaml:"header" path:"true" help:"A TraceV2's YAML header, if it does not lie beside the CSV under the same name."`

@@ -54,7 +54,7 @@ func (a *assembler) assemble(s *workload.Session, requests []request) error {
 func (a *assembler) linkByTime(nodes []workload.Node, requests []request) {
 	start := startOf(requests)
 	timed := start != noTime && !a.options.IgnoreTimes
-	overlapping := a.options.Replay == "causal" && !slices.ContainsFunc(requests, func(r request) bool { return r.at == noTime || r.end == noTime })
+	overlapping := a.options.Replay == "causal" && !slices.ContainsFunc(requests, func(r request) bool { return r.at == noTime || r.end == noTime || r.delay != noTime })
 	a.order.reset()
 	for i := range requests {
 		r, node := &requests[i], &nodes[i]
@@ -72,7 +72,7 @@ func (a *assembler) linkByTime(nodes []workload.Node, requests []request) {
 			lastEnd = max(lastEnd, requests[parent].end)
 		}
 		switch {
-		case i > 0 && r.delay != noTime && (r.at == noTime || !timed || lastEnd != noTime):
+		case i > 0 && r.delay != noTime && (r.at == noTime || !timed || r.delayWins):
 			node.Think = r.delay
 		case r.at != noTime && lastEnd != noTime:
 			node.Think = max(0, r.at-lastEnd)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/loadline/loadline/internal/call"
 	"github.com/loadline/loadline/internal/clock"
+	"github.com/loadline/loadline/result"
 )
 
 // Requests wait in a spool in a compact form that only this process reads. A
@@ -68,6 +69,12 @@ func (e *encoder) request(r *request) {
 		e.int(n)
 	}
 	e.bool(r.keepReply)
+	e.bool(r.delayWins)
+	if e.bool(r.outcome.Known); r.outcome.Known {
+		e.int(int(r.outcome.Status))
+		e.time(r.outcome.TTFT)
+		e.time(r.outcome.E2E)
+	}
 	for _, s := range [...]string{string(r.extra), r.client, r.class, r.tenant, r.document} {
 		e.string(s)
 	}
@@ -181,7 +188,10 @@ func (d *decoder) request(r *request) {
 	}
 	r.end, r.delay = d.time(), d.time()
 	r.turn, r.newTokens, r.maxOutput, r.reasoning, r.index = d.int(), d.int(), d.int(), d.int(), d.int()
-	r.keepReply = d.bool()
+	r.keepReply, r.delayWins = d.bool(), d.bool()
+	if d.bool() {
+		r.outcome = Outcome{Known: true, Status: result.Status(d.int()), TTFT: d.time(), E2E: d.time()}
+	}
 	if extra := d.string(); extra != "" {
 		r.extra = []byte(extra)
 	}

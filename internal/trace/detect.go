@@ -174,8 +174,8 @@ func (r *rowReader) checkHeader(t *textfile.Table, columns map[field]textfile.Co
 	has := func(fields ...field) bool {
 		return slices.ContainsFunc(fields, func(f field) bool { _, found := columns[f]; return found })
 	}
-	for f, name := range r.naming.stated {
-		if name != "" && name != ignoreColumn && !has(field(f)) {
+	for _, f := range r.unmet {
+		if name := r.naming.stated[f]; !has(f) {
 			return t.Errorf("", "no column is named %s, as trace.columns says; %s", textfile.Quote(name), badinput.Suggest(name, t.Header))
 		}
 	}

@@ -1,11 +1,12 @@
 package trace
 
 import (
+	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/loadline/loadline/internal/badinput"
+	"github.com/loadline/loadline/internal/graph"
 	"github.com/loadline/loadline/internal/workload"
 )
 
@@ -49,64 +50,38 @@ func (a *assembler) sortGraph(requests []request) (position func(id int) int, er
 	if inOrder(requests) {
 		return func(id int) int { return id }, nil
 	}
-	walk := graphWalk{file: a.file, byID: map[int]request{}, position: map[int]int{}}
+	byID := map[int]request{}
 	for _, r := range requests {
 		if !r.graph.stated {
 			return nil, badinput.At(a.file, r.line, graphKey, "is missing; give it on every row of a session, or on none")
 		}
-		if twin, taken := walk.byID[r.graph.id]; taken {
+		if twin, taken := byID[r.graph.id]; taken {
 			return nil, badinput.At(a.file, r.line, graphKey, "node %d is already on line %d", r.graph.id, twin.line)
 		}
-		walk.byID[r.graph.id] = r
+		byID[r.graph.id] = r
 	}
 	for _, r := range requests {
-		if err := walk.visit(r); err != nil {
-			return nil, err
+		for _, id := range needs(r) {
+			if _, known := byID[id]; !known {
+				return nil, badinput.At(a.file, r.line, graphKey, "node %d needs node %d, which its session does not have", r.graph.id, id)
+			}
 		}
 	}
-	copy(requests, walk.sorted)
-	return func(id int) int { return walk.position[id] }, nil
+	order, cycle := graph.Order(byID, needs)
+	if cycle != nil {
+		names := strings.ReplaceAll(strings.Trim(fmt.Sprint(cycle), "[]"), " ", " → ")
+		return nil, badinput.At(a.file, byID[cycle[0]].line, graphKey, "these nodes wait for each other in a cycle: %s", names)
+	}
+	positions := make(map[int]int, len(order))
+	for i, id := range order {
+		requests[i], positions[id] = byID[id], i
+	}
+	return func(id int) int { return positions[id] }, nil
 }
 
-type graphWalk struct {
-	file     string
-	byID     map[int]request
-	position map[int]int // or onPath
-	path     []int
-	sorted   []request
-}
-
-const onPath = -1
-
-func (w *graphWalk) visit(r request) error {
-	id := r.graph.id
-	if position, seen := w.position[id]; seen && position == onPath {
-		return w.cycle(r)
-	} else if seen {
-		return nil
+func needs(r request) []int {
+	if r.graph.history == workload.NoHistory {
+		return r.graph.after
 	}
-	w.position[id], w.path = onPath, append(w.path, id)
-	needs := r.graph.after
-	if r.graph.history != workload.NoHistory {
-		needs = append(slices.Clone(needs), r.graph.history)
-	}
-	for _, needed := range needs {
-		parent, known := w.byID[needed]
-		if !known {
-			return badinput.At(w.file, r.line, graphKey, "node %d needs node %d, which its session does not have", id, needed)
-		}
-		if err := w.visit(parent); err != nil {
-			return err
-		}
-	}
-	w.position[id], w.path, w.sorted = len(w.sorted), w.path[:len(w.path)-1], append(w.sorted, r)
-	return nil
-}
-
-func (w *graphWalk) cycle(r request) error {
-	var names []string
-	for _, id := range append(w.path[slices.Index(w.path, r.graph.id):], r.graph.id) {
-		names = append(names, strconv.Itoa(id))
-	}
-	return badinput.At(w.file, r.line, graphKey, "these nodes wait for each other in a cycle: %s", strings.Join(names, " → "))
+	return append(slices.Clip(r.graph.after), r.graph.history)
 }

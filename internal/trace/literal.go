@@ -75,7 +75,7 @@ func (l *literals) prompt(prompt []call.Segment, messages []message, stated int)
 		for _, media := range m.media {
 			l.hasMedia = true
 			prompt = append(prompt, call.Segment{
-				ID: hashText(m.role, string(media.Kind)+media.Source), Len: int32(l.options.MediaTokens), Role: m.role, Body: &call.Body{Media: &media},
+				ID: hashText(m.role, string(media.Kind)+media.Source), Len: int32(cmp.Or(l.options.MediaTokens, media.Tokens())), Role: m.role, Body: &call.Body{Media: &media},
 			})
 		}
 	}
@@ -182,8 +182,8 @@ func (l *literals) remark(r *remarks) {
 	if l.stated {
 		r.notef("the token counts that it states were used; to count its text instead, set trace.tokenizer.")
 	}
-	if l.hasMedia {
-		r.notef("each image, sound or video counts as %d tokens; set trace.media_tokens to your model's figure.", l.options.MediaTokens)
+	if l.hasMedia && l.options.MediaTokens == 0 {
+		r.notef("its images, sounds and videos were counted as if of a usual size; set trace.media_tokens to your model's figure.")
 	}
 	if l.used && l.options.Wrap && l.options.WrapText == "fresh" {
 		r.warnf("literal text is the same in every pass, so later passes may find it in the cache.")

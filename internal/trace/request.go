@@ -5,6 +5,7 @@ import (
 
 	"github.com/loadline/loadline/internal/call"
 	"github.com/loadline/loadline/internal/clock"
+	"github.com/loadline/loadline/result"
 )
 
 // Limits on what a trace may hold.
@@ -34,11 +35,12 @@ const (
 // A request is one row of any format, before it is joined to its session.
 // Times are on the trace's own clock.
 type request struct {
-	line    int
-	row     int // counts through the file, in which one line may hold many
-	at, end clock.Time
-	delay   clock.Time // think time, where the row states one
-	turn    int        // orders a session's rows, where the format says
+	line      int
+	row       int // counts through the file, in which one line may hold many
+	at, end   clock.Time
+	delay     clock.Time // think time, where the row states one
+	delayWins bool       // over a timestamp on the same row
+	turn      int        // orders a session's rows, where the format says
 
 	prompt    []call.Segment
 	extent    extent
@@ -49,9 +51,17 @@ type request struct {
 	keepReply bool
 	extra     []byte
 
+	outcome                         Outcome
 	graph                           graphNode
 	index                           int // of a recorded session, plus 1
 	client, class, tenant, document string
+}
+
+// An Outcome is what became of a request in a recorded run.
+type Outcome struct {
+	Known     bool
+	Status    result.Status
+	TTFT, E2E clock.Time // from when it was sent, or result.Unknown
 }
 
 // A graphNode is a row's place in a session that is written out as a graph.

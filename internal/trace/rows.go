@@ -31,7 +31,8 @@ type rowReader struct {
 	request request
 	err     error
 
-	named               [fieldCount]bool          // fields that some row has had
+	unmet               []field // that trace.columns names, and no row has had yet
+	hadDelay            bool
 	prompts             map[string][]call.Segment // by request, in files whose rows refer to each other's
 	ids                 []uint64
 	surplus, unanswered tally
@@ -40,6 +41,11 @@ type rowReader struct {
 func newRowReader(l *loader) *rowReader {
 	r := &rowReader{loader: l, naming: newNaming(&l.options.Columns), decimal: textfile.DecimalPoint}
 	r.times = timeColumn{loader: l, decimal: r.decimal}
+	for f, name := range r.naming.stated {
+		if name != "" && name != ignoreColumn {
+			r.unmet = append(r.unmet, field(f))
+		}
+	}
 	return r
 }
 
@@ -95,9 +101,7 @@ func (r *rowReader) isMooncake() bool {
 
 // row reads the current cells, which may hold several requests.
 func (r *rowReader) row() error {
-	for f, name := range r.naming.stated {
-		r.named[f] = r.named[f] || name != "" && r.cells[f].name != ""
-	}
+	r.unmet = slices.DeleteFunc(r.unmet, func(f field) bool { return r.cells[f].name != "" })
 	session := r.session()
 	switch cells := &r.cells; {
 	case cells.has(turnsField) && cells[turnsField].json().IsArray():
@@ -194,12 +198,13 @@ func (r *rowReader) readTimes() {
 		unit := unitInName(delay.name)
 		if unit == 0 {
 			unit = cmp.Or(time.Duration(r.options.TimeUnit), usual)
-			if r.options.TimeUnit == 0 && !r.named[delayField] {
-				r.named[delayField] = true
+			if r.options.TimeUnit == 0 && !r.hadDelay {
+				r.hadDelay = true
 				r.notef("%s was read as %s; for another unit, set trace.time_unit.", delay.name, unitNames[unit])
 			}
 		}
 		q.delay, err = readSpan(strings.TrimSpace(delay.text), unit, r.decimal)
+		q.delayWins = !r.isMooncake()
 		r.check(delayField, err)
 	}
 	if cells.has(turnField) {
@@ -267,10 +272,8 @@ func (r *rowReader) readGraph() {
 
 // finish checks the stated columns against what the file held.
 func (r *rowReader) finish() error {
-	for f, name := range r.naming.stated {
-		if name != "" && name != ignoreColumn && !r.named[f] && r.rows+r.empty.rows > 0 {
-			return r.errorAt(0, "", "no row has %s, which trace.columns names", textfile.Quote(name))
-		}
+	if len(r.unmet) > 0 && r.rows+r.empty.rows > 0 {
+		return r.errorAt(0, "", "no row has %s, which trace.columns names", textfile.Quote(r.naming.stated[r.unmet[0]]))
 	}
 	if r.unanswered.rows > 0 {
 		r.notef("left out %v in which no message is answered.", r.unanswered)

@@ -197,11 +197,7 @@ func (r *traceV2Reader) readTimes() {
 	if ended > 0 {
 		q.end = max(q.at, onArrivalClock(ended))
 	}
-	if think := r.micros("think_time_us"); think != noTime && q.turn > 0 {
-		if q.delay = think; r.options.Replay != "pinned" {
-			q.at, q.end = noTime, noTime
-		}
-	}
+	q.delay, q.delayWins = r.micros("think_time_us"), true
 }
 
 func (r *traceV2Reader) readPrompt() {
