@@ -37,6 +37,11 @@ func JSON(value any) Content {
 	}
 }
 
+// CompactJSON is a value on one line, for files that only programs read.
+func CompactJSON(value any) Content {
+	return func(w io.Writer) error { return json.NewEncoder(w).Encode(value) }
+}
+
 // Create writes a new file, and its folder if need be. A file already there is
 // kept, and reported as bad input.
 func Create(path string, content Content) error {

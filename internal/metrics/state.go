@@ -1,12 +1,13 @@
 package metrics
 
 import (
-	"fmt"
+	"slices"
 
 	"github.com/loadline/loadline/result"
 )
 
-const stateFormat = 1
+// StateFormat is the version of a stored State.
+const StateFormat = 1
 
 // A State is a collector's counts in a form that can be stored and merged.
 type State struct {
@@ -23,26 +24,17 @@ type GroupState struct {
 
 // State returns a view of the counts so far.
 func (c *Collector) State() *State {
-	state := &State{Format: stateFormat, Timeline: &c.timeline}
+	state := &State{Format: StateFormat, Timeline: &c.timeline}
 	for _, labels := range c.labels() {
 		state.Groups = append(state.Groups, GroupState{labels, &c.groups[labels].Totals})
 	}
 	return state
 }
 
-// Check refuses a state that is damaged or from a later release.
-func (s *State) Check() error {
-	if s.Format != stateFormat {
-		return fmt.Errorf("it has format %d, and this loadline reads %d", s.Format, stateFormat)
-	}
-	damaged := s.Timeline == nil || !s.Timeline.wellFormed()
-	for _, g := range s.Groups {
-		damaged = damaged || g.Totals == nil
-	}
-	if damaged {
-		return fmt.Errorf("it is damaged")
-	}
-	return nil
+// WellFormed reports whether a state that was read from a file can be merged.
+func (s *State) WellFormed() bool {
+	return s.Timeline != nil && s.Timeline.wellFormed() &&
+		!slices.ContainsFunc(s.Groups, func(g GroupState) bool { return g.Totals == nil })
 }
 
 // Merge adds the counts of another run, such as a shard of this one.

@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/loadline/loadline/internal/atomicfile"
+	"github.com/loadline/loadline/internal/report"
+	"github.com/loadline/loadline/result"
+)
+
+// A printer writes a verb's answer: as JSON or for people on standard output,
+// and everything else on standard error.
+type printer struct {
+	cmd  *cobra.Command
+	json bool
+}
+
+// addPrinter gives cmd --json.
+func addPrinter(cmd *cobra.Command) *printer {
+	p := &printer{cmd: cmd}
+	cmd.Flags().BoolVar(&p.json, "json", false, "Print one JSON document, and nothing else, on standard output.")
+	return p
+}
+
+// print writes document under --json, and otherwise what draw puts on a page.
+func (p *printer) print(document any, draw func(*report.Page)) error {
+	if p.json {
+		return atomicfile.JSON(document)(p.cmd.OutOrStdout())
+	}
+	page := report.NewPage(p.cmd.OutOrStdout())
+	draw(page)
+	return page.Flush()
+}
+
+// remark writes each sentence on standard error, after a prefix.
+func (p *printer) remark(prefix string, sentences ...string) {
+	for _, sentence := range sentences {
+		p.cmd.PrintErrln(prefix + report.Plain(sentence))
+	}
+}
+
+func (p *printer) warn(warnings ...string) { p.remark("warning: ", warnings...) }
+
+// summary prints the outcome of a run, which may have ended in runErr, and
+// returns what the command should end with.
+func (p *printer) summary(s *result.Summary, runErr error) error {
+	if s == nil {
+		return runErr
+	}
+	printErr := p.print(s, func(page *report.Page) { page.Summary(s) })
+	p.warn(s.Warnings...)
+	p.remark("invalid: ", s.Invalid...)
+	switch {
+	case runErr != nil || printErr != nil:
+		return errors.Join(runErr, printErr)
+	case len(s.Invalid) > 0:
+		return exitInvalid
+	case !s.Met():
+		return exitMissed
+	}
+	return nil
+}

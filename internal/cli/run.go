@@ -1,0 +1,37 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/loadline/loadline/internal/report"
+	"github.com/loadline/loadline/internal/runner"
+)
+
+func newRun() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "run [SCENARIO.yaml...]",
+		Short: "Simulate a workload on a cluster of vLLM replicas",
+		Example: "  loadline run --model llama-3.1-8b --gpu h100 --rate 20 --input 512 --output 128\n" +
+			"  loadline run chat.yaml --replicas 4 --slo 'ttft.p99<500ms' --out results/chat",
+	}
+	flags := addScenarioFlags(cmd, workloadPart, clusterPart)
+	out := addPrinter(cmd)
+	dir := cmd.Flags().String("out", "", "Save the summary, the scenario and a record of each request in this `folder`.")
+	cmd.RunE = func(cmd *cobra.Command, files []string) error {
+		s, err := flags.load(files)
+		if err != nil {
+			return err
+		}
+		options := runner.Options{Out: *dir, Warnings: flags.unread("run", serverPart, servePart)}
+		status := report.NewStatusLine(cmd.ErrOrStderr())
+		if status.Live() {
+			options.OnProgress = func(p runner.Progress) {
+				status.Showf(p.Share, "%s requests, %s simulated", report.Count(p.Ended), report.Seconds(p.Now.Seconds()))
+			}
+		}
+		summary, err := runner.Run(cmd.Context(), s, options)
+		status.Clear()
+		return out.summary(summary, err)
+	}
+	return cmd
+}

@@ -1,0 +1,145 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/loadline/loadline/internal/badinput"
+	"github.com/loadline/loadline/internal/schema"
+	"github.com/loadline/loadline/scenario"
+)
+
+// A part is a share of the scenario that a verb may have no use for.
+type part string
+
+const (
+	workloadPart part = "workload"
+	clusterPart  part = "cluster"
+	serverPart   part = "server"
+	servePart    part = "serve"
+	commonPart   part = ""
+)
+
+// partOf tells which part an option's path lies in.
+func partOf(path string) part {
+	switch top, _, _ := strings.Cut(path, "."); top {
+	case "cluster", "server", "serve":
+		return part(top)
+	case "format", "include", "model", "seed":
+		return commonPart
+	}
+	return workloadPart
+}
+
+// scenarioFlags turns a verb's scenario files and flags into a scenario.
+type scenarioFlags struct {
+	assignments []*assignment // in the order given
+}
+
+type assignment struct {
+	origin, path string
+	values       []string
+}
+
+// addScenarioFlags gives cmd --set, and the flags of the parts that it reads.
+func addScenarioFlags(cmd *cobra.Command, parts ...part) *scenarioFlags {
+	flags := new(scenarioFlags)
+	for _, option := range schema.Options(new(scenario.Scenario)) {
+		p := partOf(option.Path)
+		// A section that recurs, such as within a list, has its flags once, where no name is needed.
+		nested := strings.Contains(option.ShortPath+".", ".NAME.") || strings.Contains(option.ShortPath+".", ".N.")
+		if option.Flag == "" || nested || p != commonPart && !slices.Contains(parts, p) {
+			continue
+		}
+		flag := cmd.Flags().VarPF(&optionFlag{flags: flags, option: option}, option.Flag, "", flagHelp(option))
+		if option.Type == "bool" {
+			flag.NoOptDefVal = "true"
+		}
+		if option.Choices != nil {
+			_ = cmd.RegisterFlagCompletionFunc(option.Flag, cobra.FixedCompletions(option.Choices, cobra.ShellCompDirectiveNoFileComp))
+		}
+	}
+	cmd.Flags().Func("set", "Set any option by its `path=value`; 'loadline options' lists them.", func(text string) error {
+		path, value, ok := strings.Cut(text, "=")
+		if !ok {
+			return badinput.Errorf("write it as path=value, like --set cluster.replicas=4")
+		}
+		flags.assignments = append(flags.assignments, &assignment{"--set " + path, path, []string{value}})
+		return nil
+	})
+	return flags
+}
+
+func flagHelp(option schema.Option) string {
+	help := strings.ReplaceAll(option.Help, "`", "'") // pflag reads backquotes as the value's name
+	if option.Choices != nil {
+		help += " One of " + strings.Join(option.Choices, ", ") + "."
+	}
+	if option.Default != "" {
+		help += " Default: " + option.Default + "."
+	}
+	return help
+}
+
+// optionFlag only notes what it is given: the scenario reads and checks it.
+type optionFlag struct {
+	flags  *scenarioFlags
+	option schema.Option
+	given  *assignment
+}
+
+func (f *optionFlag) String() string { return "" }
+
+func (f *optionFlag) Type() string {
+	if f.option.Section || f.option.Repeated {
+		return "text"
+	}
+	return f.option.Type
+}
+
+func (f *optionFlag) Set(value string) error {
+	if f.option.Repeated && f.given != nil {
+		f.given.values = append(f.given.values, value)
+		return nil
+	}
+	f.given = &assignment{"--" + f.option.Flag, f.option.ShortPath, []string{value}}
+	f.flags.assignments = append(f.flags.assignments, f.given)
+	return nil
+}
+
+// load applies the files, then presets, then the other flags in the order given.
+func (f *scenarioFlags) load(files []string) (*scenario.Scenario, error) {
+	s, err := scenario.Load(files...)
+	if err != nil {
+		return nil, err
+	}
+	return s, f.apply(s)
+}
+
+func (f *scenarioFlags) apply(s *scenario.Scenario) error {
+	for _, presets := range []bool{true, false} {
+		for _, a := range f.assignments {
+			if (a.path == "include") != presets {
+				continue
+			}
+			if err := s.SetFrom(a.origin, a.path, a.values...); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// unread warns of each flag that sets one of the given parts. A file may hold
+// them freely, since one file serves every verb.
+func (f *scenarioFlags) unread(verb string, parts ...part) (warnings []string) {
+	for _, a := range f.assignments {
+		if p := partOf(a.path); slices.Contains(parts, p) {
+			warnings = append(warnings, fmt.Sprintf("%s has no effect: %s does not read the %s options.", a.origin, verb, p))
+		}
+	}
+	return warnings
+}

@@ -1,0 +1,25 @@
+package cli
+
+import "github.com/spf13/cobra"
+
+type verbGroup struct {
+	title string
+	verbs []*cobra.Command
+}
+
+// verbGroups lists every verb, as the help shows them.
+func verbGroups() []verbGroup {
+	return []verbGroup{
+		{"Run a scenario", []*cobra.Command{
+			newRun(),
+		}},
+		{"Ask a question", []*cobra.Command{}},
+		{"Read results", []*cobra.Command{}},
+		{"Check against reality", []*cobra.Command{}},
+		{"Handle inputs", []*cobra.Command{
+			newCheck(),
+			newOptions(),
+		}},
+		{"Stand in for another tool", []*cobra.Command{}},
+	}
+}
