@@ -64,14 +64,19 @@ func Load(paths ...string) (*Scenario, error) {
 	return s, nil
 }
 
-// Presets lists the built-in workloads that include can name.
-func Presets() []string {
-	var names []string
+// A Preset is a built-in workload that include can name.
+type Preset struct{ Name, About string }
+
+// Presets lists them by name.
+func Presets() []Preset {
+	var list []Preset
 	files, _ := presets.ReadDir("presets")
 	for _, file := range files {
-		names = append(names, strings.TrimSuffix(file.Name(), presetExtension))
+		text, _ := presets.ReadFile("presets/" + file.Name())
+		comment, _, _ := strings.Cut(string(text), "\n")
+		list = append(list, Preset{strings.TrimSuffix(file.Name(), presetExtension), strings.TrimPrefix(comment, "# ")})
 	}
-	return names
+	return list
 }
 
 // Apply writes a YAML or JSON document on top of s: sections merge, while lists
@@ -146,7 +151,11 @@ func (l *loader) include(at schema.Origin, name, dir string, depth int) error {
 		path = filepath.Join(dir, name)
 	}
 	if _, err := os.Stat(path); err != nil && filepath.Ext(name) == "" {
-		return at.Errorf("include", "%q is neither a preset nor a file; %s", name, badinput.Suggest(name, Presets()))
+		var names []string
+		for _, preset := range Presets() {
+			names = append(names, preset.Name)
+		}
+		return at.Errorf("include", "%q is neither a preset nor a file; %s", name, badinput.Suggest(name, names))
 	}
 	text, err := textfile.Read(path)
 	if err != nil {

@@ -127,6 +127,6 @@ func (t *timeline) growth() (firstWaitS, lastWaitS float64, growing bool) {
 	sessions := q[0].sessions + q[1].sessions + q[2].sessions + q[3].sessions
 	rate := 0.75 * sessions / (q[3].timeS - q[0].timeS)
 	gained := (q[3].waitS - q[0].waitS) * rate
-	rising := q[3].waitS > 1.15*q[2].waitS && q[2].waitS >= q[1].waitS && q[3].waitS > 2*q[0].waitS
+	rising := q[3].waitS > 1.05*q[2].waitS && q[3].waitS > 1.4*q[1].waitS && q[3].waitS > 2*q[0].waitS
 	return q[0].waitS, q[3].waitS, rising && gained > math.Sqrt(sessions)
 }

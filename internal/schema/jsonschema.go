@@ -57,11 +57,12 @@ func (d definitions) value(t reflect.Type, f *field) *jsonschema.Schema {
 	case t.Kind() == reflect.Slice:
 		return anyOf(&jsonschema.Schema{Type: "array", Items: d.value(t.Elem(), f)}, d.value(t.Elem(), f), &jsonschema.Schema{Type: "string"})
 	}
-	if _, known := d[t.Name()]; !known {
-		d[t.Name()] = nil // a type may contain itself
-		d[t.Name()] = d.object(t)
+	name := plainName(t)
+	if _, known := d[name]; !known {
+		d[name] = nil // a type may contain itself
+		d[name] = d.object(t)
 	}
-	reference := &jsonschema.Schema{Ref: "#/$defs/" + t.Name()}
+	reference := &jsonschema.Schema{Ref: "#/$defs/" + name}
 	if short := shortField(t); short != nil {
 		return anyOf(reference, d.value(short.typ, short))
 	}

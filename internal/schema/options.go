@@ -95,7 +95,7 @@ func typeName(t reflect.Type) string {
 	t = indirect(t)
 	switch kind := t.Kind(); {
 	case isUnit(t):
-		return strings.ToLower(t.Name())
+		return strings.ToLower(plainName(t))
 	case kind == reflect.Slice:
 		return "list of " + typeName(t.Elem())
 	case kind == reflect.Map:
@@ -110,4 +110,13 @@ func typeName(t reflect.Type) string {
 		return "number"
 	}
 	return "integer"
+}
+
+// plainName is a type's name; for a generic one such as Range[pkg.Duration], it is "Duration-Range".
+func plainName(t reflect.Type) string {
+	name, argument, generic := strings.Cut(strings.TrimSuffix(t.Name(), "]"), "[")
+	if !generic {
+		return name
+	}
+	return argument[strings.LastIndex(argument, ".")+1:] + "-" + name
 }
