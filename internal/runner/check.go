@@ -1,0 +1,39 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/loadline/loadline/internal/clock"
+	"github.com/loadline/loadline/internal/cluster"
+	"github.com/loadline/loadline/internal/driver"
+	"github.com/loadline/loadline/internal/latency"
+	"github.com/loadline/loadline/internal/metrics"
+	"github.com/loadline/loadline/result"
+	"github.com/loadline/loadline/scenario"
+)
+
+// Check does all that Run does before its first request: it validates the
+// scenario, fits the model on its GPUs, and reads the traces.
+func Check(s *scenario.Scenario) (notes, warnings []string, err error) {
+	var found result.Summary
+	if found.Warnings, err = s.Validate(); err != nil {
+		return nil, nil, err
+	}
+	loop := clock.NewVirtual()
+	switch fleet, err := newFleet(context.Background(), loop, s, cluster.Options{}); {
+	case err == nil:
+		latency.Report(fleet.replicas, &found)
+	case len(s.Server.URLs) > 0: // a real server's model need not be one that can be simulated
+		found.Warnings = append(found.Warnings, fmt.Sprintf("This scenario suits bench but not run: %v.", err))
+	default:
+		return nil, nil, err
+	}
+	m := measurement{scenario: s, counts: metrics.NewCollector(s)}
+	d, err := driver.New(loop, s, nil, driver.Options{Tally: m.tally})
+	if err != nil {
+		return nil, nil, s.Locate(err)
+	}
+	d.Report(&found)
+	return found.Notes, found.Warnings, d.Close()
+}

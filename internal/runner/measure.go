@@ -1,0 +1,164 @@
+// Package runner wires the parts together. A simulation and a benchmark are
+// the same measurement, on another loop and against another target.
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/loadline/loadline/internal/call"
+	"github.com/loadline/loadline/internal/clock"
+	"github.com/loadline/loadline/internal/cluster"
+	"github.com/loadline/loadline/internal/driver"
+	"github.com/loadline/loadline/internal/metrics"
+	"github.com/loadline/loadline/internal/store"
+	"github.com/loadline/loadline/result"
+	"github.com/loadline/loadline/scenario"
+)
+
+// Options say what to do with a run besides summing it up. The zero value does nothing.
+type Options struct {
+	Out string // a results folder to create
+	// OnRecord sees each request as it ends, and must not keep the pointer.
+	OnRecord func(*result.Record)
+	// OnProgress is called a few times a second, once the run has lasted long enough to want it.
+	OnProgress func(Progress)
+	// OnCounts sees the histograms behind the summary, once the run has ended.
+	OnCounts func(*metrics.Collector)
+	Warnings []string // the caller's own, for the summary
+
+	Driver   driver.Options // its Tally is replaced
+	Policies cluster.Options
+}
+
+// Progress is how far a run has come.
+type Progress struct {
+	Share  float64 // 0 to 1, or negative if the end is not known
+	Ended  int
+	Now    clock.Time
+	Counts *metrics.Collector
+}
+
+const (
+	progressEvery = 250 * time.Millisecond
+	// recordsPerLook keeps a simulation from reading the real clock for every request.
+	recordsPerLook = 256
+)
+
+// A target is a call.Target with something to say at the end.
+type target interface {
+	call.Target
+	// Report adds to a summary that already holds the request figures.
+	Report(*result.Summary)
+	// Err is what made it stop the loop, if it did.
+	Err() error
+}
+
+// A measurement drives one workload into one target.
+type measurement struct {
+	mode     string
+	scenario *scenario.Scenario
+	options  Options
+	loop     *clock.Loop
+	target   target
+
+	driver    *driver.Driver
+	counts    *metrics.Collector
+	folder    *store.Folder
+	saveErr   error
+	ended     int
+	lastShown time.Time
+}
+
+// run returns a summary whenever there are figures to keep, even with an error.
+func (m *measurement) run(ctx context.Context) (*result.Summary, error) {
+	if err := m.prepare(); err != nil {
+		return nil, m.scenario.Locate(err)
+	}
+	m.driver.Start()
+	interruption := m.loop.Run(ctx)
+	m.driver.Interrupt()
+	if err := cmp.Or(m.driver.Close(), m.target.Err()); err != nil {
+		if m.folder != nil {
+			m.saveErr = m.folder.Close()
+		}
+		return nil, errors.Join(m.scenario.Locate(err), m.saveErr)
+	}
+	summary := m.summarize(interruption != nil || m.saveErr != nil)
+	if m.folder != nil {
+		m.saveErr = m.folder.Finish(summary, m.counts.State())
+	}
+	return summary, errors.Join(interruption, m.saveErr)
+}
+
+func (m *measurement) prepare() (err error) {
+	m.counts, m.lastShown = metrics.NewCollector(m.scenario), time.Now()
+	hooks := m.options.Driver
+	hooks.Tally = m.tally
+	if m.driver, err = driver.New(m.loop, m.scenario, m.target, hooks); err != nil {
+		return err
+	}
+	if m.options.Out == "" {
+		return nil
+	}
+	if m.folder, err = store.Create(m.options.Out, m.scenario); err != nil {
+		return errors.Join(err, m.driver.Close())
+	}
+	return nil
+}
+
+func (m *measurement) tally(labels result.Labels) call.Tally {
+	group := m.counts.Group(labels)
+	if m.options.Out == "" && m.options.OnRecord == nil && m.options.OnProgress == nil {
+		return group
+	}
+	return &watchedGroup{group, m}
+}
+
+// A watchedGroup also shows each record to whoever asked for it.
+type watchedGroup struct {
+	*metrics.Group
+	measurement *measurement
+}
+
+func (g *watchedGroup) Add(r *result.Record) {
+	g.Group.Add(r)
+	m := g.measurement
+	if m.options.OnRecord != nil {
+		m.options.OnRecord(r)
+	}
+	if m.folder != nil && m.saveErr == nil {
+		if m.saveErr = m.folder.Add(r); m.saveErr != nil {
+			m.loop.Stop()
+		}
+	}
+	if m.ended++; m.ended%recordsPerLook == 0 {
+		m.showProgress()
+	}
+}
+
+func (m *measurement) showProgress() {
+	if m.options.OnProgress == nil || time.Since(m.lastShown) < progressEvery {
+		return
+	}
+	m.lastShown = time.Now()
+	m.options.OnProgress(Progress{Share: m.driver.Progress(), Ended: m.ended, Now: m.loop.Now(), Counts: m.counts})
+}
+
+func (m *measurement) summarize(interrupted bool) *result.Summary {
+	summary := &result.Summary{
+		Format: result.Format, Mode: m.mode, Model: m.scenario.Model, Interrupted: interrupted,
+		Warnings: append([]string{}, m.options.Warnings...),
+	}
+	m.counts.Report(summary)
+	m.driver.Report(summary)
+	m.target.Report(summary)
+	summary.Warnings = slices.Compact(summary.Warnings)
+	if m.options.OnCounts != nil {
+		m.options.OnCounts(m.counts)
+	}
+	return summary
+}

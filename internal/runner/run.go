@@ -1,0 +1,57 @@
+package runner
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/loadline/loadline/internal/clock"
+	"github.com/loadline/loadline/internal/cluster"
+	"github.com/loadline/loadline/internal/latency"
+	"github.com/loadline/loadline/result"
+	"github.com/loadline/loadline/scenario"
+)
+
+// Run simulates a scenario, which it does not change. If ctx ends, it returns
+// the summary so far together with ctx's error.
+func Run(ctx context.Context, s *scenario.Scenario, options Options) (*result.Summary, error) {
+	warnings, err := s.Validate()
+	if err != nil {
+		return nil, err
+	}
+	options.Warnings = slices.Concat(options.Warnings, warnings)
+	loop := clock.NewVirtual()
+	fleet, err := newFleet(ctx, loop, s, options.Policies)
+	if err != nil {
+		return nil, err
+	}
+	return (&measurement{mode: "run", scenario: s, options: options, loop: loop, target: fleet}).run(ctx)
+}
+
+// A fleet is a simulated cluster, with the description of each pool's replicas.
+type fleet struct {
+	*cluster.Cluster
+	replicas map[string]*latency.Replica
+}
+
+func newFleet(ctx context.Context, loop *clock.Loop, s *scenario.Scenario, policies cluster.Options) (*fleet, error) {
+	replicas := map[string]*latency.Replica{}
+	for _, name := range slices.Sorted(maps.Keys(s.Cluster.Pools)) {
+		replica, err := latency.Resolve(s, s.Cluster.Pools[name])
+		if err != nil {
+			return nil, s.Locate(err)
+		}
+		replica.Adjust(ctx)
+		replicas[name] = replica
+	}
+	c, err := cluster.New(loop, s, replicas, policies)
+	if err != nil {
+		return nil, s.Locate(err)
+	}
+	return &fleet{c, replicas}, nil
+}
+
+func (f *fleet) Report(summary *result.Summary) {
+	f.Cluster.Report(summary)
+	latency.Report(f.replicas, summary)
+}
