@@ -26,7 +26,7 @@ func newRun() *cobra.Command {
 		status := report.NewStatusLine(cmd.ErrOrStderr())
 		if status.Live() {
 			options.OnProgress = func(p runner.Progress) {
-				status.Showf(p.Share, "%s requests, %s simulated", report.Count(p.Ended), report.Seconds(p.Now.Seconds()))
+				status.Showf(p.Share, "%s requests, %s simulated", report.Count(p.Done), report.Seconds(p.Now.Seconds()))
 			}
 		}
 		summary, err := runner.Run(cmd.Context(), s, options)

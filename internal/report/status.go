@@ -28,13 +28,13 @@ func NewStatusLine(w io.Writer) *StatusLine {
 // Live reports whether anyone can see the line.
 func (l *StatusLine) Live() bool { return l.terminal != nil }
 
-// Showf draws a bar and some text. A negative share means that the end is not known.
+// Showf draws a bar and some text. A share of 0 means that the end is not known.
 func (l *StatusLine) Showf(share float64, format string, args ...any) {
 	if !l.Live() {
 		return
 	}
 	text := Plain(fmt.Sprintf(format, args...))
-	if share >= 0 {
+	if share > 0 {
 		const cells = 20
 		filled := int(min(share, 1) * cells)
 		text = fmt.Sprintf("%s%s %3.0f%%  %s", strings.Repeat("█", filled), strings.Repeat("░", cells-filled), 100*min(share, 1), text)

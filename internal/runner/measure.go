@@ -36,8 +36,7 @@ type Options struct {
 
 // Progress is how far a run has come.
 type Progress struct {
-	Share  float64 // 0 to 1, or negative if the end is not known
-	Ended  int
+	driver.Progress
 	Now    clock.Time
 	Counts *metrics.Collector
 }
@@ -145,7 +144,7 @@ func (m *measurement) showProgress() {
 		return
 	}
 	m.lastShown = time.Now()
-	m.options.OnProgress(Progress{Share: m.driver.Progress(), Ended: m.ended, Now: m.loop.Now(), Counts: m.counts})
+	m.options.OnProgress(Progress{Progress: m.driver.Progress(), Now: m.loop.Now(), Counts: m.counts})
 }
 
 func (m *measurement) summarize(interrupted bool) *result.Summary {

@@ -103,4 +103,3 @@ func download(id string) ([]byte, error) {
 	}
 	return nil, errors.New(response.Status)
 }
-
