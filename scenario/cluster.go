@@ -19,6 +19,7 @@ type Cluster struct {
 
 // A Pool is a group of identical replicas.
 type Pool struct {
+	Command  string `yaml:"command" flag:"vllm-command" secret:"true" help:"Your own vllm serve line. It stands for the model and for the keys that its flags match; keys written beside it win."`
 	Hardware `yaml:",inline"`
 	Replicas int      `yaml:"replicas" default:"1" min:"0" max:"100000" flag:"replicas" spread:"refuse" help:"How many replicas; with scaling, how many at the start."`
 	Role     string   `yaml:"role" default:"both" enum:"both,prefill,decode" help:"A prefill pool computes prompts and hands their KV to a decode pool. A pool of role both serves whole requests."`
@@ -32,6 +33,9 @@ func (c *Cluster) poolNames() []string { return slices.Sorted(maps.Keys(c.Pools)
 func (c *Cluster) check(ck *schema.Checker) {
 	for _, name := range c.poolNames() {
 		pool := c.Pools[name]
+		if pool.Command != "" {
+			ck.Errorf(&pool.Command, "write the key `command` in lower case; from Go, use Set")
+		}
 		pool.checkHardware(ck)
 		pool.Engine.check(ck)
 		pool.checkScaling(ck)

@@ -136,6 +136,9 @@ func (l *loader) apply(patch *schema.Node, dir string, depth int) error {
 	if s.origins == nil {
 		s.origins = schema.Origins{}
 	}
+	if err := s.expandCommands(patch); err != nil {
+		return err
+	}
 	return schema.Apply(s, s.origins, patch, dir)
 }
 
@@ -174,7 +177,8 @@ func (s *Scenario) Clone() *Scenario {
 // Validate checks every value, and how they fit together. The warnings name
 // options that were set and have no effect.
 func (s *Scenario) Validate() (warnings []string, err error) {
-	return schema.Validate(s, s.origins, s.check)
+	warnings, err = schema.Validate(s, s.origins, s.check)
+	return slices.Concat(s.readWarnings, warnings), err
 }
 
 // Locate adds the option's path, file and line to an error about one of s's own fields.

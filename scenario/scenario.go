@@ -19,7 +19,8 @@ type Scenario struct {
 	Server  Server             `yaml:"server" help:"The real server, for bench."`
 	Serve   Serve              `yaml:"serve" help:"How serve listens and misbehaves."`
 
-	origins schema.Origins
+	origins      schema.Origins
+	readWarnings []string // about what was read and not kept
 }
 
 func (s *Scenario) check(ck *schema.Checker) {
