@@ -59,8 +59,8 @@ func (m *lagMeter) close() {
 func (m *lagMeter) judge(now clock.Time) {
 	if float64(m.late) > lateShare*float64(m.writes) && now >= m.quietUntil {
 		m.quietUntil = now + warningPause
-		m.warn(fmt.Sprintf("the mock server is falling behind its simulation: %.0f%% of its writes were over %v late (at worst %v), "+
-			"so clients measure this machine as well as the cluster; give it more CPU or less load",
+		m.warn(fmt.Sprintf("The simulated server is falling behind: %.0f%% of its writes were over %v late (at worst %v), "+
+			"so clients measure this machine as well as the cluster; give it more CPU or less load.",
 			100*float64(m.late)/float64(m.writes), lateAfter, m.worst.Round(time.Millisecond)))
 	}
 	m.writes, m.late, m.worst = 0, 0, 0

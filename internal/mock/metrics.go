@@ -34,7 +34,7 @@ type metrics struct {
 
 func newMetrics(s *Server) *metrics {
 	registry := prometheus.NewRegistry()
-	labelled := prometheus.WrapRegistererWith(prometheus.Labels{"model_name": s.modelNames()[0]}, registry)
+	labelled := prometheus.WrapRegistererWith(prometheus.Labels{"model_name": s.ModelNames()[0]}, registry)
 	labelled.MustRegister(gaugeCollector{s})
 	factory := promauto.With(labelled)
 	counter := func(name, help string) prometheus.Counter {

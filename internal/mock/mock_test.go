@@ -257,7 +257,7 @@ func TestStoppingGivesGrace(t *testing.T) {
 		if short.err != nil || len(short.events) != 102 || long.err == nil || long.times[len(long.times)-1] < 2490*ms {
 			r.Errorf("the short stream: %d events, %v; the long one: %d, %v", len(short.events), short.err, len(long.events), long.err)
 		}
-		if len(r.warnings) != 1 || !strings.HasSuffix(r.warnings[0], "still in flight: 1") {
+		if len(r.warnings) != 1 || !strings.HasSuffix(r.warnings[0], "cut off: 1.") {
 			r.Errorf("warnings: %q", r.warnings)
 		}
 	})

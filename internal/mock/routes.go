@@ -64,7 +64,8 @@ func (s *Server) guarded(next handler) handler {
 	}
 }
 
-func (s *Server) modelNames() []string {
+// ModelNames are those that the server lists. There is at least one.
+func (s *Server) ModelNames() []string {
 	if names := s.config.Settings.Names; len(names) > 0 {
 		return names
 	}
@@ -73,7 +74,7 @@ func (s *Server) modelNames() []string {
 
 func (s *Server) listModels(w http.ResponseWriter, _ *http.Request) *openai.Error {
 	list := openai.Models{Object: "list"}
-	for _, name := range s.modelNames() {
+	for _, name := range s.ModelNames() {
 		list.Data = append(list.Data, openai.Model{
 			ID: name, Object: "model", Created: s.started.Unix(), OwnedBy: "loadline", MaxModelLen: s.config.MaxModelLen,
 		})
@@ -136,7 +137,7 @@ func (s *Server) readRequest(w http.ResponseWriter, r *http.Request) (*openai.Re
 	case err != nil:
 		return nil, badRequest("the body is not a valid request: %v", err)
 	case request.Model == "":
-		request.Model = s.modelNames()[0]
+		request.Model = s.ModelNames()[0]
 	case len(request.Model) > maxModelName:
 		return nil, badRequest("the model's name is longer than %d bytes", maxModelName)
 	case len(settings.Names) > 0 && !slices.Contains(settings.Names, request.Model):

@@ -72,7 +72,7 @@ const idleTimeout = 15 * time.Minute
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	loopCtx, stopLoop := context.WithCancel(context.WithoutCancel(ctx))
 	go func() {
-		_ = s.loop.Run(loopCtx) // it returns only when told to
+		_ = s.loop.Run(loopCtx) // its only error is that of stopLoop
 		close(s.stopped)
 	}()
 	defer func() {
@@ -88,6 +88,8 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	select {
 	case err := <-failed:
 		return err
+	case <-s.stopped:
+		return errors.New("the simulation has stopped")
 	case <-ctx.Done():
 	}
 
@@ -97,7 +99,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	<-failed // by now the listener is closed
 	if errors.Is(err, context.DeadlineExceeded) {
 		if open := s.inFlight.Load(); open > 0 {
-			s.warn(fmt.Sprintf("serve.grace (%v) ran out, which cut off the requests still in flight: %d", s.config.Settings.Grace, open))
+			s.warn(fmt.Sprintf("The grace of %v (serve.grace) ran out. Requests cut off: %d.", s.config.Settings.Grace, open))
 		}
 		return nil
 	}

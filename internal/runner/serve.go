@@ -1,0 +1,120 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"net"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/loadline/loadline/internal/badinput"
+	"github.com/loadline/loadline/internal/clock"
+	"github.com/loadline/loadline/internal/cluster"
+	"github.com/loadline/loadline/internal/latency"
+	"github.com/loadline/loadline/internal/mock"
+	"github.com/loadline/loadline/internal/rng"
+	"github.com/loadline/loadline/result"
+	"github.com/loadline/loadline/scenario"
+)
+
+// MockOptions may all be left out.
+type MockOptions struct {
+	// Listener replaces serve.listen. The mock closes it once it has served.
+	Listener net.Listener
+	// OnWarning is called from one goroutine at a time, but not always the same one.
+	OnWarning func(sentence string)
+	Policies  cluster.Options
+}
+
+// A Mock is a scenario's cluster behind an OpenAI-compatible server.
+type Mock struct {
+	// Model is the first name that it lists.
+	Model string
+
+	fleet    *fleet
+	server   *mock.Server
+	listener net.Listener
+}
+
+// unnamedModel is listed where the scenario has only a step time.
+const unnamedModel = "simulated"
+
+// NewMock builds the cluster of a valid scenario and listens. Connections wait until Serve is called, which it must be.
+func NewMock(ctx context.Context, s *scenario.Scenario, options MockOptions) (*Mock, error) {
+	config := mock.Config{Settings: s.Serve, Seed: rng.Root(s.Seed).Name("serve"), Warn: options.OnWarning}
+	if config.Warn == nil {
+		config.Warn = func(string) {}
+	}
+	if variable := s.Serve.APIKeyEnv; variable != "" {
+		if config.APIKey = strings.TrimSpace(os.Getenv(variable)); config.APIKey == "" {
+			// The value is not quoted, since it may be the key itself.
+			return nil, s.Locate(badinput.Field(&s.Serve.APIKeyEnv, "the environment variable that it names is not set"))
+		}
+	}
+	loop := clock.NewWall(time.Now())
+	fleet, err := newFleet(ctx, loop, s, options.Policies)
+	if err != nil {
+		return nil, err
+	}
+	fleet.describe(&config)
+	config.Model = cmp.Or(s.Model, unnamedModel)
+
+	m := &Mock{fleet: fleet, server: mock.New(loop, fleet, config), listener: options.Listener}
+	m.Model = m.server.ModelNames()[0]
+	if m.listener == nil {
+		if m.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", s.Serve.Listen); err != nil {
+			return nil, s.Locate(badinput.Field(&s.Serve.Listen, "%v; choose another address with --listen", err))
+		}
+	}
+	if address, ok := m.Addr().(*net.TCPAddr); ok && !address.IP.IsLoopback() && config.APIKey == "" {
+		config.Warn("Other machines can reach this server, and it asks for no key; serve.api_key_env gives it one.")
+	}
+	var trust result.Summary
+	latency.Report(fleet.replicas, &trust)
+	for _, warning := range trust.Warnings {
+		config.Warn(warning)
+	}
+	return m, nil
+}
+
+// Addr is where it listens.
+func (m *Mock) Addr() net.Addr { return m.listener.Addr() }
+
+// Serve answers until ctx ends, and returns nil once what was in flight has ended or had its grace.
+func (m *Mock) Serve(ctx context.Context) error {
+	err := m.server.Serve(ctx, m.listener)
+	return cmp.Or(m.fleet.Err(), err)
+}
+
+// describe tells the server what suits every pool.
+func (f *fleet) describe(config *mock.Config) {
+	for _, replica := range f.replicas {
+		config.BlockSize = greatestCommonDivisor(config.BlockSize, replica.BlockSize)
+		config.MaxModelLen = max(config.MaxModelLen, replica.MaxModelLen)
+	}
+	config.Gauges = f.gauges
+}
+
+func greatestCommonDivisor(a, b int) int {
+	for b != 0 {
+		a, b = b, a%b
+	}
+	return a
+}
+
+func (f *fleet) gauges() mock.Gauges {
+	live := f.Live()
+	gauges := mock.Gauges{Queued: live.Queued}
+	for i := range live.Replicas {
+		r := &live.Replicas[i]
+		if !r.Ready && r.Waiting+r.Running == 0 {
+			continue // as a pod that is starting or dead, which has no metrics to drag a mean down
+		}
+		pool := f.replicas[r.Pool]
+		gauges.Engines = append(gauges.Engines, mock.EngineGauges{
+			ID: r.ID, Waiting: r.Waiting, Running: r.Running, KVUse: r.KVUse, BlockSize: pool.BlockSize, KVBlocks: pool.KVBlocks,
+		})
+	}
+	return gauges
+}
