@@ -16,7 +16,9 @@ func verbGroups() []verbGroup {
 		}},
 		{"Ask a question", []*cobra.Command{}},
 		{"Read results", []*cobra.Command{}},
-		{"Check against reality", []*cobra.Command{}},
+		{"Check against reality", []*cobra.Command{
+			newValidate(),
+		}},
 		{"Handle inputs", []*cobra.Command{
 			newCheck(),
 			newOptions(),

@@ -70,16 +70,17 @@ type Release int
 const (
 	Release010 Release = iota
 	Release014         // schedules asynchronously
-	Release020         // uses 92% of the memory
+	Release021         // uses 92% of the memory, and counts its CUDA graphs in that
+	Release028         // has a larger token budget on the largest GPUs
 )
 
 func releaseOf(e *scenario.Engine) Release {
-	major, minor := 1, 0
-	_, _ = fmt.Sscanf(e.Version, "%d.%d", &major, &minor)
 	switch {
-	case major > 0 || minor >= 20:
-		return Release020
-	case minor >= 14:
+	case e.AtLeast(0, 28):
+		return Release028
+	case e.AtLeast(0, 21):
+		return Release021
+	case e.AtLeast(0, 14):
 		return Release014
 	}
 	return Release010
@@ -99,13 +100,16 @@ func newMachine(pool *scenario.Pool) (*Machine, error) {
 		Kernels:    pool.Timing.Kernels, Release: releaseOf(e),
 	}
 	budget, seqs := 2048, 256
-	if g.MemoryGiB >= 70 && g.Generation != gpu.Ampere {
+	switch {
+	case g.MemoryGiB >= 160 && m.Release >= Release028:
+		budget, seqs = 16384, 1024
+	case g.MemoryGiB >= 70 && g.Generation != gpu.Ampere:
 		budget, seqs = 8192, 1024
 	}
 	m.TokenBudget = cmp.Or(e.MaxBatchedTokens, budget)
 	m.MaxSeqs = cmp.Or(e.MaxSeqs, min(seqs, m.TokenBudget))
 	m.MemoryShare = cmp.Or(e.MemoryShare, 0.9)
-	if e.MemoryShare == 0 && m.Release >= Release020 {
+	if e.MemoryShare == 0 && m.Release >= Release021 {
 		m.MemoryShare = 0.92
 	}
 	// The other timing models have no host time for it to hide.

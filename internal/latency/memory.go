@@ -16,9 +16,10 @@ func (m Memory) KV() float64 { return m.Allowed - m.Weights - m.Activations - m.
 
 // These follow what vLLM logs at start-up.
 const (
-	runtimeBytes       = 0.25 * gib // held outside PyTorch
-	collectiveBytes    = 1.85 * gib // NCCL's buffers
-	samplerBytesALogit = 15
+	runtimeBytes                 = 0.25 * gib // held outside PyTorch
+	collectiveBytes              = 1.85 * gib // NCCL's buffers
+	graphBytes, graphBytesALayer = 0.4 * gib, 0.016 * gib
+	samplerBytesALogit           = 15
 	// expertChunk is the most tokens for which expert kernels keep a workspace.
 	expertChunk = 32768
 )
@@ -31,6 +32,9 @@ func (m *Machine) Memory() Memory {
 	}
 	if m.TP*m.DP > 1 {
 		memory.Runtime += collectiveBytes
+	}
+	if m.Release >= Release021 {
+		memory.Runtime += graphBytes + graphBytesALayer*float64(m.Model.Depth())*m.stageShare()
 	}
 	return memory
 }

@@ -160,9 +160,12 @@ func blame(field any, err error) error {
 type adjustKey struct{}
 
 // WithAdjustment returns a context under which a run hands each replica to
-// adjust before using it. It lets a fit watch and vary the steps of a real run.
+// adjust, after any earlier adjustments. It lets a fit watch and vary the steps of a real run.
 func WithAdjustment(ctx context.Context, adjust func(*Replica)) context.Context {
-	return context.WithValue(ctx, adjustKey{}, adjust)
+	return context.WithValue(ctx, adjustKey{}, func(r *Replica) {
+		r.Adjust(ctx)
+		adjust(r)
+	})
 }
 
 // Adjust applies the context's adjustment, if it has one.

@@ -1,0 +1,20 @@
+package validate
+
+import (
+	"context"
+
+	"github.com/loadline/loadline/internal/latency/fit"
+)
+
+// Means are the figures that a fit uses.
+func (f Figures) Means() fit.Means {
+	return fit.Means{fit.TTFT: f.TTFT, fit.TPOT: f.TPOT, fit.E2E: f.E2E}
+}
+
+// Simulation lets a fit replay a point.
+func (sim Simulator) Simulation(p *Point) fit.Simulation {
+	return func(ctx context.Context) (fit.Means, error) {
+		f, err := sim.Predict(ctx, p)
+		return f.Means(), err
+	}
+}

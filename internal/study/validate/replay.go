@@ -1,0 +1,141 @@
+package validate
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"os"
+	"slices"
+
+	"github.com/loadline/loadline/internal/clock"
+	"github.com/loadline/loadline/internal/latency"
+	"github.com/loadline/loadline/result"
+	"github.com/loadline/loadline/scenario"
+)
+
+const (
+	// unstatedVersion is assumed of a vLLM whose version is blank: the one that the engine is verified against.
+	unstatedVersion = "0.10.2"
+	// requestsAClient is assumed of a closed loop that states no limit, as the usual benchmark scripts have it.
+	requestsAClient = 10
+	blockTokens     = 16
+)
+
+// A Simulator replays points.
+type Simulator struct {
+	Run func(context.Context, *scenario.Scenario) (*result.Summary, error)
+	// Profile is a file of terms to use in place of the built-in ones.
+	Profile string
+}
+
+// Replay simulates a point as it was really run.
+func (sim Simulator) Replay(ctx context.Context, p *Point) (*result.Summary, error) {
+	s := scenario.New()
+	p.Setup.apply(s)
+	s.Cluster.Pools["default"].Profile = sim.Profile
+	client := scenario.Default[scenario.Client]()
+	s.Clients = map[string]*scenario.Client{"default": client}
+	if p.Load.Trace == "" {
+		p.Load.applyLengths(client)
+		p.applyPace(s, client)
+	} else {
+		file, err := p.applyTrace(client)
+		if err != nil {
+			return nil, err
+		}
+		defer os.Remove(file)
+	}
+	if p.Flagged("engine_side_clock") {
+		ctx = latency.WithAdjustment(ctx, func(r *latency.Replica) { r.FrontEnd, r.FrontEndPerToken = 0, 0 })
+	}
+	return sim.Run(ctx, s)
+}
+
+// Predict gives the figures of a point's replay, as its source would have worked them out.
+func (sim Simulator) Predict(ctx context.Context, p *Point) (Figures, error) {
+	s, err := sim.Replay(ctx, p)
+	switch {
+	case err != nil:
+		return Figures{}, err
+	case s.Requests.Rejected > s.Requests.Total/100:
+		return Figures{}, fmt.Errorf("%d of %d requests were rejected: %v", s.Requests.Rejected, s.Requests.Total, slices.Sorted(maps.Keys(s.Reasons)))
+	case s.TTFT == nil || s.E2E == nil:
+		return Figures{}, fmt.Errorf("none of %d requests finished", s.Requests.Total)
+	}
+	f := Figures{TTFT: s.TTFT.Mean, TTFTP99: s.TTFT.P99, E2E: s.E2E.Mean}
+	if s.Throughput != nil {
+		f.Throughput = s.Throughput.OutputTokensPerS
+	}
+	if s.TPOT != nil {
+		f.TPOT = s.TPOT.Mean
+		if p.Flagged("cut_at_duration") { // GuideLLM, which cuts its runs so, also weights this mean by tokens
+			f.TPOT = (f.E2E - f.TTFT) / (float64(s.Tokens.Output)/float64(s.Requests.OK) - 1)
+		}
+	}
+	return f, nil
+}
+
+func (u *Setup) apply(s *scenario.Scenario) {
+	s.Model = u.Model
+	pool := s.Cluster.Pools["default"]
+	pool.GPU, pool.Timing.Kernels = u.GPU, u.Engine
+	pool.WeightDtype, pool.KVDtype = cmp.Or(u.WeightDtype, "auto"), cmp.Or(u.KVDtype, "auto")
+	latency.Layout{TP: max(1, u.TP), PP: max(1, u.PP), DP: max(1, u.DP), ExpertParallel: u.EP > 1}.ApplyTo(pool)
+
+	e := &pool.Engine
+	if u.Engine == "vllm" { // the others overlap host and GPU work, as the latest vLLM does
+		e.Version = cmp.Or(u.Version, unstatedVersion)
+	}
+	e.MaxSeqs, e.MaxBatchedTokens, e.MaxModelLen = u.MaxSeqs, u.MaxBatchedTokens, u.MaxModelLen
+	e.MemoryShare, e.Async = u.MemoryShare, u.Async
+	if u.KVCache > 0 {
+		e.BlockSize, e.KVBlocks = blockTokens, max(1, u.KVCache/blockTokens-1)
+	}
+	if u.PrefixCaching != nil {
+		e.PrefixCaching = *u.PrefixCaching
+	}
+}
+
+func (l *Load) applyLengths(c *scenario.Client) {
+	c.Input, c.Output, c.Distinct = l.Input.distribution(), l.Output.distribution(), l.DistinctPrompts
+	if l.PrefixTokens > 0 {
+		c.Prefix = scenario.Default[scenario.Prefix]()
+		c.Prefix.Tokens, c.Prefix.Within, c.Prefix.Pool = l.PrefixTokens, true, max(1, l.PrefixGroups)
+	}
+}
+
+func (l Lengths) distribution() *scenario.Numbers {
+	if l.Uniform {
+		return scenario.Uniform(l.Min, l.Max)
+	}
+	return scenario.Constant(math.Round(l.Mean))
+}
+
+func (p *Point) applyPace(s *scenario.Scenario, c *scenario.Client) {
+	l := &p.Load
+	s.Requests = l.Requests
+	switch clients := int(math.Ceil(l.Level)); l.Kind {
+	case "batch":
+		c.Concurrency, s.Requests = clients, clients
+	case "concurrency":
+		c.Concurrency = clients
+		if l.Requests == 0 && l.DurationS == 0 {
+			s.Requests = requestsAClient * clients
+		}
+	default:
+		c.Rate = scenario.Rate(l.Level)
+		if l.Arrival == "constant" {
+			c.Arrival.Process = "constant"
+		}
+	}
+	// A run that was cut counts the requests that finished, which is a result and not a setting.
+	cut := p.Flagged("cut_at_duration")
+	if l.DurationS > 0 && (cut || s.Requests == 0) {
+		s.Requests, s.Duration = 0, scenario.Duration(clock.Seconds(l.DurationS))
+		if cut {
+			s.Grace = new(scenario.Duration(0))
+		}
+	}
+}

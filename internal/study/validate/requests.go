@@ -1,0 +1,94 @@
+package validate
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"math"
+	"os"
+	"regexp"
+	"slices"
+
+	"github.com/loadline/loadline/internal/textfile"
+	"github.com/loadline/loadline/scenario"
+)
+
+// mostTraceBlocks bounds the memory that one row's trace can take.
+const mostTraceBlocks = 50_000_000
+
+// stageSuffix ends the id of a point that is one stage of its trace.
+var stageSuffix = regexp.MustCompile(`-s(\d+)$`)
+
+// A request is a line of a Mooncake trace, in which equal ids are equal blocks of text.
+type request struct {
+	TimestampMs float64 `json:"timestamp"`
+	Input       int     `json:"input_length"`
+	Output      int     `json:"output_length"`
+	Blocks      []int   `json:"hash_ids"`
+}
+
+// applyTrace has the client replay the point's requests, from a temporary file that it returns.
+func (p *Point) applyTrace(c *scenario.Client) (string, error) {
+	requests, err := p.readRequests()
+	if err != nil {
+		return "", err
+	}
+	var lines bytes.Buffer
+	for _, r := range requests {
+		if err := json.NewEncoder(&lines).Encode(r); err != nil {
+			return "", err
+		}
+	}
+	file, err := os.CreateTemp("", "loadline-*.jsonl")
+	if err != nil {
+		return "", err
+	}
+	_, err = lines.WriteTo(file)
+	if err := errors.Join(err, file.Close()); err != nil {
+		return "", errors.Join(err, os.Remove(file.Name()))
+	}
+	c.Trace = scenario.Default[scenario.Trace]()
+	c.Trace.File, c.Trace.BlockTokens = file.Name(), blockTokens
+	if p.Load.Kind == "concurrency" { // its recorded times depend on the real server's speed
+		c.Trace.IgnoreTimes, c.Concurrency = true, int(math.Ceil(p.Load.Level))
+	}
+	return file.Name(), nil
+}
+
+// readRequests reads the point's stage of a requests.csv. A request begins with the
+// point's shared prefix, or with some tokens of an earlier request that it names.
+func (p *Point) readRequests() ([]request, error) {
+	table, err := textfile.OpenTable(p.Load.Trace, "arrival_s", "input_tokens")
+	if err != nil {
+		return nil, err
+	}
+	defer table.Close()
+	r := reader{Table: table}
+	for _, name := range []string{"arrival_s", "input_tokens", "output_tokens"} {
+		table.Require(name)
+	}
+	stage := stageSuffix.FindStringSubmatch(p.ID)
+	var requests []request
+	byName, blocks := map[string][]int{}, 0
+	for table.Next() {
+		if stage != nil && r.text("stage") != "" && r.text("stage") != stage[1] {
+			continue
+		}
+		q := request{TimestampMs: 1000 * r.number("arrival_s"), Input: r.count("input_tokens"), Output: r.count("output_tokens")}
+		shared, earlier := r.count("shared_prefix_tokens"), byName[r.text("shared_with_request")]
+		if shared == 0 && len(requests) > 0 {
+			shared, earlier = p.Load.PrefixTokens, requests[0].Blocks
+		}
+		if table.Err() != nil || blocks+q.Input/blockTokens > mostTraceBlocks {
+			table.Fail(textfile.Absent, "a trace may have %d prompt tokens", mostTraceBlocks*blockTokens)
+			break
+		}
+		q.Blocks = slices.Clone(earlier[:min(len(earlier), min(shared, q.Input)/blockTokens)])
+		for ; len(q.Blocks)*blockTokens < q.Input; blocks++ {
+			q.Blocks = append(q.Blocks, blocks)
+		}
+		byName[r.text("request")] = q.Blocks
+		requests = append(requests, q)
+	}
+	return requests, table.Err()
+}
