@@ -8,6 +8,8 @@ type Cluster struct {
 	Replicas []Replica `json:"replicas"`
 	Gateway  *Gateway  `json:"gateway,omitempty"`
 	Transfer *Transfer `json:"transfer,omitempty"`
+	// Tiers lists the stores of KV below the GPUs, nearest first.
+	Tiers    []Tier    `json:"tiers,omitempty"`
 	Fairness *Fairness `json:"fairness,omitempty"`
 	// Events lists the first 1,000 changes to the fleet.
 	Events []Event `json:"events,omitempty"`

@@ -13,6 +13,8 @@ type Cluster struct {
 	Router   Router           `yaml:"router" help:"How a replica is chosen for each request."`
 	Gateway  Gateway          `yaml:"gateway" help:"Which requests are let in, and how they wait for the router."`
 	Transfer Transfer         `yaml:"transfer" help:"The links that carry KV from prefill replicas to decode replicas."`
+	Tiers    map[string]*Tier `yaml:"tiers" help:"Stores of KV below the GPUs' caches, by name: CPU memory, local disks, a shared file system."`
+	Offload  Offload          `yaml:"offload" help:"How engines use the tiers."`
 	Failures []Failure        `yaml:"failures" help:"Replicas that die or slow down at set times."`
 	Retry    Retry            `yaml:"retry" help:"What the gateway does with the requests of a replica that dies."`
 }
@@ -43,6 +45,7 @@ func (c *Cluster) check(ck *schema.Checker) {
 	c.checkRoles(ck)
 	c.Router.check(ck, c)
 	c.Gateway.check(ck)
+	c.checkTiers(ck)
 	c.checkFailures(ck)
 }
 

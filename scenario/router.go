@@ -35,6 +35,7 @@ type CacheView struct {
 	View      string   `yaml:"view" short:"true" default:"exact" enum:"exact,estimated" help:"exact follows what replicas report storing and evicting. estimated remembers what the router sent, and never hears of evictions."`
 	Delay     Duration `yaml:"delay" help:"How long a report takes to reach the exact view."`
 	Period    Duration `yaml:"period" help:"Replicas save their reports up and send them this often. By default they send each at once."`
+	Tiers     float64  `yaml:"tiers" min:"0" max:"1" help:"What a token in one of a replica's tiers counts for in the exact view, where one on its GPU counts 1. By default tiers are not looked at."`
 	Remember  int      `yaml:"remember" min:"0" help:"Tokens that the estimate keeps for each replica, forgetting the least recently sent. By default what the replica's KV cache holds."`
 	BlockSize int      `yaml:"block_size" min:"0" help:"The estimate matches whole blocks of this many tokens. By default the engine's block size."`
 	MaxMatch  int      `yaml:"max_match" min:"0" help:"The estimate looks at only this many leading tokens of a prompt. By default at all of them."`
@@ -99,6 +100,7 @@ func (v *CacheView) check(ck *schema.Checker, scoresSent bool) {
 	case v.View == "estimated":
 		ck.Unused(&v.Delay, "the estimated view gets no reports")
 		ck.Unused(&v.Period, "the estimated view gets no reports")
+		ck.Unused(&v.Tiers, "the estimated view gets no reports")
 	case !scoresSent:
 		for _, field := range []*int{&v.Remember, &v.BlockSize, &v.MaxMatch} {
 			ck.Unused(field, "the view is exact, not estimated")

@@ -8,6 +8,7 @@ import (
 
 	"github.com/loadline/loadline/internal/call"
 	"github.com/loadline/loadline/internal/clock"
+	"github.com/loadline/loadline/internal/engine"
 	"github.com/loadline/loadline/internal/latency"
 	"github.com/loadline/loadline/internal/list"
 	"github.com/loadline/loadline/internal/rng"
@@ -39,6 +40,7 @@ type Cluster struct {
 	view      view
 	reports   reports
 	handoff   handoff
+	tiers     *engine.Tiers // nil if there are none
 	scalers   []*scaler
 	draining  []*replica
 
@@ -53,6 +55,10 @@ var _ call.Target = (*Cluster)(nil)
 // New builds the cluster of a valid scenario. replicas has an entry for each pool.
 func New(loop *clock.Loop, s *scenario.Scenario, replicas map[string]*latency.Replica, opts Options) (*Cluster, error) {
 	c := &Cluster{loop: loop, cfg: &s.Cluster, key: rng.Root(s.Seed).Name("cluster")}
+	var err error
+	if c.tiers, err = engine.NewTiers(loop, c.cfg, replicas); err != nil {
+		return nil, err
+	}
 	for _, name := range slices.Sorted(maps.Keys(c.cfg.Pools)) {
 		c.pools = append(c.pools, c.newPool(name, replicas[name]))
 	}

@@ -52,6 +52,7 @@ func (p *pool) add() *replica {
 	r.arrival.Init(c.loop, r.arrive)
 	r.engine = engine.New(c.loop, p.spec, &p.cfg.Engine, r)
 	r.engine.SetSeed(c.key.Name("replica").Index(uint64(r.id)))
+	r.engine.UseTiers(c.tiers, p.name)
 	c.view.follow(r)
 	p.replicas = append(p.replicas, r)
 	p.peak = max(p.peak, len(p.replicas))

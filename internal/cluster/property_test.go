@@ -42,18 +42,19 @@ func drawCluster(t *rapid.T) string {
 			oneOf(t, "who", "replica: 0", "replica: 1", "count: 2"),
 			oneOf(t, "how", "for: 0", "for: 800ms", "detect: 400ms", "for: 300ms, detect: 1s", "slow: 3, for: 1s", "slow: 2")))
 	}
-	return fmt.Sprintf("pools: {%s}, failures: [%s], retry: %s, transfer: {bandwidth: 300MB/s, %s}, router: {%s, refresh: %s, cache: %s, prefill: {above: %s}}, gateway: {%s}",
+	return fmt.Sprintf("pools: {%s}, failures: [%s], retry: %s, transfer: {bandwidth: 300MB/s, %s}, router: {%s, refresh: %s, cache: %s, prefill: {above: %s}}, gateway: {%s}, %s",
 		strings.Join(pools, ", "), strings.Join(failures, ", "),
 		oneOf(t, "retry", "0", "2", "{attempts: 1, backoff: 200ms, streaming: false}"),
 		oneOf(t, "link", "link: prefill", "link: decode, concurrency: 1", "link: cluster", "link: transfer"),
 		oneOf(t, "policy", "policy: round-robin", "policy: least-loaded", "policy: random", "policy: power-of-two", "policy: prefix", "policy: balanced",
 			"policy: weighted", "policy: session", "policy: busiest", "score: {sent_prefix: 1, best_prefix: 1, cold_rotation: 1, queue: 1}"),
-		oneOf(t, "refresh", "0", "250ms"), oneOf(t, "view", "exact", "estimated", "{delay: 300ms, period: 200ms}"), oneOf(t, "above", "0", "40"),
+		oneOf(t, "refresh", "0", "250ms"), oneOf(t, "view", "exact", "estimated", "{delay: 300ms, period: 200ms}", "{tiers: 0.5, delay: 100ms}"), oneOf(t, "above", "0", "40"),
 		oneOf(t, "gateway", "",
 			"queue: {in_flight: 2, order: priority, evict: true, ceiling: 0.6}",
 			"queue: {waiting: 1, kv: 0.7, poll: 40ms, order: deadline, fair: tokens, timeout: 1s}",
 			"protect: 0, tenants: {'*': {in_flight: 4}}, queue: {in_flight: 1, limit: 3, displace: true, fair: requests}",
-			"bucket: {size: 900, rate: 300}, shed: {'*': {kv: 0.8}}, tenants: {a: {share: 0.5}}"))
+			"bucket: {size: 900, rate: 300}, shed: {'*': {kv: 0.8}}, tenants: {a: {share: 0.5}}"),
+		drawTiers(t))
 }
 
 var anyRequest = rapid.Custom(func(t *rapid.T) req {
@@ -114,6 +115,9 @@ func (r *rig) checkNothingIsHeld() {
 	held := c.meter.inFlight.count + c.meter.queued.count + c.gateway.queue.size + len(c.draining) + c.serving.inFlight + c.prefill.inFlight
 	if held != 0 || c.meter.ready.count != len(c.serving.members)+len(c.prefill.members) {
 		r.Errorf("the counts are off: %+v, %d draining", c.meter, len(c.draining))
+	}
+	if c.tiers != nil && c.tiers.Pins() != 0 {
+		r.Errorf("the tiers still have %d pins", c.tiers.Pins())
 	}
 	for _, b := range c.gateway.queue.bands {
 		if b.waiting.Len()+b.running.Len()+len(b.turns) != 0 {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/loadline/loadline/internal/engine"
 	"github.com/loadline/loadline/result"
 	"github.com/loadline/loadline/scenario"
 )
@@ -15,7 +16,7 @@ func (c *Cluster) Report(s *result.Summary) {
 	s.Series = append(s.Series, c.meter.report()...)
 	out := &result.Cluster{
 		Pools: map[string]result.Pool{}, Replicas: slices.Clone(c.history.retired),
-		Events: c.history.events, Fairness: fairness(s.Tenants), Transfer: c.transferFigures(),
+		Events: c.history.events, Fairness: fairness(s.Tenants), Transfer: c.transferFigures(), Tiers: c.tierFigures(),
 	}
 	for _, p := range c.pools {
 		out.Pools[p.name] = p.figures()
@@ -58,6 +59,9 @@ func (c *Cluster) cost(out *result.Cluster, requests *result.Figures) result.Cos
 		cost.USD += out.Pools[p.name].USD
 		priced = priced && p.spec.USDPerHour > 0
 	}
+	for _, tier := range out.Tiers {
+		cost.USD += tier.USD
+	}
 	cost.MeanGPUs = over(cost.GPUHours, hours)
 	if !priced {
 		cost.USD = 0
@@ -82,6 +86,17 @@ func (c *Cluster) transferFigures() *result.Transfer {
 		}
 	}
 	return &result.Transfer{Transfers: used.transfers, Bytes: used.bytes, Busy: used.busiest, LocalPrefills: c.handoff.local}
+}
+
+func (c *Cluster) tierFigures() []result.Tier {
+	if c.tiers == nil {
+		return nil
+	}
+	paid := map[string]float64{}
+	for _, p := range c.pools {
+		paid[p.name] = p.usage(c.loop.Now()).paidSeconds
+	}
+	return c.tiers.Figures(c.seconds(), paid)
 }
 
 func fairness(tenants map[string]result.Figures) *result.Fairness {
@@ -127,6 +142,7 @@ func (c *Cluster) warnings(out *result.Cluster) []string {
 	if t := out.Transfer; t != nil {
 		w.when(t.Busy > 0.9 && c.cfg.Transfer.Link != "transfer", "A link from prefill to decode was busy %.0f%% of the time; more cluster.transfer.bandwidth would cut TTFT.", 100*t.Busy)
 	}
+	w = append(w, engine.TierWarnings(out.Tiers)...)
 	c.warnOfRouter(&w)
 	c.warnOfGateway(&w)
 	return w

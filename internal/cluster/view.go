@@ -91,6 +91,10 @@ func (v *view) cached(r *replica) int {
 	s := &r.sight
 	if s.turn != v.turn {
 		s.turn, s.tokens = v.turn, v.look(r)
+		if v.cfg.Tiers > 0 && v.cfg.View != "estimated" {
+			reach := r.engine.CachedWithTiers(v.spans(v.cutOf(1)), s.tokens, v.news.heardUpTo())
+			s.tokens += int(v.cfg.Tiers * float64(reach-s.tokens))
+		}
 	}
 	return s.tokens
 }
@@ -155,6 +159,15 @@ func (h *heard) Holds(span kv.Span) {
 		sent = nextMultiple(sent, n.period)
 	}
 	n.underway = append(n.underway, cacheReport{sent + n.delay, h, span})
+}
+
+// heardUpTo is the latest time whose reports have arrived.
+func (n *news) heardUpTo() clock.Time {
+	sent := n.loop.Now() - n.delay
+	if n.period > 0 && sent > 0 {
+		sent -= sent % n.period
+	}
+	return sent
 }
 
 func (n *news) deliver() {

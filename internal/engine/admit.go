@@ -1,20 +1,27 @@
 package engine
 
+import "slices"
+
 // admit moves requests from the queue into the batch, until something stalls it.
 func (e *Engine) admit(budget int) {
+	cause := onTransfer // if the queue empties, only those that follow a load are left
 	for e.loaded.Len()+e.waiting.len() > 0 {
-		tokens, cause := e.admitNext(budget)
+		tokens, stall := e.admitNext(budget)
 		if tokens == stalled {
-			e.stalls.set(e.loop.Now(), cause)
+			cause = stall
 			break
 		}
 		budget -= tokens
 	}
-	for _, r := range e.setAside {
+	for _, r := range e.setAside { // vLLM puts them back in reverse
 		e.waiting.pushFront(r)
-		e.stalls.set(e.loop.Now(), onBudget)
+		cause = onBudget
 	}
-	e.setAside = e.setAside[:0]
+	for _, r := range slices.Backward(e.following) {
+		e.waiting.pushFront(r)
+	}
+	e.setAside, e.following = e.setAside[:0], e.following[:0]
+	e.stalls.set(e.loop.Now(), cause)
 }
 
 // stalled stands for the tokens of a request that cannot be admitted, and that nobody may overtake.
@@ -34,6 +41,9 @@ func (e *Engine) admitNext(budget int) (int, stall) {
 	hits := e.lookup(r)
 	if r.peer != nil {
 		return e.pull(r, hits)
+	}
+	if e.offload != nil && e.planFetch(r, hits) {
+		return e.fetch(r, hits)
 	}
 	cached := hits * e.replica.BlockSize
 	tokens := min(r.total-cached, e.rules.maxChunk)
@@ -65,6 +75,9 @@ func (e *Engine) lookup(r *Request) int {
 		reply.Len = int32(r.limit)
 		e.cache.Open(&r.table, r.call.Prompt, reply)
 		r.opened = true
+		if e.offload != nil {
+			e.openText(r)
+		}
 	}
 	return e.cache.Lookup(&r.table, e.fullBlocks(r.total-1))
 }
@@ -83,7 +96,7 @@ func (e *Engine) run(r *Request, tokens int) {
 	r.state, r.admitted = active, e.ticket()
 	e.running.PushBack(&r.place)
 	e.active = append(e.active, r)
-	r.markScheduled(e.loop.Now())
+	e.markScheduled(r)
 	e.owe(r, r.total-r.computed)
 	e.grant(r, tokens)
 }

@@ -46,10 +46,13 @@ func (e *Engine) execute(r *Request) {
 	e.counted.PrefillTokens += int64(prefilled)
 	e.owe(r, r.owed-prefilled)
 	r.granted = 0
-	switch {
-	case r.computed < r.total:
+	if r.computed < r.total {
 		return
-	case r.prefillOnly && r.call != nil:
+	}
+	if e.offload != nil && r.output == 0 {
+		e.storePrompt(r)
+	}
+	if r.prefillOnly && r.call != nil {
 		e.pin(r)
 		return
 	}
@@ -64,6 +67,9 @@ func (e *Engine) execute(r *Request) {
 		e.running.Remove(&r.place)
 		e.release(r)
 		r.state = gone
+		if e.offload != nil {
+			e.storeReply(r)
+		}
 	}
 	if r.call == nil {
 		return

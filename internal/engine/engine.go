@@ -56,6 +56,7 @@ type Engine struct {
 	rules   rules
 	drafter drafter
 	owner   Owner
+	offload *offload // nil without tiers
 
 	frontEnd list.List[Request]
 	waiting  queue
@@ -65,8 +66,11 @@ type Engine struct {
 	pinned   list.List[Request] // prefilled for another replica
 	aborted  []*Request         // running until the next step is planned
 	notices  []notice
-	setAside []*Request
 	spare    list.Spares[Request]
+
+	// Others may pass these in one round of admissions: prompts too long to fit
+	// unchunked, and requests that wait for another's load.
+	setAside, following []*Request
 
 	tokenizerFree  clock.Time
 	alarm          clock.Time // when a sleeping engine's timer is due

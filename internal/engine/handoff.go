@@ -37,7 +37,7 @@ func (e *Engine) pull(r *Request, hits int) (int, stall) {
 		return stalled, onKV
 	}
 	bytes := int64(r.total-r.computed)*e.replica.KVBytesPerToken + e.replica.StateBytes
-	r.load.tokens = r.total - 1 // the last is computed again here, to get the first of the reply
+	e.loadOf(r).tokens = r.total - 1 // the last is computed again here, to get the first of the reply
 	r.link.Start(&r.load.transfer, bytes)
 	return 0, 0
 }

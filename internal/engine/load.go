@@ -4,8 +4,18 @@ import "github.com/loadline/loadline/internal/kv"
 
 // A load brings a request KV that it would otherwise compute. The batch runs on meanwhile.
 type load struct {
-	transfer kv.Transfer
-	tokens   int // that have KV when it ends
+	tokens   int         // that have KV when it ends
+	transfer kv.Transfer // from a prefill replica
+	fetch    kv.Fetch    // from the tiers
+	text     []kv.Span   // as the tiers name it
+}
+
+func (e *Engine) loadOf(r *Request) *load {
+	if r.load == nil {
+		land := func() { e.land(r) }
+		r.load = &load{transfer: kv.Transfer{Done: land}, fetch: kv.Fetch{Done: land}}
+	}
+	return r.load
 }
 
 // reserve takes a request out of the queue to load KV, if all its tokens fit.
@@ -19,10 +29,6 @@ func (e *Engine) reserve(r *Request, hits int) bool {
 	e.cache.Take(blocks - hits)
 	r.state, r.blocks, r.since = loading, blocks, e.loop.Now()
 	e.loading.PushBack(&r.place)
-	if r.load == nil {
-		r.load = &load{}
-		r.load.transfer.Done = func() { e.land(r) }
-	}
 	return true
 }
 
@@ -65,12 +71,17 @@ func (e *Engine) admitLoaded(r *Request, budget int) (int, stall) {
 func (e *Engine) endLoaded(r *Request) {
 	e.loaded.Remove(&r.place)
 	e.endWait(r)
+	if r.fetched {
+		r.fetched = false
+		e.offload.fetching--
+	}
 }
 
 // abortLoad takes a request through what is left of its load at once, without the KV.
 func (e *Engine) abortLoad(r *Request) {
 	if r.state == loading {
 		r.load.transfer.Cancel()
+		r.load.fetch.Cancel()
 		e.endLoading(r)
 	}
 	if r.state == landed {

@@ -26,6 +26,7 @@ type progress struct {
 	opened      bool
 	preempted   bool
 	prefillOnly bool
+	fetched     bool // it counts among those that load from tiers
 
 	// A request always wants total minus computed tokens, which is 1 when it decodes.
 	total    int // prompt and output so far
@@ -230,12 +231,20 @@ func (e *Engine) Kill() []*call.Call {
 	}
 	e.dropAborted()
 	e.cache.Clear()
+	if e.offload != nil {
+		for _, tier := range e.offload.own {
+			tier.Clear()
+		}
+	}
 	return calls
 }
 
 // markScheduled notes a call's first admission anywhere, and so counts its cached tokens once.
-func (r *Request) markScheduled(now clock.Time) {
+func (e *Engine) markScheduled(r *Request) {
 	if record := &r.call.Record; record.Scheduled == result.Unknown {
-		record.Scheduled, record.Cached = now, r.computed
+		record.Scheduled, record.Cached = e.loop.Now(), r.computed
+		if e.offload != nil {
+			e.countHits(r)
+		}
 	}
 }

@@ -4,6 +4,8 @@
 package kv
 
 import (
+	"math"
+
 	"github.com/loadline/loadline/internal/call"
 	"github.com/loadline/loadline/internal/rng"
 )
@@ -53,6 +55,22 @@ func AppendSpans(spans []Span, prompt []call.Segment, blockSize int) []Span {
 		spans = at.advance(spans, &prompt[i], int32(blockSize))
 	}
 	return spans
+}
+
+// AppendTextSpans is AppendSpans for a prompt and its reply, in tokens, as tiers want them.
+func AppendTextSpans(spans []Span, prompt []call.Segment, reply call.Segment) []Span {
+	var at cursor
+	for i := range prompt {
+		if isPrivate(&prompt[i]) {
+			return spans
+		}
+		spans = at.advance(spans, &prompt[i], 1)
+	}
+	if isPrivate(&reply) {
+		return spans
+	}
+	reply.Len = min(reply.Len, math.MaxInt32-at.tokens)
+	return at.advance(spans, &reply, 1)
 }
 
 func isPrivate(s *call.Segment) bool { return s.Private && s.Len > 0 }
