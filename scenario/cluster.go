@@ -42,11 +42,29 @@ func (c *Cluster) check(ck *schema.Checker) {
 		pool.Engine.check(ck)
 		pool.checkScaling(ck)
 	}
+	c.checkSize(ck)
 	c.checkRoles(ck)
 	c.Router.check(ck, c)
 	c.Gateway.check(ck)
 	c.checkTiers(ck)
 	c.checkFailures(ck)
+}
+
+const maxReplicas = 100_000
+
+func (c *Cluster) checkSize(ck *schema.Checker) {
+	total := 0
+	for _, pool := range c.Pools {
+		if total += pool.Replicas; pool.Scaling != nil {
+			total += max(0, pool.Scaling.Max-pool.Replicas)
+		}
+	}
+	switch {
+	case len(c.Pools) == 0:
+		ck.Errorf(&c.Pools, "a cluster needs a pool; write one like {main: {replicas: 2}}")
+	case total > maxReplicas:
+		ck.Errorf(&c.Pools, "these could have %d replicas in all; a cluster has at most %d", total, maxReplicas)
+	}
 }
 
 // firstOfRole returns a pool of that role, or nil.

@@ -1,6 +1,10 @@
 package scenario
 
-import "github.com/loadline/loadline/internal/schema"
+import (
+	"slices"
+
+	"github.com/loadline/loadline/internal/schema"
+)
 
 // Router says how replicas are chosen, and how well the router knows them.
 type Router struct {
@@ -77,6 +81,8 @@ func settleChoice(policy string, score Score) (string, Score) {
 	return policy, Score{}
 }
 
+var canTie = []string{"least-loaded", "power-of-two", "prefix", "balanced", "weighted"}
+
 func (r *Router) check(ck *schema.Checker, c *Cluster) {
 	policy, score := r.Choice()
 	prefillPolicy, prefillScore := policy, score
@@ -91,6 +97,9 @@ func (r *Router) check(ck *schema.Checker, c *Cluster) {
 	}
 	if policy != "balanced" && prefillPolicy != "balanced" {
 		ck.Unused(&r.Imbalance, "the policy is %s, not balanced", policy)
+	}
+	if !slices.Contains(canTie, policy) && !slices.Contains(canTie, prefillPolicy) {
+		ck.Unused(&r.Ties, "the policy %s has none", policy)
 	}
 	r.Cache.check(ck, score.SentPrefix > 0 || prefillScore.SentPrefix > 0)
 }
