@@ -46,11 +46,16 @@ func newCheck() *cobra.Command {
 }
 
 func (c checkResult) draw(page *report.Page) {
-	var rows [][]string
+	var defaults, written [][]string
 	for _, setting := range c.Settings {
-		rows = append(rows, []string{setting.Path, setting.Value, setting.Origin})
+		if setting.Origin == "default" {
+			defaults = append(defaults, []string{setting.Path, setting.Value})
+		} else {
+			written = append(written, []string{setting.Path, setting.Value, setting.Origin})
+		}
 	}
-	page.Table([]string{"Option", "value", "from"}, rows)
+	page.Table([]string{"Left at its default", "value"}, defaults)
+	page.Table([]string{"Set", "value", "by"}, written)
 	page.Break()
 	for _, note := range c.Notes {
 		page.Linef("%s", note)

@@ -20,11 +20,18 @@ type Collector struct {
 
 // NewCollector returns a collector that judges by the scenario's objectives.
 func NewCollector(s *scenario.Scenario) *Collector {
-	c := &Collector{goals: goalsOf(s), groups: map[result.Labels]*Group{}}
+	return &Collector{goals: goalsOf(s), openLoop: isOpenLoop(s), groups: map[result.Labels]*Group{}}
+}
+
+// isOpenLoop reports whether any traffic arrives whether or not earlier requests have ended.
+func isOpenLoop(s *scenario.Scenario) bool {
+	capped := slices.ContainsFunc(s.Stages, func(stage *scenario.Stage) bool { return stage.Concurrency > 0 })
 	for _, client := range s.Clients {
-		c.openLoop = c.openLoop || client.Rate > 0 || client.Concurrency == 0
+		if client.TotalRate() > 0 || client.StatesRates() || client.Concurrency == 0 && !capped {
+			return true
+		}
 	}
-	return c
+	return slices.ContainsFunc(s.Stages, func(stage *scenario.Stage) bool { return stage.Rate > 0 })
 }
 
 // A Group counts the requests that share one set of labels. It is a call.Tally.

@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/loadline/loadline/internal/clock"
 	"github.com/loadline/loadline/internal/cluster"
@@ -24,7 +25,7 @@ func Check(s *scenario.Scenario) (notes, warnings []string, err error) {
 	switch fleet, err := newFleet(context.Background(), loop, s, cluster.Options{}); {
 	case err == nil:
 		latency.Report(fleet.replicas, &found)
-	case len(s.Server.URLs) > 0: // a real server's model need not be one that can be simulated
+	case !slices.Equal(s.Server.URLs, scenario.New().Server.URLs): // a real server's model need not be one that can be simulated
 		found.Warnings = append(found.Warnings, fmt.Sprintf("This scenario suits bench but not run: %v.", err))
 	default:
 		return nil, nil, err

@@ -113,10 +113,11 @@ func typeName(t reflect.Type) string {
 }
 
 // plainName is a type's name; for a generic one such as Range[pkg.Duration], it is "Duration-Range".
+// Plain numbers go without saying.
 func plainName(t reflect.Type) string {
 	name, argument, generic := strings.Cut(strings.TrimSuffix(t.Name(), "]"), "[")
 	if !generic {
 		return name
 	}
-	return argument[strings.LastIndex(argument, ".")+1:] + "-" + name
+	return strings.TrimPrefix(argument[strings.LastIndex(argument, ".")+1:]+"-"+name, "float64-")
 }

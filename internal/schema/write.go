@@ -102,7 +102,7 @@ func Values(root any, origins Origins) []Value {
 		switch {
 		case written:
 			values = append(values, Value{p.path, text, at.String()})
-		case !p.isDefault():
+		case p.def.IsValid() && !p.isDefault():
 			values = append(values, Value{p.path, text, origins.Of(p.path).String()})
 		case p.field.def != "":
 			values = append(values, Value{p.path, text, "default"})
