@@ -36,6 +36,7 @@ func (p *Page) Summary(s *result.Summary) {
 	p.breakdown("Tenant", s.Tenants, 2)
 	p.breakdown("Stage", s.Stages, 1)
 	p.Verdicts(s.SLOs)
+	p.Trust(s.Trust)
 	if len(s.Notes) > 0 {
 		p.Break()
 	}

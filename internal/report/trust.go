@@ -1,0 +1,17 @@
+package report
+
+import "github.com/loadline/loadline/result"
+
+// Trust adds a block that says how far simulated figures can be relied on, if t is not nil.
+func (p *Page) Trust(t *result.Trust) {
+	if t == nil {
+		return
+	}
+	p.Break()
+	if t.TPOTErrorPct > 0 {
+		p.Factf("Trust", "%s: expect the means to be off by about %.0f%% in TTFT and %.0f%% in TPOT, and more near saturation", t.Level, t.TTFTErrorPct, t.TPOTErrorPct)
+	} else {
+		p.Factf("Trust", "%s", t.Level)
+	}
+	p.Factf("", "%s", t.Basis)
+}
