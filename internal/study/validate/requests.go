@@ -63,7 +63,7 @@ func (p *Point) readRequests() ([]request, error) {
 		return nil, err
 	}
 	defer table.Close()
-	r := reader{Table: table}
+	r := newReader(table)
 	for _, name := range []string{"arrival_s", "input_tokens", "output_tokens"} {
 		table.Require(name)
 	}

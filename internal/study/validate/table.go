@@ -87,7 +87,8 @@ func Read(path, models string) ([]Point, error) {
 		return nil, err
 	}
 	defer table.Close()
-	r := reader{table, filepath.Dir(path), cmp.Or(models, filepath.Join(filepath.Dir(path), "models"))}
+	r := newReader(table)
+	r.dir, r.models = filepath.Dir(path), cmp.Or(models, filepath.Join(filepath.Dir(path), "models"))
 	for _, name := range []string{"id", "gpu", "load_kind", "load", "input_mean", "output_mean"} {
 		table.Require(name)
 	}
@@ -106,7 +107,21 @@ func Read(path, models string) ([]Point, error) {
 
 type reader struct {
 	*textfile.Table
+	columns     map[string]textfile.Column
 	dir, models string
+}
+
+func newReader(table *textfile.Table) reader {
+	return reader{Table: table, columns: map[string]textfile.Column{}}
+}
+
+func (r reader) column(name string) textfile.Column {
+	column, found := r.columns[name]
+	if !found {
+		column = r.Column(name)
+		r.columns[name] = column
+	}
+	return column
 }
 
 func (r reader) point() Point {
@@ -166,7 +181,7 @@ func (r reader) load() Load {
 		PrefixTokens: r.count("prefix_len"), PrefixGroups: r.count("prefix_groups"), DistinctPrompts: r.count("distinct_prompts"),
 	}
 	if l.Level == 0 {
-		r.Fail(r.Column("load"), "needs a rate, a number of clients or a batch size above 0")
+		r.Fail(r.column("load"), "needs a rate, a number of clients or a batch size above 0")
 	}
 	if l.Arrival == "trace" {
 		l.Trace = filepath.Join(r.dir, "requests", r.Text(r.Require("trace")), "requests.csv")
@@ -178,27 +193,27 @@ func (r reader) lengths(name string, uniform bool) Lengths {
 	l := Lengths{r.number(name + "_mean"), r.number(name + "_min"), r.number(name + "_max"), uniform}
 	switch {
 	case l.Mean < 1:
-		r.Fail(r.Column(name+"_mean"), "needs a length of at least 1")
+		r.Fail(r.column(name+"_mean"), "needs a length of at least 1")
 	case uniform && (l.Min < 1 || l.Max < l.Min):
-		r.Fail(r.Column(name+"_min"), "uniform lengths need %[1]s_min, from 1 to %[1]s_max", name)
+		r.Fail(r.column(name+"_min"), "uniform lengths need %[1]s_min, from 1 to %[1]s_max", name)
 	}
 	return l
 }
 
-func (r reader) text(name string) string { return r.Text(r.Column(name)) }
+func (r reader) text(name string) string { return r.Text(r.column(name)) }
 
 // word reads one of some choices. A blank is the first.
 func (r reader) word(name string, choices ...string) string {
 	word := cmp.Or(strings.ToLower(r.text(name)), choices[0])
 	if !slices.Contains(choices, word) {
-		r.Fail(r.Column(name), "%s is not known; %s", textfile.Quote(word), badinput.Suggest(word, choices))
+		r.Fail(r.column(name), "%s is not known; %s", textfile.Quote(word), badinput.Suggest(word, choices))
 	}
 	return word
 }
 
 // number reads a blank as 0.
 func (r reader) number(name string) float64 {
-	column := r.Column(name)
+	column := r.column(name)
 	if !r.Has(column) {
 		return 0
 	}
@@ -212,14 +227,14 @@ func (r reader) number(name string) float64 {
 func (r reader) count(name string) int {
 	v := r.number(name)
 	if v != math.Trunc(v) {
-		r.Fail(r.Column(name), "%g is not a whole number", v)
+		r.Fail(r.column(name), "%g is not a whole number", v)
 	}
 	return int(v)
 }
 
 // setting is nil for a blank.
 func (r reader) setting(name string) *bool {
-	if column := r.Column(name); r.Has(column) {
+	if column := r.column(name); r.Has(column) {
 		return new(r.Bool(column))
 	}
 	return nil
