@@ -1,17 +1,20 @@
 package result
 
+// MaxListed bounds the replicas and the events that a Cluster lists.
+const MaxListed = 1000
+
 // Cluster describes what the simulated fleet did over the whole run, warm-up included.
 type Cluster struct {
 	Cost  Cost            `json:"cost"`
 	Pools map[string]Pool `json:"pools"`
-	// Replicas lists the first 1,000, by ID.
+	// Replicas lists the first MaxListed, by ID.
 	Replicas []Replica `json:"replicas"`
 	Gateway  *Gateway  `json:"gateway,omitempty"`
 	Transfer *Transfer `json:"transfer,omitempty"`
 	// Tiers lists the stores of KV below the GPUs, nearest first.
 	Tiers    []Tier    `json:"tiers,omitempty"`
 	Fairness *Fairness `json:"fairness,omitempty"`
-	// Events lists the first 1,000 changes to the fleet.
+	// Events lists the first MaxListed changes to the fleet.
 	Events []Event `json:"events,omitempty"`
 }
 

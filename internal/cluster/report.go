@@ -21,7 +21,7 @@ func (c *Cluster) Report(s *result.Summary) {
 	for _, p := range c.pools {
 		out.Pools[p.name] = p.figures()
 		for _, r := range p.replicas {
-			if r.id < maxListed {
+			if r.id < result.MaxListed {
 				out.Replicas = append(out.Replicas, r.figures())
 			}
 		}

@@ -79,9 +79,6 @@ func (u *usage) work(p *pool) result.Work {
 	return w
 }
 
-// maxListed bounds the replicas and the events that a summary lists.
-const maxListed = 1000
-
 // history keeps what the summary says of the fleet's changes.
 type history struct {
 	events  []result.Event
@@ -90,14 +87,14 @@ type history struct {
 }
 
 func (h *history) note(r *replica, what string) {
-	if len(h.events) < maxListed {
+	if len(h.events) < result.MaxListed {
 		h.events = append(h.events, result.Event{TimeS: r.cluster.loop.Now().Seconds(), Replica: r.id, Pool: r.pool.name, What: what})
 	}
 }
 
 func (h *history) retire(r *replica) {
 	h.note(r, "gone")
-	if r.id < maxListed {
+	if r.id < result.MaxListed {
 		h.retired = append(h.retired, r.figures())
 	}
 }

@@ -30,11 +30,13 @@ var WaitTitles = map[string]string{
 func (p *Page) Summary(s *result.Summary) {
 	p.Headingf("%s", Title(s))
 	p.overview(s)
+	p.fleetFacts(s)
 	p.latencies(s)
 	p.breakdown("Client", s.Clients, 2)
 	p.breakdown("Class", s.Classes, 1)
 	p.breakdown("Tenant", s.Tenants, 2)
 	p.breakdown("Stage", s.Stages, 1)
+	p.fleetTables(s.Cluster)
 	p.Verdicts(s.SLOs)
 	p.Trust(s.Trust)
 	if len(s.Notes) > 0 {
