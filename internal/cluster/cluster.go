@@ -83,7 +83,7 @@ func New(loop *clock.Loop, s *scenario.Scenario, replicas map[string]*latency.Re
 func (c *Cluster) addRouters(custom policy.Router) {
 	cfg := &c.cfg.Router
 	if custom != nil {
-		c.serving.router = newCustomRouter(&c.serving, &c.view, custom)
+		c.serving.router = newCustomRouter(&c.serving, &c.view, custom, c.key.Name("router"))
 	} else {
 		name, score := cfg.Choice()
 		c.serving.router = newRouter(&c.serving, &c.view, cfg, name, score, c.key.Name("router"))
@@ -158,7 +158,7 @@ func (c *Cluster) route(f *flight) {
 // canTake reports whether r can run f, and otherwise disposes of f.
 func (c *Cluster) canTake(r *replica, f *flight) bool {
 	if r.state == dead {
-		c.lose(f)
+		c.lose(f, r)
 		return false
 	}
 	reason := r.engine.Refusal(f.call)

@@ -77,7 +77,7 @@ func (r *replica) die(downtime, detect clock.Time) {
 	r.state = dead
 	r.deaths++
 	for _, cl := range r.engine.Kill() {
-		c.lose(cl.Held.(*flight))
+		c.lose(cl.Held.(*flight), r)
 	}
 	r.noteChange()
 	if detect == 0 || !r.listed {
@@ -103,8 +103,9 @@ func (r *replica) noticeDeath() {
 	r.cluster.wakeScalers()
 }
 
-// lose fails or retries a placed flight that no engine has.
-func (c *Cluster) lose(f *flight) {
+// lose fails or retries a placed flight that a dead replica has cost its place.
+func (c *Cluster) lose(f *flight, on *replica) {
+	f.lostOn = on
 	c.vacate(f)
 	cfg, record := &c.cfg.Retry, &f.call.Record
 	// Tokens that have been streamed to a real client cannot be taken back.

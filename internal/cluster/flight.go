@@ -18,6 +18,7 @@ type flight struct {
 	prefiller *replica // until its prompt is computed there
 	handedOn  bool     // its prompt was computed on another replica
 	onEngine  *engine.Request
+	lostOn    *replica // where its last attempt failed
 	budget    *budget
 
 	since clock.Time  // when it was queued, or began to wait for a retry
@@ -96,7 +97,7 @@ func (c *Cluster) finish(f *flight) {
 	if f.budget != nil {
 		f.budget.inFlight--
 	}
-	f.call, f.budget, cl.Held = nil, nil, nil
+	f.call, f.budget, f.lostOn, cl.Held = nil, nil, nil, nil
 	c.spare.Put(f)
 	c.meter.inFlight.add(c.loop.Now(), -1)
 	cl.Watcher.Done(cl)

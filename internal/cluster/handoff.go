@@ -35,7 +35,7 @@ func (r *replica) Prefilled(cl *call.Call) {
 	r.served.addPrompt(&cl.Record)
 	if to := f.replica; to.state == dead || to.state == gone {
 		f.onEngine.Abort()
-		c.lose(f)
+		c.lose(f, to)
 	} else {
 		r.count(-1)
 		f.prefiller, f.handedOn = nil, true

@@ -94,8 +94,9 @@ func TestFailures(t *testing.T) {
 			"failures: [{at: 1s, detect: 2s}]", append(times(2, req{at: 2 * time.Second}), times(2, req{at: 4 * time.Second})...),
 			"0 1 1 1", "2s 2.1s 4.1s 4.1s", "failed ok ok ok",
 		},
-		"all dead":         {"failures: [{at: 450ms, count: 2}], retry: 3", []req{long, {at: time.Second}}, "-1 -1", "450ms 1s", "failed failed"},
-		"held for restart": {"failures: [{at: 450ms, count: 2, for: 1s}], retry: 3", []req{long}, "1", "2.45s", "ok"},
+		"retry tries elsewhere": {"router: busiest, failures: [{at: 450ms, detect: 1m}], retry: 1", []req{long, {at: time.Second}}, "1 1", "1.45s 1.15s", "ok ok"},
+		"all dead":              {"failures: [{at: 450ms, count: 2}], retry: 3", []req{long, {at: time.Second}}, "-1 -1", "450ms 1s", "failed failed"},
+		"held for restart":      {"failures: [{at: 450ms, count: 2, for: 1s}], retry: 3", []req{long}, "1", "2.45s", "ok"},
 		// Steps that start from 250 ms to 750 ms, at 300 and 600 ms, take 300 ms.
 		"slow": {"failures: [{at: 250ms, slow: 3, for: 500ms}]", []req{long, long}, "0 1", "1.4s 1s", "ok ok"},
 	} {

@@ -56,8 +56,8 @@ func newRouter(g *group, v *view, cfg *scenario.Router, name string, score scena
 	return r
 }
 
-func newCustomRouter(g *group, v *view, custom policy.Router) *router {
-	return &router{group: g, view: v, custom: custom, choose: (*router).askCustom, readsCache: true}
+func newCustomRouter(g *group, v *view, custom policy.Router, key rng.Key) *router {
+	return &router{group: g, view: v, random: rng.New(key), custom: custom, choose: (*router).askCustom, readsCache: true}
 }
 
 // pick chooses a replica from the group, which must not be empty.
@@ -66,7 +66,11 @@ func (r *router) pick(f *flight) *replica {
 	if len(members) == 1 && r.custom == nil {
 		return members[0]
 	}
-	return members[r.choose(r, f)]
+	i := r.choose(r, f)
+	if members[i] == f.lostOn && members[i].state == dead && len(members) > 1 { // a retry tries elsewhere
+		i = (i + 1 + r.random.IntN(len(members)-1)) % len(members)
+	}
+	return members[i]
 }
 
 func (r *router) roundRobin(*flight) int {
