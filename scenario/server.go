@@ -17,7 +17,7 @@ import (
 
 // Server is the real server that bench measures.
 type Server struct {
-	URLs     []Address `yaml:"url" flag:"url" default:"http://localhost:8000" help:"Address of the server, with or without /v1. Several take turns by session, and a session stays with its own."`
+	URLs     []Address `yaml:"url" flag:"url" help:"Address of the server, with or without /v1. Several take turns by session, and a session stays with its own."`
 	Endpoint string    `yaml:"endpoint" flag:"endpoint" default:"chat" enum:"chat,completions,embeddings" help:"The API to call."`
 	Path     string    `yaml:"path" help:"Replaces the endpoint's usual path, such as /v1/chat/completions."`
 	Model    string    `yaml:"model" help:"The name to send, where it differs from the scenario's model. With neither, the first that the server lists."`
@@ -64,8 +64,8 @@ var (
 )
 
 func (s *Server) check(ck *schema.Checker) {
-	if len(s.URLs) == 0 || len(s.URLs) > maxServers {
-		ck.Errorf(&s.URLs, "give from 1 to %d addresses, such as http://localhost:8000", maxServers)
+	if len(s.URLs) > maxServers {
+		ck.Errorf(&s.URLs, "give at most %d addresses", maxServers)
 	}
 	if _, err := url.Parse("/" + s.Path); err != nil || strings.Contains(s.Path, "://") {
 		ck.Errorf(&s.Path, "%q is not a path; write it like /v1/chat/completions", s.Path)

@@ -12,6 +12,7 @@ func verbGroups() []verbGroup {
 	return []verbGroup{
 		{"Run a scenario", []*cobra.Command{
 			newRun(),
+			newBench(),
 			newServe(),
 		}},
 		{"Ask a question", []*cobra.Command{}},

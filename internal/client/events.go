@@ -76,7 +76,7 @@ func (r *eventReader) next() (event, error) {
 		line, ok := r.line()
 		// The standard drops an event that the stream's end leaves open. It is kept
 		// here, since servers omit the last blank line, and half a chunk is not JSON.
-		if len(line) == 0 && hasData && (ok || errors.Is(r.err, io.EOF)) {
+		if len(line) == 0 && (hasData || e.isError) && (ok || errors.Is(r.err, io.EOF)) {
 			e.data = r.data
 			return e, nil
 		}
@@ -96,8 +96,6 @@ func (r *eventReader) next() (event, error) {
 			r.data, hasData = append(r.data, value...), true
 		case "event":
 			e.isError = string(value) == "error"
-		case "":
-			e.isError = e.isError && len(line) > 0
 		}
 	}
 }

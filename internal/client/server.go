@@ -33,6 +33,7 @@ type Options struct {
 type Server struct {
 	*connection
 	options  *scenario.Server
+	clients  map[string]*scenario.Client
 	tokenize func(string) int
 	onStatus func(string)
 
@@ -61,7 +62,7 @@ func Connect(ctx context.Context, s *scenario.Scenario, opts Options) (*Server, 
 	if err != nil {
 		return nil, err
 	}
-	server := &Server{connection: connection, options: &s.Server, tokenize: opts.Tokenize, onStatus: opts.OnStatus}
+	server := &Server{connection: connection, options: &s.Server, clients: s.Clients, tokenize: opts.Tokenize, onStatus: opts.OnStatus}
 	server.prompts = promptWriter{salt: rng.Key(s.Server.Salt), alphabet: builtInWords()}
 	if s.Server.Salt == 0 {
 		server.prompts.salt = freshSalt()

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/loadline/loadline/internal/call"
-	"github.com/loadline/loadline/internal/openai"
 )
 
 // Lengths of sample texts, in units of an alphabet.
@@ -33,9 +32,9 @@ type ruler struct {
 // size chooses an alphabet in which a unit is one token, and measures the template.
 func (p *prober) size(ctx context.Context, first *reply) {
 	if !p.sizeLocally() {
-		rulers := []ruler{{p.byTokenizeRoute(ctx), tokenizerSample}}
-		if p.software == openAI || p.software == ollama {
-			rulers = nil
+		var rulers []ruler
+		if p.software != openAI && p.software != ollama { // vLLM reads prompt, and llama.cpp content
+			rulers = []ruler{{p.byTokenizeRoute(ctx, "prompt"), tokenizerSample}, {p.byTokenizeRoute(ctx, "content"), tokenizerSample}}
 		}
 		if first.usage.prompt > 0 {
 			rulers = append(rulers, ruler{p.byUsage(ctx), usageSample})
@@ -69,10 +68,9 @@ func (p *prober) sizeLocally() bool {
 	return p.chooseAlphabet(ruler{func(text string) (int, bool) { return p.tokenize(text), true }, tokenizerSample})
 }
 
-func (p *prober) byTokenizeRoute(ctx context.Context) func(string) (int, bool) {
+func (p *prober) byTokenizeRoute(ctx context.Context, member string) func(string) (int, bool) {
 	return func(text string) (int, bool) {
-		// vLLM reads prompt and llama.cpp content, and each ignores the other.
-		query, _ := json.Marshal(openai.Request{Model: p.dialect.model, Prompt: openai.Prompts{{Text: text}}, Content: text})
+		query, _ := json.Marshal(map[string]string{"model": p.dialect.model, member: text})
 		var answer struct {
 			Tokens []json.RawMessage `json:"tokens"`
 			Count  int               `json:"count"`

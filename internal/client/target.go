@@ -56,6 +56,9 @@ func (s *Server) Target(loop *clock.Loop, start time.Time, hooks Hooks) *Target 
 
 // Close ends what is still in flight, and takes a last reading of the server's metrics.
 func (t *Target) Close() {
+	if t.ctx.Err() != nil {
+		return
+	}
 	t.stop()
 	t.running.Wait()
 	t.server.scraper.finish()
@@ -78,7 +81,6 @@ type flight struct {
 func (t *Target) Send(c *call.Call) {
 	ctx, cancel := context.WithCancel(t.ctx)
 	f := &flight{call: *c, site: t.siteOf(&c.Record), cancel: cancel, handed: t.loop.Now()}
-	f.call.Prompt = slices.Clone(c.Prompt)
 	f.reply.keepText = c.KeepReply || t.server.tokenize != nil || !t.server.dialect.stream
 	if c.WantFirst {
 		f.reply.onFirst = func() {
@@ -208,17 +210,17 @@ func (t *Target) fillRecord(record *result.Record, f *flight) {
 	record.Status, record.Done = result.OK, r.chunks[len(r.chunks)-1]
 }
 
-// keepReply leaves out the reasoning, as chat clients do.
+// keepReply hands over the server's own words. A history holds the reasoning too,
+// as a simulated one does, unless its client carries over only the answers.
 func (t *Target) keepReply(c *call.Call, f *flight) {
-	said := t.server.secrets.reply(string(f.reply.answer))
-	c.Record.Observed.Text, c.Record.Observed.Logprobs = said, f.reply.logprobs
-	if said == "" { // a reply of tool calls alone is as long in the next prompt
-		said = t.server.secrets.reply(string(f.reply.acts))
+	r, hide := &f.reply, t.server.secrets.reply
+	c.Record.Observed.Text, c.Record.Observed.Logprobs = hide(string(r.answer)), r.logprobs
+	reasoning := r.reasoning
+	if client := t.server.clients[c.Record.Client]; client != nil && client.History == "answers" {
+		reasoning = nil
 	}
-	c.Reply.Body, c.Reply.Len = &call.Body{Text: said}, int32(f.tokens.output-f.tokens.reasoning)
-	if said == "" {
-		c.Reply.Len = 0
-	}
+	c.Reply.Body = &call.Body{Text: hide(string(slices.Concat(reasoning, r.answer, r.acts)))}
+	c.Reply.Len = int32(f.tokens.output)
 }
 
 // watchForStalls notices when the whole process stands still, which no send need be due to show.

@@ -26,6 +26,9 @@ func NewWall(start time.Time) *Loop {
 	return &Loop{wall: &wallClock{start: start, wake: make(chan struct{}, 1)}}
 }
 
+// SetStart moves time 0 of a wall loop that nothing has yet run on or posted to.
+func (l *Loop) SetStart(start time.Time) { l.wall.start = start }
+
 // Elapsed reads the real clock of a wall loop. Elapsed minus Now is how far the loop lags.
 func (l *Loop) Elapsed() Time { return time.Since(l.wall.start) }
 

@@ -30,6 +30,7 @@ var WaitTitles = map[string]string{
 func (p *Page) Summary(s *result.Summary) {
 	p.Headingf("%s", Title(s))
 	p.overview(s)
+	p.server(s.Server)
 	p.fleetFacts(s)
 	p.latencies(s)
 	p.breakdown("Client", s.Clients, 2)

@@ -63,6 +63,9 @@ type measurement struct {
 	options  Options
 	loop     *clock.Loop
 	target   target
+	// A real server is reached once the workload has proved sound, and its clock begins last. Both may be nil.
+	connect func(context.Context) error
+	begin   func()
 
 	driver    *driver.Driver
 	counts    *metrics.Collector
@@ -74,8 +77,11 @@ type measurement struct {
 
 // run returns a summary whenever there are figures to keep, even with an error.
 func (m *measurement) run(ctx context.Context) (*result.Summary, error) {
-	if err := m.prepare(); err != nil {
+	if err := m.prepare(ctx); err != nil {
 		return nil, m.scenario.Locate(err)
+	}
+	if m.begin != nil {
+		m.begin()
 	}
 	m.driver.Start()
 	interruption := m.loop.Run(ctx)
@@ -93,12 +99,17 @@ func (m *measurement) run(ctx context.Context) (*result.Summary, error) {
 	return summary, errors.Join(interruption, m.saveErr)
 }
 
-func (m *measurement) prepare() (err error) {
+func (m *measurement) prepare(ctx context.Context) (err error) {
 	m.counts, m.lastShown = metrics.NewCollector(m.scenario), time.Now()
 	hooks := m.options.Driver
 	hooks.Tally = m.tally
 	if m.driver, err = driver.New(m.loop, m.scenario, m.target, hooks); err != nil {
 		return err
+	}
+	if m.connect != nil {
+		if err := m.connect(ctx); err != nil {
+			return errors.Join(err, m.driver.Close())
+		}
 	}
 	if m.options.Out == "" {
 		return nil

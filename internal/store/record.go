@@ -44,6 +44,9 @@ type storedRecord struct {
 	Retries     int           `json:"retries,omitempty"`
 	Wait        map[string]ms `json:"wait_ms,omitempty"`
 
+	*result.Observed
+	Chunks []ms `json:"chunks_ms,omitempty"`
+
 	EndsSession  bool `json:"ends_session,omitempty"`
 	SessionOK    bool `json:"session_ok,omitempty"`
 	SessionStart ms   `json:"session_start_ms"`
@@ -95,6 +98,11 @@ func appendRecord(line []byte, r *result.Record) []byte {
 		Preemptions: r.Preemptions, Retries: r.Retries, Wait: map[string]ms{},
 		EndsSession: r.EndsSession, SessionOK: r.SessionOK, SessionStart: ms(r.SessionStart),
 	}
+	if stored.Observed = r.Observed; r.Observed != nil {
+		for _, at := range r.Observed.Chunks {
+			stored.Chunks = append(stored.Chunks, ms(at))
+		}
+	}
 	if r.Replica >= 0 {
 		stored.Replica = &r.Replica
 	}
@@ -125,6 +133,11 @@ func parseRecord(line []byte, r *result.Record) error {
 		Input: stored.Input, Output: stored.Output, Cached: stored.Cached, Reasoning: stored.Reasoning,
 		Replica: -1, Preemptions: stored.Preemptions, Retries: stored.Retries,
 		EndsSession: stored.EndsSession, SessionOK: stored.SessionOK, SessionStart: time.Duration(stored.SessionStart),
+	}
+	if r.Observed = stored.Observed; r.Observed != nil {
+		for _, at := range stored.Chunks {
+			r.Observed.Chunks = append(r.Observed.Chunks, time.Duration(at))
+		}
 	}
 	if stored.Replica != nil {
 		r.Replica = *stored.Replica

@@ -1,0 +1,136 @@
+package runner
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/loadline/loadline/internal/badinput"
+	"github.com/loadline/loadline/internal/client"
+	"github.com/loadline/loadline/internal/clock"
+	"github.com/loadline/loadline/internal/metrics"
+	"github.com/loadline/loadline/internal/tokenizer"
+	"github.com/loadline/loadline/result"
+	"github.com/loadline/loadline/scenario"
+)
+
+// BenchOptions add to Options what only a real server needs.
+type BenchOptions struct {
+	Options
+	// Dial replaces the network.
+	Dial client.Dialer
+	// OnStatus is told what the wait before the run is for.
+	OnStatus func(string)
+}
+
+// flushEvery is the most of a benchmark that is lost when its process is killed.
+const flushEvery = 100 * time.Millisecond
+
+// Bench sends a scenario, which it does not change, to its server. If ctx ends, it returns
+// the summary so far together with ctx's error. A server that fails is no error: the summary says what is invalid.
+func Bench(ctx context.Context, s *scenario.Scenario, options BenchOptions) (*result.Summary, error) {
+	warnings, err := s.Validate()
+	if err != nil {
+		return nil, err
+	}
+	if len(s.Server.URLs) == 0 {
+		return nil, badinput.Errorf("there is no server to measure; give its address, like --url http://localhost:8000, or try --mock")
+	}
+	options.Warnings = slices.Concat(options.Warnings, warnings)
+	return newBench(s, options).measure(ctx)
+}
+
+// A bench is a measurement of a real server, and its target.
+type bench struct {
+	*client.Target
+	measurement *measurement
+	client      client.Options
+	// reached says where the server is. It is the measurement's scenario, except for a mock.
+	reached *scenario.Scenario
+	// amend has the last word on the summary. It may be nil.
+	amend func(*result.Summary)
+
+	server                  *client.Server
+	ticker                  clock.Timer
+	waiting, running, kvUse metrics.Series
+}
+
+func newBench(s *scenario.Scenario, options BenchOptions) *bench {
+	b := &bench{reached: s, client: client.Options{Dial: options.Dial, OnStatus: options.OnStatus}}
+	b.measurement = &measurement{
+		mode: "bench", scenario: s, options: options.Options, loop: clock.NewWall(time.Now()), target: b,
+		connect: b.connect, begin: b.begin,
+	}
+	return b
+}
+
+func (b *bench) measure(ctx context.Context) (*result.Summary, error) {
+	defer func() {
+		if b.Target != nil {
+			b.Close()
+		}
+		if b.server != nil {
+			b.server.Close()
+		}
+	}()
+	return b.measurement.run(ctx)
+}
+
+func (b *bench) connect(ctx context.Context) (err error) {
+	if path := b.reached.Server.Tokenizer; path != "" {
+		t, err := tokenizer.Load(path)
+		if err != nil {
+			return err
+		}
+		b.client.Tokenize = t.Count
+	}
+	b.server, err = client.Connect(ctx, b.reached, b.client)
+	return b.reached.Locate(err)
+}
+
+// begin starts the clock only now, so that reading traces and probing make no send late.
+func (b *bench) begin() {
+	loop, start := b.measurement.loop, b.server.Start()
+	loop.SetStart(start)
+	b.Target = b.server.Target(loop, start, client.Hooks{OnGauges: b.addGauges, OnHopeless: loop.Stop})
+	b.ticker.Init(loop, b.tick)
+	b.ticker.Reset(flushEvery)
+}
+
+func (b *bench) tick() {
+	m := b.measurement
+	if m.folder != nil && m.saveErr == nil {
+		if m.saveErr = m.folder.Flush(); m.saveErr != nil {
+			m.loop.Stop()
+		}
+	}
+	m.showProgress()
+	b.ticker.Reset(m.loop.Now() + flushEvery)
+}
+
+func (b *bench) addGauges(g client.Gauges) {
+	for series, value := range map[*metrics.Series]*float64{&b.waiting: g.Waiting, &b.running: g.Running, &b.kvUse: g.KVUsage} {
+		if value != nil {
+			series.Add(b.measurement.loop.Now(), *value)
+		}
+	}
+}
+
+func (b *bench) Err() error { return nil }
+
+// Report names the server's series as a simulated cluster's are named.
+func (b *bench) Report(summary *result.Summary) {
+	b.Close()
+	b.Target.Report(summary)
+	add := func(series *metrics.Series, name, unit string) {
+		if len(series.Windows) > 0 {
+			summary.Series = append(summary.Series, series.Means(name, unit, b.measurement.loop.Now()))
+		}
+	}
+	add(&b.waiting, "waiting", "requests")
+	add(&b.running, "running", "requests")
+	add(&b.kvUse, "kv_use", "share")
+	if b.amend != nil {
+		b.amend(summary)
+	}
+}
