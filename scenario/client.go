@@ -25,7 +25,8 @@ type Client struct {
 	OneSession bool `yaml:"one_session" help:"Each user has a single session."`
 
 	Curve        `yaml:",inline"`
-	Trace        *Trace `yaml:"trace" flag:"trace" spread:"refuse" help:"A file of requests to replay: at its own times, or at the client's rate if it has one."`
+	Trace        *Trace  `yaml:"trace" flag:"trace" spread:"refuse" help:"A file of requests to replay: at its own times, or at the client's rate if it has one."`
+	Speed        float64 `yaml:"speed" min:"0" max:"1000000" help:"Short for trace.speed."`
 	Content      `yaml:",inline"`
 	Conversation `yaml:",inline"`
 
@@ -60,6 +61,16 @@ func (c *Client) TotalRate() Rate {
 	return c.Rate
 }
 
+// Replay is the client's trace, at the client's speed unless it has one of its own.
+func (c *Client) Replay() *Trace {
+	if c.Speed == 0 || c.Trace == nil || c.Trace.Speed != 1 {
+		return c.Trace
+	}
+	faster := *c.Trace
+	faster.Speed = c.Speed
+	return &faster
+}
+
 func (c *Client) check(ck *schema.Checker, stages []*Stage) {
 	c.checkLoad(ck, stages)
 	c.Curve.check(ck, c.Ramp)
@@ -70,6 +81,11 @@ func (c *Client) check(ck *schema.Checker, stages []*Stage) {
 		if c.Cancel.Share == 0 {
 			ck.Unused(&c.Cancel.After, "cancel.share is 0")
 		}
+	}
+	if c.Replay() == c.Trace {
+		ck.Unused(&c.Speed, "the client has no trace, or one with a speed of its own")
+	} else if c.Speed < 1e-6 {
+		ck.Errorf(&c.Speed, "write a speed of at least 0.000001")
 	}
 	if c.Trace != nil {
 		c.Trace.check(ck)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/loadline/loadline/internal/clock"
+	"github.com/loadline/loadline/internal/list"
 	"github.com/loadline/loadline/internal/rng"
 	"github.com/loadline/loadline/internal/workload"
 	"github.com/loadline/loadline/scenario"
@@ -35,14 +36,14 @@ type client struct {
 	started, open   int // sessions
 	dropped         int
 
-	waiting, queued, flying list     // requests: not yet due, wanting a prefill slot, and sent
-	unexpired               *request // the oldest flying request that has not timed out
+	waiting, queued, flying list.List[request] // requests: not yet due, wanting a prefill slot, and sent
+	unexpired               *request           // the oldest flying request that has not timed out
 	expiry                  clock.Timer
 	rest, patience          *workload.Sampler
 	network                 *scenario.Network // nil where it has no effect
 
-	freeSessions []*session
-	freeRequests *request
+	spareSessions list.Spares[session]
+	spareRequests list.Spares[request]
 }
 
 func newClient(d *Driver, name string, config *scenario.Client) (*client, error) {
@@ -115,7 +116,7 @@ func (c *client) mayStart() bool {
 // wake has the client use a slot that has come free. It does so from a timer,
 // so that a target is never sent a call from inside one of its own callbacks.
 func (c *client) wake() {
-	if (c.blocked || c.queued.first != nil) && !c.driver.finished {
+	if (c.blocked || c.queued.Len() > 0) && !c.driver.finished {
 		c.timer.Reset(c.driver.loop.Now())
 	}
 }
@@ -123,8 +124,8 @@ func (c *client) wake() {
 // pump starts every session that is due and has a slot.
 func (c *client) pump() {
 	now := c.driver.loop.Now()
-	for c.queued.first != nil && c.prefills.free() {
-		c.queued.first.send()
+	for c.queued.Len() > 0 && c.prefills.free() {
+		c.queued.Front().send()
 	}
 	for c.peek(); c.mayStart(); c.peek() {
 		due := c.due(now)
@@ -182,7 +183,8 @@ func (c *client) dropUntil(now clock.Time) {
 		if c.pace.schedule != nil {
 			c.arrival, c.user = c.pace.schedule.Next()
 		} else {
-			c.freeSessions, c.next = append(c.freeSessions, c.next), nil
+			c.spareSessions.Put(c.next)
+			c.next = nil
 			c.peek()
 		}
 	}
@@ -224,7 +226,7 @@ func (c *client) start(due clock.Time) {
 	if c.started++; mine {
 		s.begin(p)
 	} else {
-		c.freeSessions = append(c.freeSessions, s)
+		c.spareSessions.Put(s)
 	}
 }
 

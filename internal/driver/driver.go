@@ -17,7 +17,7 @@ import (
 )
 
 // Options connect a driver to its caller. Each may be left out. The functions run
-// on the loop, and must not keep their arguments, whose memory is reused.
+// on the loop. They must not keep their arguments, whose memory is reused, nor call Interrupt.
 type Options struct {
 	// Tally gives the counter for a set of labels. It is asked once for each set.
 	Tally func(result.Labels) call.Tally

@@ -33,7 +33,7 @@ func (c *client) openFeed() (err error) {
 	if c.Trace == nil {
 		return nil
 	}
-	if f.trace, err = trace.Open(c.Trace, c.key.Name("trace")); err != nil {
+	if f.trace, err = trace.Open(c.Replay(), c.key.Name("trace")); err != nil {
 		return err
 	}
 	f.source, f.timed, f.finite = f.trace, f.trace.Timed(), !c.Trace.Wrap

@@ -5,6 +5,7 @@ import (
 
 	"github.com/loadline/loadline/internal/call"
 	"github.com/loadline/loadline/internal/clock"
+	"github.com/loadline/loadline/internal/list"
 	"github.com/loadline/loadline/internal/rng"
 	"github.com/loadline/loadline/internal/workload"
 	"github.com/loadline/loadline/result"
@@ -26,71 +27,42 @@ type request struct {
 	stoppedAs result.Status
 	stoppedAt clock.Time
 
-	list       *list
-	prev, next *request
+	list *list.List[request]
+	link list.Link[request]
 }
-
-// A list holds requests in the order in which they joined it.
-type list struct{ first, last *request }
 
 // bytesPerToken is the size of a token on a simulated network.
 const bytesPerToken = 4
 
 func (c *client) newRequest(s *session, node int, due clock.Time) *request {
-	r := c.freeRequests
-	if r == nil {
-		r = &request{client: c}
+	r := c.spareRequests.Get()
+	if r.client == nil {
+		r.client, r.link.Item = c, r
 		r.timer.Init(c.driver.loop, r.fire)
 	}
-	c.freeRequests, r.next = r.next, nil
 	r.session, r.node, r.due, r.stoppedAs = s, node, due, result.OK
 	s.nodes[node].request = r
 	return r
 }
 
-func (c *client) recycle(r *request) { r.next, c.freeRequests = c.freeRequests, r }
-
-// enter moves the request to the end of the list of that phase.
-func (r *request) enter(p phase) {
+// enter moves the request to the end of the client's list for a phase.
+func (r *request) enter(p phase, l *list.List[request]) {
 	r.leave()
-	l := &r.client.flying
-	switch p {
-	case waiting:
-		l = &r.client.waiting
-	case queued:
-		l = &r.client.queued
-	}
-	r.session.nodes[r.node].phase = p
-	r.list, r.prev = l, l.last
-	if l.last == nil {
-		l.first = r
-	} else {
-		l.last.next = r
-	}
-	l.last = r
+	r.session.nodes[r.node].phase, r.list = p, l
+	l.PushBack(&r.link)
 }
 
 // leave takes the request off its list, if it is on one, and stops its timer.
 func (r *request) leave() {
-	l := r.list
-	if l == nil {
+	if r.list == nil {
 		return
 	}
 	r.timer.Stop()
 	if r.client.unexpired == r {
-		r.client.unexpired = r.next
+		r.client.unexpired = r.link.Next()
 	}
-	if r.prev == nil {
-		l.first = r.next
-	} else {
-		r.prev.next = r.next
-	}
-	if r.next == nil {
-		l.last = r.prev
-	} else {
-		r.next.prev = r.prev
-	}
-	r.list, r.prev, r.next = nil, nil, nil
+	r.list.Remove(&r.link)
+	r.list = nil
 }
 
 func (r *request) phase() phase { return r.session.nodes[r.node].phase }
@@ -111,10 +83,10 @@ func (r *request) fire() {
 
 // offer sends a request that is due, or queues it for a prefill slot.
 func (r *request) offer() {
-	if c := r.client; c.queued.first == nil && c.prefills.free() {
+	if c := r.client; c.queued.Len() == 0 && c.prefills.free() {
 		r.send()
 	} else {
-		r.enter(queued)
+		r.enter(queued, &c.queued)
 	}
 }
 
@@ -135,7 +107,7 @@ func (r *request) identify(record *result.Record) {
 
 func (r *request) send() {
 	c, d := r.client, r.client.driver
-	r.enter(flying)
+	r.enter(flying, &c.flying)
 	r.prepare()
 	r.sent = d.loop.Now()
 	r.compose()
@@ -196,7 +168,7 @@ func (c *client) expire() {
 			c.expiry.Reset(deadline)
 			return
 		}
-		c.unexpired = r.next
+		c.unexpired = r.link.Next()
 		r.stop(result.TimedOut)
 	}
 }
@@ -268,7 +240,7 @@ func (r *request) finish() {
 	r.leave()
 	d.progress.InFlight--
 	r.session.end(r.node, &r.call, r.group)
-	c.recycle(r)
+	c.spareRequests.Put(r)
 	if c.open == 0 {
 		d.settle()
 	}

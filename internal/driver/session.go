@@ -6,6 +6,7 @@ import (
 
 	"github.com/loadline/loadline/internal/call"
 	"github.com/loadline/loadline/internal/clock"
+	"github.com/loadline/loadline/internal/list"
 	"github.com/loadline/loadline/internal/rng"
 	"github.com/loadline/loadline/internal/workload"
 	"github.com/loadline/loadline/result"
@@ -53,12 +54,12 @@ const (
 )
 
 func (c *client) newSession() *session {
-	if n := len(c.freeSessions); n > 0 {
-		s := c.freeSessions[n-1]
-		c.freeSessions = c.freeSessions[:n-1]
-		return s
+	s := c.spareSessions.Get()
+	if s.client == nil {
+		s.client = c
+		s.resting.Init(c.driver.loop, s.vacate)
 	}
-	return &session{client: c}
+	return s
 }
 
 func (s *session) begin(p *pace) {
@@ -115,7 +116,7 @@ func (s *session) release(i int, at clock.Time) {
 	r := s.client.newRequest(s, i, due)
 	// A child goes through its timer even if it is due, since its parent's target is still on the stack.
 	if now := d.loop.Now(); due > now || len(planned.After) > 0 {
-		r.enter(waiting)
+		r.enter(waiting, &s.client.waiting)
 		r.timer.Reset(max(due, now))
 	} else {
 		r.offer()
@@ -232,7 +233,7 @@ func (s *session) skip(i int) {
 	record := &r.call.Record
 	record.Done, record.Status, record.Reason = now, result.Skipped, "an earlier request of its session did not succeed"
 	s.account(i, &r.call, r.group)
-	s.client.recycle(r)
+	s.client.spareRequests.Put(r)
 	s.client.refund(s.pace.stage, 1)
 }
 
@@ -241,7 +242,7 @@ func (s *session) withdraw(i int) bool {
 	n := &s.nodes[i]
 	if n.phase == waiting || n.phase == queued {
 		n.request.leave()
-		s.client.recycle(n.request)
+		s.client.spareRequests.Put(n.request)
 		n.phase, n.request = blocked, nil
 	}
 	return n.phase == blocked
@@ -275,7 +276,6 @@ func (s *session) closeIfDone() {
 	if pause := s.pause(); pause == 0 {
 		s.vacate()
 	} else {
-		s.resting.Init(d.loop, s.vacate)
 		s.resting.Reset(d.loop.Now() + pause)
 	}
 }
@@ -301,7 +301,7 @@ func (s *session) pause() clock.Time {
 func (s *session) vacate() {
 	c := s.client
 	if !s.lent {
-		c.freeSessions = append(c.freeSessions, s)
+		c.spareSessions.Put(s)
 	}
 	c.slots.release()
 }
@@ -309,12 +309,12 @@ func (s *session) vacate() {
 // cutAll sends no more requests of the open sessions.
 func (d *Driver) cutAll() {
 	for _, c := range d.clients {
-		for _, l := range []*list{&c.waiting, &c.queued} {
-			for l.first != nil {
-				l.first.session.cutShort()
+		for _, l := range []*list.List[request]{&c.waiting, &c.queued} {
+			for l.Len() > 0 {
+				l.Front().session.cutShort()
 			}
 		}
-		for r := c.flying.first; r != nil; r = r.next {
+		for r := c.flying.Front(); r != nil; r = r.link.Next() {
 			if !r.session.cut {
 				r.session.cutShort()
 			}
@@ -326,8 +326,8 @@ func (d *Driver) cutAll() {
 func (d *Driver) abandonAll() {
 	d.cutAll()
 	for _, c := range d.clients {
-		for c.flying.first != nil {
-			c.flying.first.abandon()
+		for c.flying.Len() > 0 {
+			c.flying.Front().abandon()
 		}
 	}
 }

@@ -33,8 +33,6 @@ type media struct {
 }
 
 const (
-	usualSide        = 24 * call.PatchPixels
-	usualSeconds     = 10
 	mostSide         = 16384
 	mostMediaSeconds = 36000
 )
@@ -175,7 +173,7 @@ func (m *media) draw(key rng.Key) (item *call.Media, tokens int) {
 	item = &call.Media{Kind: m.kind, Format: m.Format, SampleRateHz: m.SampleRate}
 	stated := m.tokens.Int(key, fieldTokens)
 	if m.kind != call.Audio {
-		side := usualSide
+		side := call.UsualSide
 		if m.kind == call.Image && stated > 0 {
 			side = min(int(math.Sqrt(float64(stated))*call.PatchPixels), mostSide)
 		}
@@ -185,7 +183,7 @@ func (m *media) draw(key rng.Key) (item *call.Media, tokens int) {
 	if m.kind != call.Image {
 		item.Seconds = 1
 		needed := float64(stated) / float64(item.Tokens())
-		item.Seconds = min(cmp.Or(m.seconds.Float(key, fieldSeconds), needed, usualSeconds), mostMediaSeconds)
+		item.Seconds = min(cmp.Or(m.seconds.Float(key, fieldSeconds), needed, call.UsualSeconds), mostMediaSeconds)
 	}
 	return item, min(cmp.Or(stated, item.Tokens()), mostTokens)
 }
