@@ -40,6 +40,7 @@ type connection struct {
 	sites     []site
 	header    http.Header
 	host      string // replaces the address's in the Host header
+	closeEach bool   // no request follows a measured one on its connection
 	silence   time.Duration
 	secrets   redactor
 }

@@ -60,7 +60,7 @@ func (c *connection) post(ctx context.Context, to *url.URL, header http.Header, 
 	release := sync.OnceFunc(func() { content.Reset(nil) })
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteRequest: func(httptrace.WroteRequestInfo) { release() }})
 	request := http.Request{
-		Method: http.MethodPost, URL: to, Host: c.host, Header: header,
+		Method: http.MethodPost, URL: to, Host: c.host, Header: header, Close: c.closeEach,
 		Body: io.NopCloser(content), ContentLength: int64(len(body)),
 		// net/http sends again what a closing connection never delivered. That is counted, not hidden.
 		GetBody: func() (io.ReadCloser, error) {

@@ -32,11 +32,12 @@ type software string
 const (
 	openAI   software = "OpenAI"
 	ollama   software = "Ollama"
+	llamaCpp software = "llama.cpp"
 	loadline software = "loadline serve"
 )
 
 var softwareByOwner = map[string]software{
-	"vllm": "vLLM", "sglang": "SGLang", "tensorrt_llm": "TensorRT-LLM", "llamacpp": "llama.cpp",
+	"vllm": "vLLM", "sglang": "SGLang", "tensorrt_llm": "TensorRT-LLM", "llamacpp": llamaCpp,
 	"library": ollama, "openai": openAI, "openai-internal": openAI, "system": openAI, "loadline": loadline,
 }
 
@@ -153,6 +154,8 @@ func (p *prober) guessDialect(models []openai.Model) {
 		chosen := models[max(0, slices.Index(p.listed, model))]
 		model, p.software = cmp.Or(model, chosen.ID), softwareByOwner[strings.ToLower(chosen.OwnedBy)]
 	}
+	// llama.cpp closes the connection after a stream although it promises to keep it, and a request sent meanwhile is lost.
+	p.closeEach = p.software == llamaCpp && o.Stream
 	p.dialect = dialect{
 		model: model, endpoint: endpoint(o.Endpoint), stream: o.Stream, usage: true, extra: membersOf(o.Extra),
 		capField: o.CapField, minField: o.MinField,
