@@ -1,0 +1,121 @@
+// Command speed measures how fast loadline simulates, beside BLIS if it is
+// given one. docs/performance.md has the method and the figures.
+//
+//	go run ./tools/speed -blis PATH
+package main
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+//go:embed native blis
+var scenarios embed.FS
+
+// A bench holds the programs under test, and what they have scored.
+type bench struct {
+	loadline, blis, blisDir string
+	trace                   string
+	dir                     string // holds the scenarios
+	runs                    int
+	only                    []string
+
+	blisChat *sample
+	missed   int
+}
+
+func main() {
+	b := &bench{}
+	flag.StringVar(&b.blis, "blis", "", "a BLIS `binary`, built at f90a1e3; without one there are no ratios")
+	flag.StringVar(&b.blisDir, "blis-dir", "", "BLIS's `checkout`, for its model and hardware files (default: the binary's folder)")
+	flag.StringVar(&b.loadline, "loadline", "", "a loadline `binary` (default: build this checkout)")
+	flag.StringVar(&b.trace, "mooncake", "../shared/traces/mooncake_conversation.jsonl", "Mooncake's conversation `trace`")
+	flag.IntVar(&b.runs, "runs", 3, "`runs` of each program on each scenario; the one with the least CPU time counts")
+	only := flag.String("only", "", "`names` to measure, separated by commas, out of "+strings.Join(partNames(), ", "))
+	flag.Parse()
+	b.only = strings.FieldsFunc(*only, func(r rune) bool { return r == ',' || r == ' ' })
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	err := b.run(ctx)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "speed:", err)
+		os.Exit(1)
+	}
+}
+
+func (b *bench) run(ctx context.Context) (err error) {
+	if b.dir, err = os.MkdirTemp("", "loadline-speed"); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(b.dir)) }()
+	if err := b.prepare(ctx); err != nil {
+		return err
+	}
+	for _, part := range []func(context.Context) error{b.races, b.mooncake, b.million, b.thousand} {
+		if err := part(ctx); err != nil {
+			return err
+		}
+	}
+	if b.missed > 0 {
+		return fmt.Errorf("targets missed: %d", b.missed)
+	}
+	return nil
+}
+
+func (b *bench) prepare(ctx context.Context) (err error) {
+	for _, name := range b.only {
+		if !slices.Contains(partNames(), name) {
+			return fmt.Errorf("-only: %q is none of %s", name, strings.Join(partNames(), ", "))
+		}
+	}
+	if b.runs < 1 || flag.NArg() > 0 {
+		return errors.New("usage: speed [-blis PATH] [-runs N] [-only NAMES], with at least one run")
+	}
+	if b.blis != "" {
+		if b.blis, err = filepath.Abs(b.blis); err != nil {
+			return err
+		}
+		if b.blisDir == "" {
+			b.blisDir = filepath.Dir(b.blis)
+		}
+		if _, err := os.Stat(filepath.Join(b.blisDir, "defaults.yaml")); err != nil {
+			return fmt.Errorf("%w; give BLIS's checkout with -blis-dir", err)
+		}
+	}
+	if b.loadline == "" {
+		b.loadline = filepath.Join(b.dir, "loadline")
+		build := exec.CommandContext(ctx, "go", "build", "-o", b.loadline, "github.com/loadline/loadline/cmd/loadline")
+		if output, err := build.CombinedOutput(); err != nil {
+			return fmt.Errorf("building loadline: %w\n%s", err, output)
+		}
+	}
+	return os.CopyFS(b.dir, scenarios)
+}
+
+func partNames() []string {
+	var names []string
+	for _, r := range races {
+		names = append(names, r.name)
+	}
+	return append(names, "mooncake", "million", "thousand")
+}
+
+func (b *bench) wants(name string) bool { return len(b.only) == 0 || slices.Contains(b.only, name) }
+
+func (b *bench) verdict(met bool) string {
+	if met {
+		return "met"
+	}
+	b.missed++
+	return "MISSED"
+}

@@ -1,0 +1,10 @@
+# 64 engines; 128 applications, each with its own 2,048-token system prompt.
+include: [base.yaml]
+rate: 640
+prefix: {tokens: 2048, pool: 128}
+input: {dist: normal, mean: 256, stddev: 64, min: 32, max: 512}
+output: {dist: normal, mean: 128, stddev: 32, min: 16, max: 256}
+cluster:
+  replicas: 64
+  router: {score: {best_prefix: 2, queue: 1, kv: 1}}
+  engine: {kv_blocks: 8000}
