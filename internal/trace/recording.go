@@ -14,6 +14,7 @@ import (
 	"github.com/loadline/loadline/internal/call"
 	"github.com/loadline/loadline/internal/clock"
 	"github.com/loadline/loadline/internal/textfile"
+	"github.com/loadline/loadline/internal/trace/spool"
 	"github.com/loadline/loadline/internal/workload"
 )
 
@@ -138,11 +139,12 @@ func (r *Recorder) Flush() error { return r.out.Flush() }
 type recordingReader struct {
 	*loader
 	requests []request
+	unpinned *spool.Spool // sessions that wait for their records
 }
 
 func newRecordingReader(l *loader) *recordingReader {
 	l.format, l.keepsTimes = recordedRun, true
-	return &recordingReader{loader: l}
+	return &recordingReader{loader: l, unpinned: &l.turns}
 }
 
 func (r *recordingReader) object(line int, object gjson.Result) error {
@@ -162,15 +164,28 @@ func (r *recordingReader) object(line int, object gjson.Result) error {
 	if err := r.restore(line, &s); err != nil {
 		return r.errorAt(line, "", "%v", err)
 	}
-	for i := range r.requests {
-		if !r.admit(&r.requests[i]) {
+	if r.options.Replay == "pinned" {
+		return r.unpinned.Add(sessionKey(s.Client, s.Index), r.encoder.encode(r.requests...))
+	}
+	return r.take(r.requests)
+}
+
+// take adds a session, unless the options leave out any request of it.
+func (r *recordingReader) take(requests []request) error {
+	for i := range requests {
+		if !r.admit(&requests[i]) {
 			return nil
 		}
 	}
-	return r.addSession(r.requests)
+	return r.addSession(requests)
 }
 
-func (r *recordingReader) finish() error { return nil }
+func (r *recordingReader) finish() error {
+	if r.options.Replay == "pinned" {
+		return r.pinAll()
+	}
+	return nil
+}
 
 func (r *recordingReader) restore(line int, s *storedSession) error {
 	if len(s.Nodes) == 0 || len(s.Nodes) > MaxSessionRequests {

@@ -1,0 +1,212 @@
+package survey
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/loadline/loadline/internal/clock"
+	"github.com/loadline/loadline/internal/rng"
+	"github.com/loadline/loadline/internal/workload"
+	"github.com/loadline/loadline/scenario"
+)
+
+// sampledSessions is how much of a long trace the sharing of prompts is fitted to.
+const sampledSessions = 20_000
+
+// A Fit is a synthetic scenario like a trace. It holds none of the trace's text, ids or labels.
+type Fit struct {
+	YAML []byte
+	// Drawn describes traffic drawn from the scenario, to set beside the trace.
+	Drawn *Description
+}
+
+// sharing is the fitted stand-in for a trace's shared prefixes: each session
+// begins with one of a pool of texts, for a share of its first prompt.
+type sharing struct {
+	fraction float64
+	pool     int
+	skew     float64
+}
+
+// Fit returns a scenario with the trace's rate, burstiness, lengths and sessions,
+// and the shared prefixes that best give its hit rate at each size of cache.
+func (s *Survey) Fit(ctx context.Context) (*Fit, error) {
+	best, err := s.fitSharing(ctx)
+	if err != nil {
+		return nil, err
+	}
+	drawn, err := s.draw(ctx, best)
+	if err != nil {
+		return nil, err
+	}
+	return &Fit{YAML: s.scenario(best), Drawn: &drawn.Description}, nil
+}
+
+func (s *Survey) fitSharing(ctx context.Context) (best sharing, err error) {
+	target := *cmp.Or(s.sample, &s.Reuse)
+	bare, err := s.draw(ctx, sharing{})
+	if err != nil || target.Ceiling-bare.Reuse.Ceiling < 0.005 {
+		return best, err
+	}
+	leastError := misfit(target, bare.Reuse)
+	for _, skew := range []float64{0, 0.7, 1.2} {
+		for pool := 1; pool <= 4*bare.Sessions; pool *= 3 {
+			if pool == 1 && skew > 0 {
+				continue
+			}
+			// The ceiling grows in proportion to the fraction, so one trial finds the fraction that meets it.
+			const trial = 0.9
+			candidate := sharing{trial, pool, skew}
+			drawn, err := s.draw(ctx, candidate)
+			if err != nil {
+				return best, err
+			}
+			gain := max(1e-9, drawn.Reuse.Ceiling-bare.Reuse.Ceiling)
+			candidate.fraction = rounded(min(1, trial*(target.Ceiling-bare.Reuse.Ceiling)/gain))
+			if drawn, err = s.draw(ctx, candidate); err != nil {
+				return best, err
+			}
+			if e := misfit(target, drawn.Reuse); e < leastError {
+				best, leastError = candidate, e
+			}
+			if candidate.fraction == 1 { // a larger pool only shares less
+				break
+			}
+		}
+	}
+	return best, nil
+}
+
+// misfit sums the squared differences in hit rate over cache sizes up to a billion tokens.
+func misfit(a, b Reuse) (sum float64) {
+	rate := func(r Reuse, i int) float64 {
+		if i < len(r.ByCacheSize) {
+			return r.ByCacheSize[i].HitRate
+		}
+		return r.Ceiling
+	}
+	for i := range 30 - smallestPower {
+		sum += math.Pow(rate(a, i)-rate(b, i), 2)
+	}
+	return sum
+}
+
+// draw surveys the first sessions of a candidate scenario, evenly spaced.
+func (s *Survey) draw(ctx context.Context, prefix sharing) (*Survey, error) {
+	fitted, err := scenario.Parse("the fitted scenario", s.scenario(prefix))
+	if err != nil {
+		return nil, err
+	}
+	source := &drawnSessions{
+		generator: workload.NewGenerator("default", fitted.Clients["default"], rng.Root(fitted.Seed), nil),
+		count:     min(s.Sessions, sampledSessions),
+		gap:       (s.lastStart - s.first) / clock.Time(max(1, s.Sessions-1)),
+	}
+	return take(ctx, source, s.timed)
+}
+
+type drawnSessions struct {
+	generator    *workload.Generator
+	drawn, count int
+	gap          clock.Time
+}
+
+func (d *drawnSessions) Next(s *workload.Session) error {
+	if d.drawn == d.count {
+		return io.EOF
+	}
+	err := d.generator.Draw(s, d.drawn, 0)
+	s.Start = clock.Time(d.drawn) * d.gap
+	d.drawn++
+	return err
+}
+
+func (s *Survey) scenario(prefix sharing) []byte {
+	var b strings.Builder
+	fmt.Fprintf(&b, "# Synthetic traffic fitted to a trace of %d requests. It holds none of the trace's text.\n", s.Requests)
+	s.writeArrivals(&b)
+	writeLengths(&b, "input", s.firstInputs)
+	writeLengths(&b, "output", s.outputs)
+	if s.followUps > 0 {
+		writeLengths(&b, "turns", s.turns)
+		writeLengths(&b, "next_input", s.addedInputs)
+		means, weights := s.thinks.bins(rounded)
+		writeDistribution(&b, "think", means, weights, "s")
+		if 2*s.continuing < s.followUps {
+			b.WriteString("history: none\n")
+		}
+	}
+	if prefix.fraction > 0 {
+		fmt.Fprintf(&b, "prefix: {fraction: %s, pool: %d, skew: %v}\n", decimal(prefix.fraction), prefix.pool, prefix.skew)
+	}
+	return []byte(b.String())
+}
+
+func (s *Survey) writeArrivals(w io.Writer) {
+	span := s.lastStart - s.first
+	if !s.timed || span < time.Millisecond {
+		_, _ = fmt.Fprintf(w, "# The trace sets no pace: add a rate or a concurrency.\nsessions: %d\n", s.Sessions)
+		return
+	}
+	rate := float64(s.Sessions-1) / span.Seconds()
+	_, _ = fmt.Fprintf(w, "duration: %ss\nrate: %s/s\n", decimal(rounded(float64(s.Sessions)/rate)), decimal(rounded(rate)))
+	cv := s.writeSwings(w, span, rate)
+	switch {
+	case cv < 0.05:
+		_, _ = fmt.Fprintln(w, "arrival: constant")
+	case math.Abs(cv-1) > 0.05:
+		_, _ = fmt.Fprintf(w, "arrival: {process: gamma, cv: %.2f}\n", min(cv, 20))
+	}
+}
+
+// writeSwings writes the rate's changes as factors, so that --rate scales the
+// whole, if they are too large for chance. It returns the burstiness that they do not explain.
+func (s *Survey) writeSwings(w io.Writer, span clock.Time, rate float64) (cv float64) {
+	const mostWindows, leastPerWindow = 24, 100
+	starts := windowsOf(&s.startRate, span, min(mostWindows, s.Sessions/leastPerWindow))
+	cv = s.Arrivals.GapCV
+	var lines strings.Builder
+	var chiSquare, slowness, worst float64
+	for i, count := range starts.counts {
+		from, to := starts.bounds(i)
+		expected := rate * (to - from).Seconds()
+		factor := count / expected
+		chiSquare += (count - expected) * (count - expected) / expected
+		worst = max(worst, math.Abs(factor-1))
+		slowness += count / float64(s.Sessions) / max(factor*factor, 1e-6)
+		fmt.Fprintf(&lines, "  - {at: %v, for: %v, times: %.2f}\n", scenario.Duration(from), scenario.Duration((to - from).Round(time.Millisecond)), factor)
+	}
+	if windows := float64(len(starts.counts)); windows < 2 || worst < 0.1 || chiSquare < 2*windows*max(1, min(cv*cv, 4)) {
+		return cv
+	}
+	_, _ = fmt.Fprintf(w, "spikes: # the rate's swings; delete them for a steady load\n%s", &lines)
+	return math.Sqrt(max(0, (1+cv*cv)/slowness-1))
+}
+
+func writeLengths(w io.Writer, key string, c counts) {
+	means, weights := c.bins(math.Round)
+	writeDistribution(w, key, means, weights, "")
+}
+
+func writeDistribution(w io.Writer, key string, values, weights []float64, unit string) {
+	list := func(numbers []float64, unit string) string {
+		var words []string
+		for _, n := range numbers {
+			words = append(words, decimal(n)+unit)
+		}
+		return strings.Join(words, ", ")
+	}
+	if len(values) == 1 {
+		_, _ = fmt.Fprintf(w, "%s: %s\n", key, list(values, unit))
+		return
+	}
+	_, _ = fmt.Fprintf(w, "%s:\n  dist: empirical\n  values: [%s]\n  weights: [%s]\n", key, list(values, unit), list(weights, ""))
+}
+
+func decimal(v float64) string { return strconv.FormatFloat(v, 'f', -1, 64) }
