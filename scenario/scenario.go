@@ -11,6 +11,8 @@ type Scenario struct {
 	Model   string   `yaml:"model" flag:"model" path:"maybe" help:"A catalogue name, a path to a config.json or its folder, or a Hugging Face id. For bench, the name sent to the server."`
 	Seed    int64    `yaml:"seed" default:"1" flag:"seed" help:"Names every random draw: the same seed gives the same run."`
 
+	Tokenizer string `yaml:"tokenizer" flag:"tokenizer" path:"true" help:"A tokenizer.json or its folder, to count literal text, and for bench to size prompts and count replies where the server cannot. By default the one beside the model's config.json, if any."`
+
 	Limits `yaml:",inline"`
 
 	SLO     []Objective        `yaml:"slo" flag:"slo" help:"Objectives for all traffic, such as ttft.p99<500ms. A miss gives exit code 3."`

@@ -42,9 +42,8 @@ type Server struct {
 	IgnoreEOS *bool  `yaml:"ignore_eos" help:"Tell the server to write the whole planned reply. By default, wherever it takes the field."`
 	Priority  *bool  `yaml:"priority" help:"Send each request's priority, lowest first, as vLLM's priority scheduling takes it. By default, only to loadline serve."`
 
-	Template  string `yaml:"template" default:"included" enum:"included,extra" help:"Whether the chat template's tokens are part of the input length, as in a simulation, or come on top of it."`
-	Tokenizer string `yaml:"tokenizer" flag:"tokenizer" path:"true" help:"A tokenizer.json or its folder, to size prompts and count replies where the server cannot."`
-	Salt      int64  `yaml:"salt" min:"0" help:"Chooses the prompts' words. 0 draws a fresh salt, so that no run finds an earlier one's text in the server's cache."`
+	Template string `yaml:"template" default:"included" enum:"included,extra" help:"Whether the chat template's tokens are part of the input length, as in a simulation, or come on top of it."`
+	Salt     int64  `yaml:"salt" min:"0" help:"Chooses the prompts' words. 0 draws a fresh salt, so that no run finds an earlier one's text in the server's cache."`
 
 	StartAt      Instant   `yaml:"start_at" help:"Start at this instant, such as 2026-03-01T12:00:00Z, so that several machines start together."`
 	MaxLag       Duration  `yaml:"max_lag" default:"250ms" above:"0" help:"The run is invalid if the load generator itself delays more than 1% of its sends by this much."`

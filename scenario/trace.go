@@ -1,6 +1,12 @@
 package scenario
 
-import "github.com/loadline/loadline/internal/schema"
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/loadline/loadline/internal/schema"
+)
 
 // A Trace is a file of requests to replay.
 type Trace struct {
@@ -32,7 +38,6 @@ type Trace struct {
 	Prompts       string       `yaml:"prompts" default:"auto" enum:"auto,whole,delta" help:"Whether a session's later rows give the whole prompt, or only what is added to the earlier turns and replies. auto follows the format, and a note says which."`
 	BlockTokens   int          `yaml:"block_tokens" min:"0" max:"1000000" help:"Tokens for which each of hash_ids stands; 512 unless told."`
 	Namespace     string       `yaml:"namespace" help:"Clients whose traces have the same namespace get the same text for the same hash id or prefix. Otherwise they share nothing."`
-	Tokenizer     string       `yaml:"tokenizer" path:"true" help:"A tokenizer.json, or its folder, with which to count literal text. Without one, the lengths that the trace states are used, or else an estimate."`
 	MessageTokens int          `yaml:"message_tokens" min:"0" max:"1000" help:"Tokens that the chat template adds to each message of literal text: 5 for Llama 3 and Qwen."`
 	MediaTokens   int          `yaml:"media_tokens" min:"0" max:"1000000" help:"Tokens counted for each image, sound or video that the trace names. By default 576, 250 and 5760."`
 	UserRole      string       `yaml:"user_role" help:"The speaker who asks in a file of conversations, if not user or human."`
@@ -77,4 +82,16 @@ func (t *Trace) check(ck *schema.Checker) {
 	if t.Replay == "pinned" {
 		ck.Unused(&t.ThinkScale, "a pinned replay has no think times")
 	}
+}
+
+// TokenizerPath is the tokenizer that is given, or else the one in the model's folder. It is empty if there is none.
+func (s *Scenario) TokenizerPath() string {
+	if s.Tokenizer != "" || s.Model == "" {
+		return s.Tokenizer
+	}
+	beside := filepath.Join(strings.TrimSuffix(s.Model, "config.json"), "tokenizer.json")
+	if _, err := os.Stat(beside); err != nil {
+		return ""
+	}
+	return beside
 }

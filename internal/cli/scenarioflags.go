@@ -28,7 +28,7 @@ func partOf(path string) part {
 	switch top, _, _ := strings.Cut(path, "."); top {
 	case "cluster", "server", "serve":
 		return part(top)
-	case "format", "include", "model", "seed":
+	case "format", "include", "model", "seed", "tokenizer":
 		return commonPart
 	}
 	return workloadPart

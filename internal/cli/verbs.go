@@ -23,6 +23,8 @@ func verbGroups() []verbGroup {
 		{"Handle inputs", []*cobra.Command{
 			newCheck(),
 			newOptions(),
+			newTrace(),
+			newConvert(),
 		}},
 		{"Stand in for another tool", []*cobra.Command{}},
 	}

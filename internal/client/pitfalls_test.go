@@ -136,7 +136,7 @@ func TestTokensAreNotCountedChunkByChunk(t *testing.T) {
 	for c := '!'; c < 0x144; c++ { // GPT-2's stand-ins for the 256 bytes are among these
 		fmt.Fprintf(&bytes, "%s:%d,", quoted(string(c)), c)
 	}
-	tokenizer := "\nserver: {tokenizer: " + writeFile(t, "tokenizer.json", fmt.Sprintf(wholeWords, bytes.String())) + "}"
+	tokenizer := "\ntokenizer: " + writeFile(t, "tokenizer.json", fmt.Sprintf(wholeWords, bytes.String()))
 	for _, c := range []struct{ server, end, want, remark string }{
 		{tokenizer, done, "[2 map[tokenizer:1]]", "note: The server gave no usage for 1 replies, so their text was counted with the tokenizer"},
 		{tokenizer, usage(20, 3) + done, "[3 map[usage:1]]", ""},

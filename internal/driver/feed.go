@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/loadline/loadline/internal/text"
+	"github.com/loadline/loadline/internal/tokenizer"
 	"github.com/loadline/loadline/internal/trace"
 	"github.com/loadline/loadline/internal/workload"
 	"github.com/loadline/loadline/result"
@@ -24,7 +25,19 @@ type feed struct {
 
 func (c *client) openFeed() (err error) {
 	f := &c.feed
-	f.generator = workload.NewGenerator(c.name, c.Client, c.driver.root, text.Count)
+	tokenizerPath := c.driver.scenario.TokenizerPath()
+	f.generator = workload.NewGenerator(c.name, c.Client, c.driver.root, func(literal string) int {
+		if tokenizerPath != "" && err == nil {
+			var exact *tokenizer.Tokenizer
+			if exact, err = tokenizer.Load(tokenizerPath); err == nil {
+				return max(1, exact.Count(literal))
+			}
+		}
+		return text.Count(literal)
+	})
+	if err != nil {
+		return err
+	}
 	if f.source = c.driver.options.Sources[c.name]; f.source != nil {
 		timed, tells := f.source.(interface{ Timed() bool })
 		f.timed, f.finite = tells && timed.Timed(), true
@@ -33,7 +46,7 @@ func (c *client) openFeed() (err error) {
 	if c.Trace == nil {
 		return nil
 	}
-	if f.trace, err = trace.Open(c.Replay(), c.key.Name("trace")); err != nil {
+	if f.trace, err = trace.Open(c.Replay(), c.key.Name("trace"), tokenizerPath); err != nil {
 		return err
 	}
 	f.source, f.timed, f.finite = f.trace, f.trace.Timed(), !c.Trace.Wrap
@@ -119,8 +132,8 @@ func (c *client) report(summary *result.Summary) {
 	case output:
 		note("No output was given for %s, so replies have %d tokens; --output sets another length.", c, workload.DefaultOutput)
 	}
-	if c.feed.generator.HasLiterals() && !c.driver.loop.IsWall() {
-		note("The token counts of the literal text of %s are estimates.", c)
+	if c.feed.generator.HasLiterals() && !c.driver.loop.IsWall() && c.driver.scenario.TokenizerPath() == "" {
+		note("The token counts of the literal text of %s are estimates; --tokenizer makes them exact.", c)
 	}
 	if c.dropped > 0 {
 		summary.Warnings = append(summary.Warnings, fmt.Sprintf("%d arrivals of %s were dropped because its concurrency was used up, so less than its rate was sent.", c.dropped, c))

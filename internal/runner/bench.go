@@ -77,7 +77,7 @@ func (b *bench) measure(ctx context.Context) (*result.Summary, error) {
 }
 
 func (b *bench) connect(ctx context.Context) (err error) {
-	if path := b.reached.Server.Tokenizer; path != "" {
+	if path := b.reached.Tokenizer; path != "" {
 		t, err := tokenizer.Load(path)
 		if err != nil {
 			return err

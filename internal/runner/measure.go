@@ -15,6 +15,8 @@ import (
 	"github.com/loadline/loadline/internal/driver"
 	"github.com/loadline/loadline/internal/metrics"
 	"github.com/loadline/loadline/internal/store"
+	"github.com/loadline/loadline/internal/trace"
+	"github.com/loadline/loadline/internal/workload"
 	"github.com/loadline/loadline/result"
 	"github.com/loadline/loadline/scenario"
 )
@@ -70,6 +72,7 @@ type measurement struct {
 	driver    *driver.Driver
 	counts    *metrics.Collector
 	folder    *store.Folder
+	recorder  *trace.Recorder
 	saveErr   error
 	ended     int
 	lastShown time.Time
@@ -102,7 +105,9 @@ func (m *measurement) run(ctx context.Context) (*result.Summary, error) {
 func (m *measurement) prepare(ctx context.Context) (err error) {
 	m.counts, m.lastShown = metrics.NewCollector(m.scenario), time.Now()
 	hooks := m.options.Driver
-	hooks.Tally = m.tally
+	if hooks.Tally = m.tally; m.options.Out != "" {
+		hooks.OnSession = m.recordSession
+	}
 	if m.driver, err = driver.New(m.loop, m.scenario, m.target, hooks); err != nil {
 		return err
 	}
@@ -117,7 +122,23 @@ func (m *measurement) prepare(ctx context.Context) (err error) {
 	if m.folder, err = store.Create(m.options.Out, m.scenario); err != nil {
 		return errors.Join(err, m.driver.Close())
 	}
+	sessions, err := m.folder.Sessions()
+	if err != nil {
+		return errors.Join(err, m.folder.Close(), m.driver.Close())
+	}
+	m.recorder = trace.NewRecorder(sessions)
 	return nil
+}
+
+// recordSession makes the results folder a trace.
+func (m *measurement) recordSession(s *workload.Session) {
+	if also := m.options.Driver.OnSession; also != nil {
+		also(s)
+	}
+	if err := m.recorder.Add(s); err != nil && m.saveErr == nil {
+		m.saveErr = err // closing the folder reports it, with the file's name
+		m.loop.Stop()
+	}
 }
 
 func (m *measurement) tally(labels result.Labels) call.Tally {

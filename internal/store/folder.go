@@ -19,6 +19,7 @@ import (
 const (
 	ScenarioFile   = "scenario.yaml"
 	RecordsFile    = "records.jsonl"
+	SessionsFile   = "sessions.jsonl" // package trace writes and reads it
 	HistogramsFile = "histograms.json"
 	SeriesFile     = "series.json"
 	SummaryFile    = "summary.json"
@@ -33,11 +34,25 @@ type storedSeries struct {
 
 // A Folder receives the results of a run as it goes.
 type Folder struct {
-	Dir     string
-	file    *os.File
-	records *bufio.Writer
-	line    []byte
+	Dir               string
+	records, sessions journal
+	line              []byte
 }
+
+// A journal is a file that grows while the run lasts.
+type journal struct {
+	*bufio.Writer
+	file *os.File
+}
+
+func createJournal(path string) (journal, error) {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	return journal{bufio.NewWriterSize(file, 1<<16), file}, err
+}
+
+func (j journal) explain(err error) error { return atomicfile.WriteError(j.file.Name(), err) }
+
+func (j journal) discard() error { return errors.Join(j.file.Close(), os.Remove(j.file.Name())) }
 
 // Create takes a folder that holds no results yet, and saves the scenario in it.
 func Create(dir string, s *scenario.Scenario) (*Folder, error) {
@@ -45,38 +60,58 @@ func Create(dir string, s *scenario.Scenario) (*Folder, error) {
 		return nil, atomicfile.WriteError(dir, err)
 	}
 	taken := badinput.At(dir, 0, "", "this folder already holds results, which are kept; choose another --out, or remove it first")
-	for _, name := range []string{SummaryFile, HistogramsFile, SeriesFile} {
+	for _, name := range []string{SummaryFile, HistogramsFile, SeriesFile, SessionsFile} {
 		if atomicfile.Vacant(filepath.Join(dir, name)) != nil {
 			return nil, taken
 		}
 	}
 	// Creating the records file exclusively is what keeps two runs out of one folder.
 	path := filepath.Join(dir, RecordsFile)
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	records, err := createJournal(path)
 	if errors.Is(err, fs.ErrExist) {
 		return nil, taken
 	} else if err != nil {
 		return nil, atomicfile.WriteError(path, err)
 	}
 	if err := atomicfile.Create(filepath.Join(dir, ScenarioFile), atomicfile.Bytes(s.YAML())); err != nil {
-		return nil, errors.Join(err, file.Close(), os.Remove(path))
+		return nil, errors.Join(err, records.discard())
 	}
-	return &Folder{Dir: dir, file: file, records: bufio.NewWriterSize(file, 1<<16)}, nil
+	return &Folder{Dir: dir, records: records}, nil
+}
+
+// Sessions creates SessionsFile, which is then flushed and closed with the records.
+func (f *Folder) Sessions() (*bufio.Writer, error) {
+	path := filepath.Join(f.Dir, SessionsFile)
+	sessions, err := createJournal(path)
+	if err != nil {
+		return nil, atomicfile.WriteError(path, err)
+	}
+	f.sessions = sessions
+	return sessions.Writer, nil
 }
 
 // Add appends a record. After one error, every later call returns it too.
 func (f *Folder) Add(r *result.Record) error {
 	f.line = appendRecord(f.line[:0], r)
 	_, err := f.records.Write(f.line)
-	return atomicfile.WriteError(f.file.Name(), err)
+	return f.records.explain(err)
 }
 
 // Flush hands the records so far to the system, so that they outlive the process.
-func (f *Folder) Flush() error { return atomicfile.WriteError(f.file.Name(), f.records.Flush()) }
+func (f *Folder) Flush() error { return f.eachJournal(journal.Flush) }
 
 // Close ends the records of a run that has no summary.
 func (f *Folder) Close() error {
-	return errors.Join(f.Flush(), atomicfile.WriteError(f.file.Name(), f.file.Close()))
+	return errors.Join(f.Flush(), f.eachJournal(func(j journal) error { return j.file.Close() }))
+}
+
+func (f *Folder) eachJournal(do func(journal) error) (err error) {
+	for _, j := range []journal{f.records, f.sessions} {
+		if j.file != nil {
+			err = errors.Join(err, j.explain(do(j)))
+		}
+	}
+	return err
 }
 
 // Finish ends the records, and saves the figures.

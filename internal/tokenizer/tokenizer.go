@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/loadline/loadline/internal/badinput"
 	"github.com/loadline/loadline/internal/textfile"
@@ -39,10 +40,23 @@ type addedToken struct {
 	StripRight bool   `json:"rstrip"`
 }
 
+// last is kept because loading takes a second, and each client of each run in a search asks for the same file.
+var last struct {
+	sync.Mutex
+	file      os.FileInfo
+	tokenizer *Tokenizer
+}
+
 // Load reads a tokenizer.json, or the one in a folder.
 func Load(path string) (*Tokenizer, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		path = filepath.Join(path, "tokenizer.json")
+	}
+	info, _ := os.Stat(path) // reading the file reports any failure
+	last.Lock()
+	defer last.Unlock()
+	if info != nil && os.SameFile(info, last.file) && info.ModTime().Equal(last.file.ModTime()) && info.Size() == last.file.Size() {
+		return last.tokenizer, nil
 	}
 	text, err := textfile.ReadUpTo(path, maxFileSize)
 	if err != nil {
@@ -52,6 +66,7 @@ func Load(path string) (*Tokenizer, error) {
 	if err != nil {
 		return nil, badinput.At(path, 0, "", "%v", err)
 	}
+	last.file, last.tokenizer = info, t
 	return t, nil
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/loadline/loadline/internal/badinput"
+	"github.com/loadline/loadline/internal/store"
 	"github.com/loadline/loadline/internal/textfile"
 )
 
@@ -19,8 +20,8 @@ import (
 func (l *loader) read() error {
 	info, err := os.Stat(l.file)
 	isFolder := err == nil && info.IsDir()
-	if _, err := os.Stat(filepath.Join(l.file, SessionsFile)); isFolder && err == nil {
-		l.file, isFolder = filepath.Join(l.file, SessionsFile), false
+	if _, err := os.Stat(filepath.Join(l.file, store.SessionsFile)); isFolder && err == nil {
+		l.file, isFolder = filepath.Join(l.file, store.SessionsFile), false
 	}
 	if isFolder || l.options.Pool > 0 {
 		return l.readPools(isFolder)

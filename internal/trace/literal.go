@@ -23,18 +23,19 @@ const (
 
 // literals turns text into segments, such that prompts with equal beginnings have equal first segments.
 type literals struct {
-	options   *scenario.Trace
-	tokenizer *tokenizer.Tokenizer
-	lengths   map[uint64]int32 // by segment
-	unsettled []int            // of the prompt at hand, the segments not seen before
-	err       error
+	options       *scenario.Trace
+	tokenizerPath string
+	tokenizer     *tokenizer.Tokenizer
+	lengths       map[uint64]int32 // by segment
+	unsettled     []int            // of the prompt at hand, the segments not seen before
+	err           error
 
 	used, estimated, stated, hasMedia bool
 }
 
 func (l *literals) begin() {
-	if !l.used && l.options.Tokenizer != "" {
-		l.tokenizer, l.err = tokenizer.Load(l.options.Tokenizer)
+	if !l.used && l.tokenizerPath != "" {
+		l.tokenizer, l.err = tokenizer.Load(l.tokenizerPath)
 	}
 	if !l.used || len(l.lengths) > mostCounted {
 		l.used, l.lengths = true, map[uint64]int32{}
@@ -177,10 +178,10 @@ func hashText(role call.Role, text string) uint64 {
 
 func (l *literals) remark(r *remarks) {
 	if l.estimated {
-		r.warnf("token counts are estimated from the text; set trace.tokenizer to the model's tokenizer.json for exact ones.")
+		r.warnf("token counts are estimated from the text; --tokenizer with the model's tokenizer.json makes them exact.")
 	}
 	if l.stated {
-		r.notef("the token counts that it states were used; to count its text instead, set trace.tokenizer.")
+		r.notef("the token counts that it states were used; to count its text instead, give --tokenizer.")
 	}
 	if l.hasMedia && l.options.MediaTokens == 0 {
 		r.notef("its images, sounds and videos were counted as if of a usual size; set trace.media_tokens to your model's figure.")

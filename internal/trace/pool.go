@@ -11,6 +11,7 @@ import (
 
 	"github.com/loadline/loadline/internal/call"
 	"github.com/loadline/loadline/internal/rng"
+	"github.com/loadline/loadline/internal/store"
 	"github.com/loadline/loadline/internal/textfile"
 )
 
@@ -71,14 +72,14 @@ func (l *loader) poolFiles() (files []string, err error) {
 	for _, entry := range entries {
 		name := strings.ToLower(entry.Name())
 		if name == "summary.json" {
-			return nil, l.errorAt(0, "", "this results folder has no %s to replay", SessionsFile)
+			return nil, l.errorAt(0, "", "this results folder has no %s to replay", store.SessionsFile)
 		}
 		if !entry.IsDir() && strings.Contains(name, ".json") && !strings.HasPrefix(name, ".") {
 			files = append(files, filepath.Join(l.file, entry.Name()))
 		}
 	}
 	if len(files) == 0 {
-		return nil, l.errorAt(0, "", "is a folder with neither a recorded run (%s) nor JSONL files of prompts; name a trace file", SessionsFile)
+		return nil, l.errorAt(0, "", "is a folder with neither a recorded run (%s) nor JSONL files of prompts; name a trace file", store.SessionsFile)
 	}
 	return files, nil
 }

@@ -34,8 +34,10 @@ type Reader struct {
 }
 
 // Open reads and checks a whole trace. key names the text that it makes up.
-func Open(options *scenario.Trace, key rng.Key) (*Reader, error) {
+// tokenizerPath, which may be empty, is read only if the trace holds literal text.
+func Open(options *scenario.Trace, key rng.Key, tokenizerPath string) (*Reader, error) {
 	l := newLoader(options, key)
+	l.literal.tokenizerPath = tokenizerPath
 	r := &Reader{loaded: l}
 	err := l.read()
 	if err == nil {

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
 
@@ -17,9 +16,6 @@ import (
 	"github.com/loadline/loadline/internal/trace/spool"
 	"github.com/loadline/loadline/internal/workload"
 )
-
-// SessionsFile holds what a run asked for: a header line, then a line for each session.
-const SessionsFile = "sessions.jsonl"
 
 const (
 	recordedRun        = "recorded run"
@@ -75,23 +71,21 @@ type storedMedia struct {
 
 var storedRoles = []string{call.User: "", call.System: "system", call.Assistant: "assistant", call.Tool: "tool"}
 
-// A Recorder writes sessions in the format of SessionsFile.
+// A Recorder writes sessions as a results folder holds them: a header line, then a line for each.
 type Recorder struct {
 	// Untimed leaves the sessions' starts out.
 	Untimed bool
 
-	out     *bufio.Writer
 	encoder *json.Encoder
 	stored  storedSession
 	bodies  map[uint64]*int
 }
 
-// NewRecorder returns a recorder that must be flushed.
-func NewRecorder(w io.Writer) *Recorder {
-	r := &Recorder{out: bufio.NewWriterSize(w, 1<<16)}
-	r.encoder = json.NewEncoder(r.out)
+// NewRecorder returns a recorder that writes to a buffer, which the caller flushes.
+func NewRecorder(out *bufio.Writer) *Recorder {
+	r := &Recorder{encoder: json.NewEncoder(out)}
 	r.encoder.SetEscapeHTML(false)
-	_, _ = fmt.Fprintf(r.out, "{%q:%d}\n", sessionsVersionKey, sessionsVersion) // Flush reports any failure
+	_, _ = fmt.Fprintf(out, "{%q:%d}\n", sessionsVersionKey, sessionsVersion) // Flush reports any failure
 	return r
 }
 
@@ -131,9 +125,6 @@ func (r *Recorder) segment(s *call.Segment) storedSegment {
 	stored.Body = r.bodies[s.ID]
 	return stored
 }
-
-// Flush writes what is buffered.
-func (r *Recorder) Flush() error { return r.out.Flush() }
 
 // A recordingReader reads what a Recorder wrote.
 type recordingReader struct {

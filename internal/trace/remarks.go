@@ -62,7 +62,6 @@ func (l *loader) remarkUnused() {
 	unused("think_scale", o.ThinkScale != 1 && !l.hasFollowUps, "no session has a second request")
 	unused("prompts", o.Prompts != "auto" && l.evidence.followUps == 0, "no row could be read both ways")
 	unused("block_tokens", o.BlockTokens != 0 && l.commonID == 0, "there are no hash_ids")
-	unused("tokenizer", o.Tokenizer != "" && !l.literal.used, "there is no text to count")
 	unused("message_tokens", o.MessageTokens != 0 && !l.literal.used, "there is no text to count")
 	unused("media_tokens", o.MediaTokens != 0 && !l.literal.hasMedia, "there are no media")
 	unused("one_per_document", o.OnePerDocument && len(l.documents) == 0, "no row has a doc_id")

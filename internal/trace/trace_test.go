@@ -40,7 +40,7 @@ func save(t testing.TB, dir, name, content string) string {
 
 // play visits at most limit sessions, and returns the reader for its remarks.
 func play(o *scenario.Trace, limit int, visit func(*workload.Session)) (*Reader, error) {
-	r, err := Open(o, rng.Root(1))
+	r, err := Open(o, rng.Root(1), "")
 	if err != nil {
 		return nil, err
 	}

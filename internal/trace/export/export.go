@@ -2,6 +2,7 @@
 package export
 
 import (
+	"bufio"
 	"context"
 	"fmt"
 	"io"
@@ -64,7 +65,8 @@ func Write(ctx context.Context, out io.Writer, reader *trace.Reader, format Form
 }
 
 func writeSessions(ctx context.Context, out io.Writer, reader *trace.Reader) (*Report, error) {
-	recorder, report := trace.NewRecorder(out), &Report{Losses: []string{}}
+	buffered := bufio.NewWriter(out)
+	recorder, report := trace.NewRecorder(buffered), &Report{Losses: []string{}}
 	recorder.Untimed = !reader.Timed()
 	err := trace.Timeline(ctx, reader, false, func(r *trace.Request) error {
 		if report.Requests++; r.Turn > 0 {
@@ -75,7 +77,7 @@ func writeSessions(ctx context.Context, out io.Writer, reader *trace.Reader) (*R
 	if err != nil {
 		return nil, err
 	}
-	return report, recorder.Flush()
+	return report, buffered.Flush()
 }
 
 // features are what a trace has that some format cannot hold.

@@ -21,9 +21,17 @@ const sampledSessions = 20_000
 
 // A Fit is a synthetic scenario like a trace. It holds none of the trace's text, ids or labels.
 type Fit struct {
-	YAML []byte
-	// Drawn describes traffic drawn from the scenario, to set beside the trace.
-	Drawn *Description
+	Format   int     `json:"format"`
+	Scenario string  `json:"scenario"` // YAML
+	Checks   []Check `json:"checks"`
+}
+
+// A Check is one figure of the trace, and of traffic drawn from the fitted scenario.
+type Check struct {
+	Name    string  `json:"name"`
+	Trace   float64 `json:"trace"`
+	Fitted  float64 `json:"fitted"`
+	IsShare bool    `json:"-"`
 }
 
 // sharing is the fitted stand-in for a trace's shared prefixes: each session
@@ -45,7 +53,24 @@ func (s *Survey) Fit(ctx context.Context) (*Fit, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Fit{YAML: s.scenario(best), Drawn: &drawn.Description}, nil
+	return &Fit{Format: 1, Scenario: string(s.scenario(best)), Checks: s.checks(drawn)}, nil
+}
+
+func (s *Survey) checks(drawn *Survey) []Check {
+	perSession := func(s *Survey) float64 { return float64(s.Requests) / float64(s.Sessions) }
+	checks := []Check{
+		{"Input tokens, mean", s.Input.Mean, drawn.Input.Mean, false},
+		{"Input tokens, p99", s.Input.P99, drawn.Input.P99, false},
+		{"Output tokens, mean", s.Output.Mean, drawn.Output.Mean, false},
+		{"Output tokens, p99", s.Output.P99, drawn.Output.P99, false},
+		{"Requests a session", perSession(s), perSession(drawn), false},
+	}
+	target := cmp.Or(s.sample, &s.Reuse)
+	for _, power := range []int{20, 23} {
+		name := fmt.Sprintf("Hit rate, cache of %dM tokens", 1<<(power-20))
+		checks = append(checks, Check{name, target.hitRate(power), drawn.Reuse.hitRate(power), true})
+	}
+	return append(checks, Check{"Hit rate, endless cache", target.Ceiling, drawn.Reuse.Ceiling, true})
 }
 
 func (s *Survey) fitSharing(ctx context.Context) (best sharing, err error) {
@@ -85,14 +110,9 @@ func (s *Survey) fitSharing(ctx context.Context) (best sharing, err error) {
 
 // misfit sums the squared differences in hit rate over cache sizes up to a billion tokens.
 func misfit(a, b Reuse) (sum float64) {
-	rate := func(r Reuse, i int) float64 {
-		if i < len(r.ByCacheSize) {
-			return r.ByCacheSize[i].HitRate
-		}
-		return r.Ceiling
-	}
-	for i := range 30 - smallestPower {
-		sum += math.Pow(rate(a, i)-rate(b, i), 2)
+	for power := smallestPower; power <= 30; power++ {
+		difference := a.hitRate(power) - b.hitRate(power)
+		sum += difference * difference
 	}
 	return sum
 }

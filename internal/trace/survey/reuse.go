@@ -23,6 +23,14 @@ type CacheSize struct {
 	HitRate float64 `json:"hit_rate"`
 }
 
+// hitRate is that of a cache of 2^power tokens.
+func (r *Reuse) hitRate(power int) float64 {
+	if i := power - smallestPower; i < len(r.ByCacheSize) {
+		return r.ByCacheSize[i].HitRate
+	}
+	return r.Ceiling
+}
+
 const (
 	firstSlots = 1 << 10
 	mostSlots  = 1 << 22

@@ -1,0 +1,144 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/loadline/loadline/internal/atomicfile"
+	"github.com/loadline/loadline/internal/badinput"
+	"github.com/loadline/loadline/internal/latency"
+	"github.com/loadline/loadline/internal/report"
+	"github.com/loadline/loadline/internal/rng"
+	"github.com/loadline/loadline/internal/text"
+	"github.com/loadline/loadline/internal/trace"
+	"github.com/loadline/loadline/internal/trace/survey"
+	"github.com/loadline/loadline/internal/workload"
+	"github.com/loadline/loadline/scenario"
+)
+
+func newTrace() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "trace FILE",
+		Short: "Describe a trace: its rate, bursts, lengths, sessions and prefix reuse",
+		Example: "  loadline trace mooncake.jsonl --model llama-3.1-8b\n" +
+			"  loadline trace requests.csv --set trace.time_unit=1ms\n" +
+			"  loadline trace private.jsonl --fit > like-it.yaml",
+		Args: cobra.ExactArgs(1),
+	}
+	flags := addTraceFlags(cmd)
+	out := addPrinter(cmd)
+	fit := cmd.Flags().Bool("fit", false, "Print a synthetic scenario like the trace, which can be shared or scaled.")
+	saveAs := cmd.Flags().String("out", "", "Save the scenario of --fit in this `file`.")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		opened, err := flags.openTrace(cmd.Name(), args[0])
+		if err != nil {
+			return err
+		}
+		defer opened.Close()
+		found, err := opened.survey(cmd.Context())
+		if err != nil {
+			return err
+		}
+		defer out.warn(found.Warnings...)
+		if *fit || *saveAs != "" {
+			return printFit(out, found, *saveAs)
+		}
+		return out.print(&found.Description, func(page *report.Page) { page.Trace(&found.Description) })
+	}
+	return cmd
+}
+
+func printFit(out *printer, found *survey.Survey, saveAs string) error {
+	fit, err := found.Fit(out.cmd.Context())
+	if err != nil {
+		return err
+	}
+	if saveAs != "" {
+		if err := atomicfile.Create(saveAs, atomicfile.Bytes([]byte(fit.Scenario))); err != nil {
+			return err
+		}
+	}
+	if out.json || saveAs != "" {
+		return out.print(fit, func(page *report.Page) { page.TraceFit(fit) })
+	}
+	page := report.NewPage(out.cmd.ErrOrStderr())
+	page.TraceFit(fit)
+	if _, err := out.cmd.OutOrStdout().Write([]byte(fit.Scenario)); err != nil {
+		return err
+	}
+	return page.Flush()
+}
+
+// addTraceFlags gives cmd the options that bear on reading a trace.
+func addTraceFlags(cmd *cobra.Command) *scenarioFlags {
+	flags := addScenarioFlags(cmd, workloadPart)
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+		flag.Hidden = !slices.Contains([]string{"speed", "replay", "output", "model", "tokenizer", "seed", "set"}, flag.Name)
+	})
+	return flags
+}
+
+// An openTrace is a trace with the scenario that says how to read it.
+type openTrace struct {
+	*trace.Reader
+	scenario *scenario.Scenario
+	warnings []string
+}
+
+func (f *scenarioFlags) openTrace(verb, path string, defaults ...*assignment) (*openTrace, error) {
+	f.assignments = append(append(defaults, &assignment{verb, "trace.file", []string{path}}), f.assignments...)
+	s, err := f.load(nil)
+	if err != nil {
+		return nil, err
+	}
+	client, root := s.Clients["default"], rng.Root(s.Seed)
+	warnings, err := s.Validate()
+	if err != nil {
+		return nil, err
+	}
+	if client == nil || len(s.Clients) > 1 {
+		return nil, badinput.Errorf("%s reads one trace, and takes no clients; set its options like trace.speed=2", verb)
+	}
+	if client.Trace.Wrap {
+		return nil, s.Locate(badinput.Field(&client.Trace.Wrap, "%s reads the trace once, to its end; leave wrap out", verb))
+	}
+	reader, err := trace.Open(client.Replay(), root, s.TokenizerPath())
+	if err != nil {
+		return nil, s.Locate(err)
+	}
+	if client.Output != nil && !reader.FillOutputs(workload.NewGenerator("default", client, root, text.Count).Output) {
+		warnings = append(warnings, "--output has no effect: the trace gives the length of every reply.")
+	}
+	warnings = append(warnings, f.unread(verb, clusterPart, serverPart, servePart)...)
+	for _, a := range f.assignments {
+		if partOf(a.path) == workloadPart && !strings.Contains(a.path, "trace") && a.path != "output" && a.path != "speed" {
+			warnings = append(warnings, fmt.Sprintf("%s has no effect: %s reads only the trace options.", a.origin, verb))
+		}
+	}
+	return &openTrace{reader, s, warnings}, nil
+}
+
+func (t *openTrace) survey(ctx context.Context) (*survey.Survey, error) {
+	var bytesPerToken int64
+	if t.scenario.Model != "" {
+		var err error
+		if bytesPerToken, err = latency.KVBytesPerToken(t.scenario); err != nil {
+			return nil, t.scenario.Locate(err)
+		}
+	}
+	found, err := survey.Take(ctx, t.Reader)
+	if err != nil {
+		return nil, t.scenario.Locate(err)
+	}
+	for i := range found.Reuse.ByCacheSize {
+		size := &found.Reuse.ByCacheSize[i]
+		size.Bytes = size.Tokens * bytesPerToken
+	}
+	found.Warnings = append(found.Warnings, t.warnings...)
+	return found, nil
+}

@@ -1,0 +1,125 @@
+package report
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/loadline/loadline/internal/trace/survey"
+	"github.com/loadline/loadline/result"
+)
+
+// Trace describes a trace.
+func (p *Page) Trace(d *survey.Description) {
+	p.Headingf("%s: %s requests in %s sessions", d.TraceFormat, Count(d.Requests), Count(d.Sessions))
+	p.arrivals(d.Arrivals)
+	p.shares("Clients", d.Clients, d.Requests)
+	p.shares("Classes", d.Classes, d.Requests)
+
+	var rows [][]string
+	for _, q := range []struct {
+		name string
+		*survey.Figures
+	}{{"Input tokens", d.Input}, {"Output tokens", d.Output}, {"Requests a session", d.SessionRequests}, {"Think time, s", d.Think}} {
+		if q.Figures != nil {
+			rows = append(rows, []string{q.name, figure(q.Mean), figure(q.Min), figure(q.P50), figure(q.P90), figure(q.P99), figure(q.Max), figure(q.Total)})
+		}
+	}
+	p.Table([]string{"", "mean", "min", "p50", "p90", "p99", "max", "total"}, rows)
+	p.reuse(&d.Reuse)
+	p.Break()
+	for _, note := range d.Notes {
+		p.Linef("%s", note)
+	}
+}
+
+// figure keeps a whole number whole.
+func figure(v float64) string {
+	if v == math.Trunc(v) {
+		return Count(int64(v))
+	}
+	return Number(v)
+}
+
+func (p *Page) arrivals(a *survey.Arrivals) {
+	switch {
+	case a == nil:
+		p.Factf("Arrivals", "the trace has no times; replay it with --rate or --concurrency")
+	case a.Rate == nil:
+		p.Factf("Arrivals", "all at once")
+	default:
+		p.Factf("Duration", "%s", Seconds(a.DurationS))
+		p.Factf("Rate", "%s requests/s; %s in the busiest %s", Number(a.RatePerS), Number(a.PeakPerS), Seconds(a.Rate.WindowS))
+		if len(a.Rate.Values) > 1 {
+			p.Factf("Over time", "%s", sparkline(a.Rate, a.PeakPerS))
+		}
+		burstiness := fmt.Sprintf("gaps between sessions have a CV of %.2f (Poisson has 1)", a.GapCV)
+		if a.Simultaneous >= 0.01 {
+			burstiness += "; " + Percent(a.Simultaneous) + " are 0"
+		}
+		p.Factf("Bursts", "%s", burstiness)
+	}
+}
+
+func sparkline(series *result.Series, peak float64) string {
+	bars := []rune(" ▁▂▃▄▅▆▇█")
+	var line strings.Builder
+	for _, v := range series.Values {
+		line.WriteRune(bars[int(math.Ceil(*v/peak*float64(len(bars)-1)))])
+	}
+	return line.String()
+}
+
+func (p *Page) shares(label string, counts map[string]int, total int) {
+	const mostShown = 6
+	names := slices.Sorted(maps.Keys(counts))
+	slices.SortStableFunc(names, func(a, b string) int { return counts[b] - counts[a] })
+	var parts []string
+	for _, name := range names[:min(len(names), mostShown)] {
+		parts = append(parts, name+" "+Percent(float64(counts[name])/float64(total)))
+	}
+	if len(names) > mostShown {
+		parts = append(parts, fmt.Sprintf("and %d more", len(names)-mostShown))
+	}
+	if len(parts) > 0 {
+		p.Factf(label, "%s", strings.Join(parts, ", "))
+	}
+}
+
+func (p *Page) reuse(r *survey.Reuse) {
+	if r.Ceiling == 0 {
+		p.Headingf("Prefix reuse: none that the trace shows")
+		return
+	}
+	bound := ""
+	if r.AtLeast {
+		bound = "at least "
+	}
+	p.Headingf("Prefix reuse: an endless cache would supply %s%s of the input tokens", bound, Percent(r.Ceiling))
+	var rows [][]string
+	for _, size := range r.ByCacheSize {
+		bytes := Absent
+		if size.Bytes > 0 {
+			bytes = Number(float64(size.Bytes)/1e9) + " GB"
+		}
+		rows = append(rows, []string{Count(size.Tokens), bytes, Percent(size.HitRate)})
+	}
+	if len(rows) > 1 {
+		p.Table([]string{"One cache of, tokens", "KV size", "hit rate"}, rows)
+	}
+}
+
+// TraceFit sets traffic drawn from a fitted scenario beside its trace.
+func (p *Page) TraceFit(fit *survey.Fit) {
+	var rows [][]string
+	for _, c := range fit.Checks {
+		show := figure
+		if c.IsShare {
+			show = Percent
+		}
+		rows = append(rows, []string{c.Name, show(c.Trace), show(c.Fitted)})
+	}
+	p.Table([]string{"", "trace", "fitted"}, rows)
+}
