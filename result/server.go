@@ -17,6 +17,8 @@ type Observed struct {
 	PlannedOutput int `json:"planned_output"`
 	// CountedBy says where the record's Output comes from.
 	CountedBy Counter `json:"counted_by,omitempty"`
+	// CacheUnknown says that the server gave no count of cached tokens, so the record's 0 is no measurement.
+	CacheUnknown bool `json:"cache_unknown,omitempty"`
 	// Bundled is how many tokens, besides the first, were written by the time of the first chunk.
 	Bundled int `json:"bundled,omitempty"`
 	// Chunks holds the moment of each chunk of tokens, if the scenario asks for them.

@@ -15,7 +15,7 @@ const (
 	// noticeableLag is a delay in sending that changes how requests meet in a batch.
 	noticeableLag = 20 * time.Millisecond
 	// hopelessAfter is how long a run goes on against a server that has never answered.
-	hopelessAfter = 3 * time.Second
+	hopelessAfter = 10 * time.Second
 	// So many chunks so close together were held back on the way, since no model writes that fast.
 	burstChunks, burstGap = 8, 50 * time.Microsecond
 )
@@ -29,9 +29,9 @@ type audit struct {
 	sends, lagged, noticeablyLagged int
 	worstLag, end                   time.Duration
 
-	answered, refused, resends int
-	unsent                     tally // for faults of the load generator's own
-	failures                   map[string]int
+	begun, answered, failed, resends int
+	unsent                           tally // for faults of the load generator's own
+	failures                         map[string]int
 	// lost counts the requests that have found a server unreachable since its last success.
 	lost        map[int]*tally
 	gaveUp      bool
@@ -46,9 +46,7 @@ type audit struct {
 	unstreamed, oneBurst  int
 	countedBy             map[result.Counter]int
 	chunks, chunkedTokens int64
-	cachedOf              int64 // the input of the requests whose cached tokens are known
-	reusable              int64 // tokens that repeat an earlier opening
-	literal               int   // prompts with text that no salt makes fresh
+	literal               int // prompts with text that no salt makes fresh
 	history               openings
 }
 
@@ -105,7 +103,9 @@ func (a *audit) addFailure(r *result.Record, f *flight) {
 	if f.fault.status == result.Canceled {
 		return
 	}
-	a.refused++
+	if f.fault.status != result.Rejected {
+		a.failed++
+	}
 	a.failures[r.Reason]++
 	switch f.fault.blame {
 	case loadGenerator:
@@ -120,7 +120,6 @@ func (a *audit) addFailure(r *result.Record, f *flight) {
 
 func (a *audit) addSuccess(r *result.Record, f *flight, reusable int) {
 	a.ok++
-	a.reusable += int64(reusable)
 	if !f.request.sized && !slices.ContainsFunc(f.call.Prompt, isMedia) {
 		a.literal++
 	}
@@ -131,10 +130,7 @@ func (a *audit) addSuccess(r *result.Record, f *flight, reusable int) {
 			compare(&a.sizedInput, r.Observed.PlannedInput, r.Input)
 		}
 	}
-	if f.reply.usage.saysCached {
-		compare(&a.cached, reusable, r.Cached)
-		a.cachedOf += int64(r.Input)
-	}
+	compare(&a.cached, reusable, r.Cached)
 	if f.request.endpoint == embeddings {
 		return
 	}
@@ -170,7 +166,7 @@ func compare(l *result.Lengths, planned, observed int) {
 
 // isHopeless is true once.
 func (a *audit) isHopeless(now clock.Time) bool {
-	if a.gaveUp || a.answered > 0 || a.refused == 0 || now < hopelessAfter {
+	if a.gaveUp || a.answered > 0 || 2*a.failed < a.begun || now < hopelessAfter {
 		return false
 	}
 	a.gaveUp = true

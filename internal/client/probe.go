@@ -223,12 +223,13 @@ func (p *prober) settleDialect(ctx context.Context) (*reply, *fault) {
 		return p.ask(ctx, d, builtInWords(), probeOutput, call.Segment{Len: shortProbe})
 	}
 	r, f := try(p.dialect)
-	for remedies := p.remedies(); f != nil && isMalformed(f) && len(remedies) > 0; {
-		// A strict server usually names the member that it refuses.
-		i := max(0, slices.IndexFunc(remedies, func(r remedy) bool { return strings.Contains(f.detail, r.member) }))
-		remedies[i].apply(&p.dialect)
-		remedies = slices.Delete(remedies, i, i+1)
-		r, f = try(p.dialect)
+	if f != nil && isMalformed(f) {
+		for _, d := range p.plainerDialects() {
+			if plainReply, plainFault := try(d); plainFault == nil || plainFault.kind == endless {
+				p.dialect, r, f = d, plainReply, plainFault
+				break
+			}
+		}
 	}
 	if overran(r, f) && p.options.CapField == "auto" && p.dialect.endpoint == chat {
 		other := p.dialect
@@ -258,28 +259,26 @@ func overran(r *reply, f *fault) bool {
 	return r.count(nil).output > probeOutput+1
 }
 
-// A remedy does without one member that a server may refuse.
-type remedy struct {
-	member string
-	apply  func(*dialect)
-}
-
-// remedies leave alone what the user has chosen.
-func (p *prober) remedies() []remedy {
-	var remedies []remedy
+// plainerDialects lists each way to do without members that a server may refuse, those
+// that give up least coming first. What the user has chosen is left alone.
+func (p *prober) plainerDialects() []dialect {
 	if p.dialect.endpoint == embeddings {
 		return nil
 	}
-	if p.options.IgnoreEOS == nil && p.dialect.ignoreEOS {
-		remedies = append(remedies, remedy{"ignore_eos", func(d *dialect) { d.ignoreEOS = false }})
+	dialects := []dialect{p.dialect}
+	vary := func(allowed bool, change func(*dialect)) {
+		if !allowed {
+			return
+		}
+		for _, d := range dialects {
+			change(&d)
+			dialects = append(dialects, d)
+		}
 	}
-	if p.dialect.stream {
-		remedies = append(remedies, remedy{"stream_options", func(d *dialect) { d.usage = false }})
-	}
-	if p.options.CapField == "auto" && p.dialect.endpoint == chat {
-		remedies = append(remedies, remedy{p.dialect.capField, swapCap})
-	}
-	return remedies
+	vary(p.options.CapField == "auto" && p.dialect.endpoint == chat, swapCap)
+	vary(p.dialect.stream, func(d *dialect) { d.usage = false })
+	vary(p.options.IgnoreEOS == nil && p.dialect.ignoreEOS, func(d *dialect) { d.ignoreEOS = false })
+	return dialects[1:]
 }
 
 func swapCap(d *dialect) {

@@ -54,7 +54,7 @@ func (r report) describe() *result.Server {
 	described := &result.Server{
 		Software: string(s.software), Endpoint: string(d.endpoint), Protocol: r.protocol, Start: r.start.UTC(),
 		Salt: int64(s.prompts.salt), Text: s.prompts.alphabet.name, TemplateTokens: s.templateTokens,
-		Input: ifCounted(r.input), Output: ifCounted(r.output), Cached: ifCounted(r.cached), CountedBy: r.countedBy,
+		Input: ifCounted(r.input), Output: ifCounted(r.output), CountedBy: r.countedBy,
 		WorstLagMs: r.worstLag.Seconds() * 1000, Metrics: s.scraper.summary(),
 	}
 	for _, site := range s.sites {
@@ -62,6 +62,9 @@ func (r report) describe() *result.Server {
 	}
 	if d.endpoint != embeddings {
 		described.Streamed, described.CapField, described.IgnoreEOS = d.stream, d.capField, d.ignoreEOS
+	}
+	if r.summary.Cache != nil {
+		described.Cached = ifCounted(r.cached)
 	}
 	if r.chunks > 0 {
 		described.TokensPerChunk = float64(r.chunkedTokens) / float64(r.chunks)
@@ -79,10 +82,10 @@ func ifCounted(l result.Lengths) *result.Lengths {
 func (r report) judgeServer() {
 	switch {
 	case r.summary.Requests.OK > 0:
-	case r.summary.Requests.Total == 0 && r.refused == 0:
+	case r.summary.Requests.Total == 0 && len(r.failures) == 0:
 		r.invalidf("No request was measured.")
 	default:
-		cause := cmp.Or(commonest(r.summary.Reasons), commonest(r.failures), "none had ended")
+		cause := cmp.Or(commonest(r.failures), commonest(r.summary.Reasons))
 		r.invalidf("No request succeeded: %s.%s", strings.TrimSuffix(cause, "."), r.advice(cause))
 	}
 	if r.gaveUp {
@@ -221,14 +224,14 @@ func (r report) judgeStreams() {
 }
 
 func (r report) judgeCache() {
-	if r.cached.Requests == 0 {
-		r.forgetCache()
+	if r.summary.Cache == nil {
+		r.judgeUnknownCache()
 		return
 	}
 	// The template's own opening is shared by every request.
 	expected := float64(r.cached.Planned) + float64(r.cached.Requests*r.templateTokens())
 	const surprise = 0.05
-	if total := float64(r.cachedOf); float64(r.cached.Observed)-expected > surprise*total {
+	if total := float64(r.summary.Tokens.Input); float64(r.cached.Observed)-expected > surprise*total {
 		r.warnf("The server found %.0f%% of the input in its cache, but only %.0f%% repeats within this run. "+
 			"It has seen this text before (a fixed server.salt, or literal prompts), so TTFT is shorter than for fresh prompts.",
 			100*float64(r.cached.Observed)/total, 100*float64(r.cached.Planned)/total)
@@ -242,20 +245,11 @@ func (r report) templateTokens() int {
 	return *r.server.templateTokens
 }
 
-// forgetCache removes the hit rates of a server that does not report them, which would read as 0.
-func (r report) forgetCache() {
-	s := r.summary
-	s.Cache = nil
-	for _, groups := range []map[string]result.Figures{s.Clients, s.Classes, s.Tenants, s.Stages} {
-		for name, figures := range groups {
-			figures.Cache = nil
-			groups[name] = figures
-		}
-	}
+func (r report) judgeUnknownCache() {
 	if r.ok == 0 {
 		return
 	}
-	if r.reusable > 0 {
+	if r.cached.Planned > 0 {
 		r.notef("The server does not report cached tokens; vLLM does with --enable-prompt-tokens-details, and SGLang with --enable-cache-report.")
 	}
 	if r.server.options.Salt != 0 || r.literal > 0 {

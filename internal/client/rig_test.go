@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -96,6 +97,8 @@ func usage(input, output int) string {
 	return fmt.Sprintf(`data: {"choices":[],"usage":{"prompt_tokens":%d,"completion_tokens":%d}}`+"\n\n", input, output)
 }
 
+type connectionKey struct{}
+
 // A rig benchmarks a scripted server, on a virtual clock.
 type rig struct {
 	owner   string                      // of the one model that the server lists
@@ -134,7 +137,9 @@ func (r *rig) try(t *testing.T, yaml string, script func(*exchange)) {
 	s := parse(t, yaml)
 	synctest.Test(t, func(t *testing.T) {
 		listener := memnet.Listen()
-		server := &http.Server{Handler: r.handler(script)}
+		server := &http.Server{Handler: r.handler(script), ConnContext: func(ctx context.Context, c net.Conn) context.Context {
+			return context.WithValue(ctx, connectionKey{}, c)
+		}}
 		go func() { _ = server.Serve(listener) }()
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()

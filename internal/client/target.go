@@ -93,6 +93,7 @@ func (t *Target) Send(c *call.Call) {
 		}
 	}
 	c.Held = f
+	t.audit.begun++
 	t.running.Go(func() {
 		t.fly(ctx, f)
 		cancel()
@@ -186,7 +187,7 @@ func (t *Target) fillRecord(record *result.Record, f *flight) {
 	r := &f.reply
 	observed := &result.Observed{
 		Code: r.code, Finish: t.server.secrets.quote(r.finish), CountedBy: f.tokens.counter, Bundled: f.tokens.bundled,
-		PlannedInput: record.Input, PlannedOutput: int(f.call.Reply.Len),
+		CacheUnknown: !r.usage.saysCached, PlannedInput: record.Input, PlannedOutput: int(f.call.Reply.Len),
 	}
 	record.Observed, record.Replica, record.Retries = observed, f.site, record.Retries+r.resends
 	record.Sent, record.First, record.Done = f.sent, result.Unknown, f.ended

@@ -26,6 +26,8 @@ type Totals struct {
 	Retries        int `json:"retries"`
 	FailedSessions int `json:"failed_sessions"`
 	FollowUps      int `json:"follow_ups"` // requests that are not the first of their session
+	// CacheUnknown counts the successes of which a real server did not say how much was cached.
+	CacheUnknown int `json:"cache_unknown,omitempty"`
 
 	Sent     int        `json:"sent"`
 	FirstDue clock.Time `json:"first_due_ns"`
@@ -53,6 +55,9 @@ func (t *Totals) add(r *result.Record) {
 	}
 	for _, l := range [...]Latency{TTFT, Answer, TPOT, E2E, Session, Queue} {
 		t.addLatency(l, r)
+	}
+	if r.Observed != nil && r.Observed.CacheUnknown {
+		t.CacheUnknown++
 	}
 	t.addTokens(result.Tokens{Input: int64(r.Input), Output: int64(r.Output), Cached: int64(r.Cached), Reasoning: int64(r.Reasoning)})
 	for i, wait := range Waits(&r.Wait) {
@@ -117,6 +122,7 @@ func (t *Totals) Merge(other *Totals) {
 	t.Retries += other.Retries
 	t.FailedSessions += other.FailedSessions
 	t.FollowUps += other.FollowUps
+	t.CacheUnknown += other.CacheUnknown
 	t.cover(other.Sent, other.FirstDue, other.LastDue, other.LastDone)
 }
 
@@ -158,7 +164,8 @@ func (t *Totals) Figures() result.Figures {
 			GoodputPerS:      float64(t.Good) / f.DurationS,
 		}
 	}
-	if t.Tokens.Input > 0 {
+	// Some servers leave out a count of 0, so one that ever gives a count is taken at its word.
+	if t.Tokens.Input > 0 && t.CacheUnknown < f.Requests.OK {
 		f.Cache = &result.Cache{HitRate: float64(t.Tokens.Cached) / float64(t.Tokens.Input)}
 	}
 	for i, ms := range t.WaitMs {
