@@ -76,6 +76,7 @@ func (c *Client) check(ck *schema.Checker, stages []*Stage) {
 	c.Curve.check(ck, c.Ramp)
 	c.Content.check(ck)
 	c.Conversation.check(ck)
+	c.checkOverridden(ck)
 	if c.Cancel != nil {
 		checkDelays(ck, c.Cancel.After)
 		if c.Cancel.Share == 0 {
@@ -113,6 +114,15 @@ func (c *Client) checkLoad(ck *schema.Checker, stages []*Stage) {
 	if paced && c.Arrival.Process == "asap" {
 		ck.Errorf(&c.Arrival.Process, "asap takes no rate; remove one of the two")
 	}
+	if every(c.Windows, (*Window).hasLoad) {
+		ck.Unused(&c.Rate, "every window has a load of its own")
+	}
+	if every(stages, func(s *Stage) bool { return s.Concurrency > 0 }) {
+		ck.Unused(&c.Concurrency, "every stage has its own")
+	}
+	if c.Ramp != nil && !paced {
+		ck.Unused(&c.Ramp.Rate, "the client has no rate")
+	}
 	if !paced {
 		for _, field := range []any{&c.Diurnal, &c.Spikes, &c.Drain, &c.Exact, &c.Arrival.CV, &c.Arrival.First, &c.Arrival.Counts} {
 			ck.Unused(field, "the client has no rate")
@@ -123,10 +133,42 @@ func (c *Client) checkLoad(ck *schema.Checker, stages []*Stage) {
 	}
 	if !capped {
 		ck.Unused(&c.Rest, "the client has no concurrency")
+		if c.Ramp != nil {
+			ck.Unused(&c.Ramp.Concurrency, "the client has no concurrency")
+		}
 		if c.PrefillConcurrency == 0 {
 			ck.Unused(&c.Arrival.WhenFull, "the client has no concurrency")
 		}
 	}
+}
+
+// checkOverridden names the lengths that something more specific always replaces.
+func (c *Client) checkOverridden(ck *schema.Checker) {
+	steps := slices.Collect(maps.Values(c.Steps))
+	switch {
+	case every(steps, func(s *Step) bool { return s.Input != nil || s.Text != "" }):
+		ck.Unused(&c.Input, "every step has its own")
+		ck.Unused(&c.Prompts, "every step has its own input")
+	case len(c.Prompts) > 0:
+		ck.Unused(&c.Input, "prompts gives the text")
+	case every(c.Pairs, func(p *Pair) bool { return p.Input != nil }):
+		ck.Unused(&c.Input, "every pair has its own")
+	}
+	switch {
+	case every(steps, func(s *Step) bool { return s.Output != nil }):
+		ck.Unused(&c.Output, "every step has its own")
+	case every(c.Pairs, func(p *Pair) bool { return p.Output != nil }):
+		ck.Unused(&c.Output, "every pair has its own")
+	}
+	if c.Trace == nil && c.Turns == nil && c.Branching == nil && len(steps) == 0 {
+		ck.Unused(&c.History, "sessions have one turn")
+		ck.Unused(&c.OnFailure, "sessions have one turn")
+	}
+}
+
+// every reports whether there are items, and all of them pass the test.
+func every[T any](items []T, test func(T) bool) bool {
+	return len(items) > 0 && !slices.ContainsFunc(items, func(item T) bool { return !test(item) })
 }
 
 func checkDelays(ck *schema.Checker, d *Delays) { d.check(ck, 0, Duration(longestDuration)) }

@@ -86,7 +86,6 @@ func (c *Content) check(ck *schema.Checker) {
 		p.Input.check(ck, leastInput, mostTokens)
 		p.Output.check(ck, 1, mostTokens)
 	}
-	c.checkOverridden(ck)
 	for i := range c.Prompts {
 		if c.Prompts[i] == "" {
 			ck.Errorf(&c.Prompts, "prompt %d is empty; give it some text", i+1)
@@ -100,21 +99,6 @@ func (c *Content) check(ck *schema.Checker) {
 		c.Documents.PerRequest.check(ck, 0, float64(min(c.Documents.Count, mostParts)))
 	}
 	c.checkMedia(ck)
-}
-
-func (c *Content) checkOverridden(ck *schema.Checker) {
-	input, output := len(c.Pairs) > 0, len(c.Pairs) > 0
-	for _, p := range c.Pairs {
-		input, output = input && p.Input != nil, output && p.Output != nil
-	}
-	if len(c.Prompts) > 0 {
-		ck.Unused(&c.Input, "prompts gives the text")
-	} else if input {
-		ck.Unused(&c.Input, "every pair has its own")
-	}
-	if output {
-		ck.Unused(&c.Output, "every pair has its own")
-	}
 }
 
 func (p *Prefix) check(ck *schema.Checker) {

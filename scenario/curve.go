@@ -48,9 +48,9 @@ type Drain struct {
 const mostSpikes = 1000
 
 // StatesRates reports whether any window has a load of its own.
-func (c *Curve) StatesRates() bool {
-	return slices.ContainsFunc(c.Windows, func(w *Window) bool { return w.Rate > 0 || w.Sessions > 0 })
-}
+func (c *Curve) StatesRates() bool { return slices.ContainsFunc(c.Windows, (*Window).hasLoad) }
+
+func (w *Window) hasLoad() bool { return w.Rate > 0 || w.Sessions > 0 }
 
 func (c *Curve) check(ck *schema.Checker, ramp *Ramp) {
 	for i, w := range c.Windows {

@@ -59,6 +59,9 @@ func (s *Scenario) checkStages(ck *schema.Checker) {
 		if len(s.Stages) > 0 && !sending[name] {
 			ck.Unused(s.Clients[name], "no stage lists this client")
 		}
+		if len(clients) == 1 && every(s.Stages, func(s *Stage) bool { return s.Rate > 0 }) {
+			ck.Unused(&s.Clients[name].Rate, "every stage has its own")
+		}
 	}
 }
 

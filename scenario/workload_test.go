@@ -53,6 +53,9 @@ func TestWorkloadOptionsWithNoEffectAreNamed(t *testing.T) {
 	for yaml, want := range map[string]string{
 		"{concurrency: 4, think: 1s}":                                     "use rest",
 		"{concurrency: 4, diurnal: 3}":                                    "diurnal (w.yaml:1) has no effect: the client has no rate",
+		"{rate: 4, windows: {rate: 1}}":                                   "every window has a load",
+		"{rate: 4, stages: {rate: 1}}":                                    "every stage has its own",
+		"{output: 4, steps: {a: {output: 1}}}":                            "every step has its own",
 		"{rate: 4, rest: 1s}":                                             "no concurrency",
 		"{rate: 4, arrival: {cv: 2}}":                                     "only gamma, weibull and jittered",
 		"{rate: 4, grace: 1s}":                                            "no duration",

@@ -135,7 +135,7 @@ func (d *Driver) Report(summary *result.Summary) {
 		c.report(summary)
 	}
 	if d.cutSessions > 0 && !d.interrupted && !d.overloaded {
-		summary.Notes = append(summary.Notes, fmt.Sprintf("%d sessions were cut short when time ran out; their later requests are in no figure.", d.cutSessions))
+		summary.Notes = append(summary.Notes, fmt.Sprintf("%d of the sessions were cut short when time ran out. Their later requests are in no figure, and the latency of sessions covers only those that ended.", d.cutSessions))
 	}
 }
 

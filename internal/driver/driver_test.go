@@ -77,7 +77,7 @@ func TestWhatGoesOnAfterTheDuration(t *testing.T) {
 	run(t, client+", finish: requests}").expect(t, "0.0 0-200 in=1\n0.1 200-400 in=1")
 	r := run(t, client+", grace: 50ms}")
 	r.expect(t, "0.0 0-200 in=1\n0.1 200-350 in=1 unfinished ends=false")
-	r.says(t, "1 sessions were cut short")
+	r.says(t, "1 of the sessions were cut short")
 }
 
 func TestStages(t *testing.T) {
@@ -130,6 +130,12 @@ func TestSkippedRequestsDoNotCountAsSent(t *testing.T) {
 			t.Errorf("%s: %+v, want 5 sent and 1 skipped", load, p)
 		}
 	}
+}
+
+func TestTrafficThatRunsOutIsReported(t *testing.T) {
+	run(t, `{rate: 1, max_sessions: 3, requests: 10}`).says(t, "Only 3 of the 10 requests")
+	run(t, `{rate: 1, max_sessions: 3, stages: [{sessions: 10}]}`).says(t, "Only 3 of the 10 sessions")
+	run(t, `{duration: 1m, clients: {a: {rate: 1}, b: {rate: 1, windows: {from: 1h}}}}`).says(t, "Nothing was sent by client b")
 }
 
 func TestFlagsAloneGetStatedDefaults(t *testing.T) {

@@ -119,12 +119,27 @@ func (d *Driver) settle() {
 	switch {
 	case d.open > 0 && (next == nil || !d.stage.Overlap):
 	case next != nil:
+		d.warnIfShort(d.stage.quota, d.stage.Requests, d.stage.Sessions)
 		d.begin(next)
 	default:
+		d.warnIfShort(d.stage.quota, d.stage.Requests, d.stage.Sessions)
+		d.warnIfShort(d.quota, d.scenario.Requests, d.scenario.Sessions)
 		if left := d.stages[d.stage.index+1:]; len(left) > 0 {
 			d.warnf("Stage %s never began, because the run had reached its limit.", left[0].name)
 		}
 		d.finish()
+	}
+}
+
+// warnIfShort speaks up when a count was not reached, and no other limit of the run or stage was the cause.
+func (d *Driver) warnIfShort(left quota, requests, sessions int) {
+	const text = "Only %d of the %d %s asked for were sent, because the clients had no more; trace.wrap repeats a trace."
+	switch {
+	case d.stage.closed || d.stage.quota.spent() || d.quota.spent():
+	case requests > 0:
+		d.warnf(text, requests-left.requests, requests, "requests")
+	case sessions > 0:
+		d.warnf(text, sessions-left.sessions, sessions, "sessions")
 	}
 }
 
