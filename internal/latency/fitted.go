@@ -22,8 +22,10 @@ type Fitted struct {
 	// Requests are dealt to lanes: data-parallel ranks, or the batches in a pipeline.
 	lanes, stages, tokenBudget int
 
+	overlap              overlap
 	attention, mlp, head matmul
 	experts              expertLayers
+	traffic              traffic
 	fixed                float64
 	perToken, perSample  float64
 	perRequest           float64
@@ -35,99 +37,80 @@ type Fitted struct {
 	async                         bool
 }
 
-// A matmul multiplies tokens by weights, which it must also read.
-type matmul struct {
-	perToken, ramp, read float64
-}
-
-func (m *matmul) seconds(tokens float64) float64 { return overlap(m.perToken*(tokens+m.ramp), m.read) }
-
-// overlap is the time of arithmetic and memory traffic that run together, but not perfectly.
-func overlap(compute, memory float64) float64 { return math.Sqrt(compute*compute + memory*memory) }
-
-// expertLayers are all the routed experts of a model.
-type expertLayers struct {
-	count, active, skew float64
-	one                 matmul // one expert in every layer
-}
-
-// touched estimates how many experts of a layer some tokens use, if the experts' popularity is gamma-distributed.
-func (e *expertLayers) touched(tokens float64) float64 {
-	missed := math.Exp(-math.Log1p(e.skew*(tokens-1)*e.active/e.count) / e.skew)
-	return e.count - (e.count-e.active)*missed
-}
-
-func (e *expertLayers) seconds(tokens float64) float64 {
-	if e.count == 0 {
-		return 0
-	}
-	touched := e.touched(max(1, tokens))
-	return overlap(e.one.perToken*(e.active*tokens+e.one.ramp*touched), e.one.read*touched)
-}
-
 // NewFitted folds a machine and its terms into the constants of a step.
 func NewFitted(m *Machine, t *profile.Terms) Fitted {
 	f := Fitted{
 		FrontEndS: t[profile.FrontEndUs] * micro, FrontEndPerTokenS: t[profile.FrontEndTokenUs] * micro,
 		lanes: m.DP * m.PP, stages: m.PP, tokenBudget: m.TokenBudget,
-		launch:   t[profile.LaunchUs] * micro * float64(m.Model.Depth()),
+		overlap: overlap(t[profile.OverlapLoss]), traffic: m.traffic(t),
 		hostStep: t[profile.HostStepUs] * micro, hostRequest: t[profile.HostRequestUs] * micro,
 		async: m.Async,
 	}
 	f.addMatrices(m, t)
 	f.addAttention(m, t)
 	f.addSmallKernels(m, t)
-	latency, perToken := m.traffic(t)
-	f.fixed += latency
-	f.perToken += perToken
+	f.addOverheads(m, t)
 	return f
 }
 
 func (f *Fitted) addMatrices(m *Machine, t *profile.Terms) {
-	s, sh, bandwidth := &m.Model, m.shard(), m.GPU.BandwidthGBs*giga
-	p := s.Precision
-	matrices := func(params float64, format model.Format) matmul {
-		base := min(m.Peak(model.BF16), m.Peak(format))
-		rate := t[profile.MatmulEfficiency] * base * math.Pow(m.Peak(format)/base, t[profile.NarrowSpeedup])
-		return matmul{2 * params / rate, t[profile.MatmulRampTokens], params * format.Bytes() / (bandwidth * t[profile.WeightReadEfficiency])}
-	}
-	f.attention = matrices(sh.attention, p.Attention)
-	f.mlp = matrices(sh.mlp, p.MLP)
-	f.head = matrices(sh.head, p.Base)
-	router := matrices(sh.router, p.Base)
-	f.fixed += router.read
-	f.perToken += router.perToken
-	if e := s.Experts; e.Layers > 0 {
-		one := matrices(sh.experts/float64(e.Count), p.Experts)
-		one.perToken /= t[profile.ExpertEfficiency]
-		one.ramp = t[profile.ExpertRampTokens]
-		one.read *= t[profile.WeightReadEfficiency] / t[profile.ExpertReadEfficiency]
-		f.experts = expertLayers{float64(e.Count), float64(e.Active), max(1e-6, t[profile.ExpertSkew]), one}
+	sh, p := m.shard(), m.Model.Precision
+	f.attention = m.matmul(sh.attention, p.Attention, t)
+	f.mlp = m.matmul(sh.mlp, p.MLP, t)
+	f.head = m.matmul(sh.head, p.Base, t)
+	if m.Model.Experts.Layers > 0 {
+		f.experts = m.expertLayers(sh.experts, t)
+		router := m.matmul(sh.router, p.Base, t)
+		f.fixed += router.read
+		f.perToken += router.perToken
 	}
 }
 
 func (f *Fitted) addAttention(m *Machine, t *profile.Terms) {
-	a, lanes := m.attentionWork(), float64(f.lanes)
+	a, lanes, p := m.attentionWork(), float64(f.lanes), m.Model.Precision
 	perByte := 1 / (m.GPU.BandwidthGBs * giga * t[profile.KVReadEfficiency])
-	perFLOP := 1 / (m.Peak(m.Model.Precision.Base) * t[profile.AttentionEfficiency])
+	perFLOP := 1 / (m.sustained(p.Base, t) * t[profile.AttentionEfficiency])
+	f.perRequest += a.stateBytes * perByte
+	f.perToken += a.scanFLOPs * perFLOP
+	if p.KV == model.FP8 {
+		perByte *= math.Exp2(1 - t[profile.NarrowKVSpeedup])
+	}
 	for i, layers := range [2]layerWork{a.full, a.windowed} {
-		f.perContext[i] = overlap(layers.decodeFLOPs*perFLOP, layers.bytes*perByte) / lanes
+		f.perContext[i] = f.overlap.of(layers.decodeFLOPs*perFLOP, layers.bytes*perByte) / lanes
 		f.perDraftContext[i] = layers.decodeFLOPs * perFLOP / lanes
 		f.perPair[i] = layers.prefillFLOPs * perFLOP
 	}
 	f.perEarlierToken = (a.full.bytes*perByte + a.expandFLOPs*perFLOP) / lanes
-	f.perRequest += a.stateBytes * perByte
-	f.perToken += a.scanFLOPs * perFLOP
 }
 
 // addSmallKernels adds norms, activations, routing and sampling, which tensor parallelism does not divide.
 func (f *Fitted) addSmallKernels(m *Machine, t *profile.Terms) {
 	s, perByte := &m.Model, 1/(m.GPU.BandwidthGBs*giga)
-	depth, expertLayers := float64(s.Depth()), float64(s.Experts.Layers)
-	passes := depth*t[profile.ActivationPasses] + expertLayers*float64(s.Experts.Active)*t[profile.RoutedPasses]
+	passes := float64(s.Depth())*t[profile.ActivationPasses] + float64(s.Experts.Layers*s.Experts.Active)*t[profile.RoutedPasses]
 	f.perToken += passes * m.hiddenBytes() * perByte
 	f.perSample += t[profile.SamplerPasses] * float64(s.Vocab) * model.FP32.Bytes() * perByte
-	f.fixed += (depth*t[profile.LayerUs] + expertLayers*t[profile.ExpertLayerUs]) * micro
+}
+
+// addOverheads adds what a layer costs however few tokens it has.
+func (f *Fitted) addOverheads(m *Machine, t *profile.Terms) {
+	s := &m.Model
+	mixers, dense, latent := s.Attention.Layers+s.Mamba.Layers, s.MLP.Layers, 0
+	if s.Experts.SharedWidth > 0 {
+		dense += s.Experts.Layers
+	}
+	if s.Attention.IsLatent() {
+		latent = s.Attention.Layers * (1 + min(1, s.Attention.Sparse.TopK))
+	}
+	quantizing := func(layers int, format model.Format) int {
+		if format.Quantized() && !m.widens(format) {
+			return layers
+		}
+		return 0
+	}
+	each := func(layers int, term profile.Term) float64 { return float64(layers) * t[term] * micro }
+	f.fixed += each(1, profile.StepUs) + each(mixers+dense, profile.LayerUs) + each(s.Experts.Layers, profile.ExpertLayerUs) +
+		each(latent, profile.LatentLayerUs) + each(quantizing(mixers, s.Precision.Attention)+quantizing(dense, s.Precision.MLP), profile.QuantizeUs)
+	f.launch = each(mixers+dense+latent, profile.LaunchUs) + each(s.Experts.Layers, profile.ExpertLaunchUs)
 }
 
 func (m *Machine) hiddenBytes() float64 {
@@ -148,7 +131,7 @@ func (f *Fitted) Seconds(b *Batch) float64 {
 	if b.Prefills > 0 {
 		device += f.prefillAttention(b)
 		if f.busiestTokens(b) > graphTokens {
-			device = max(device, f.launch)
+			device = f.overlap.of(device, f.launch)
 		}
 	}
 	return f.withHost(device, host)
@@ -167,8 +150,9 @@ func (f *Fitted) beforeAttention(b *Batch) (device, host float64) {
 	requests := float64(ceilDiv(b.Decodes+b.Prefills, f.lanes))
 	samples := float64(ceilDiv(b.Decodes+b.Prefills+b.Drafts, f.lanes))
 	routed := max(tokens, float64(ceilDiv(b.Decodes+b.Drafts+b.PrefillTokens, f.stages))) // the ranks share the experts
-	device = f.fixed + f.attention.seconds(tokens) + f.mlp.seconds(tokens) + f.experts.seconds(routed) + f.head.seconds(samples) +
-		tokens*f.perToken + samples*f.perSample + requests*f.perRequest
+	device = f.attention.seconds(tokens, f.overlap) + f.mlp.seconds(tokens, f.overlap) + f.experts.seconds(routed, f.overlap) +
+		f.head.seconds(samples, f.overlap) + f.traffic.seconds(tokens, samples) +
+		f.fixed + tokens*f.perToken + samples*f.perSample + requests*f.perRequest
 	return device, f.hostStep + requests*f.hostRequest
 }
 

@@ -187,6 +187,7 @@ func withSpec(g gpu.GPU, spec *scenario.GPUSpec) gpu.GPU {
 	g.BF16TFLOPS = cmp.Or(spec.BF16TFLOPS, g.BF16TFLOPS)
 	g.FP8TFLOPS = cmp.Or(spec.FP8TFLOPS, g.FP8TFLOPS*faster)
 	g.FP4TFLOPS = cmp.Or(spec.FP4TFLOPS, g.FP4TFLOPS*faster)
+	g.Watts *= faster
 	g.FP32TFLOPS = spec.FP32TFLOPS
 	g.MemoryGiB = cmp.Or(float64(spec.Memory)/gib, g.MemoryGiB)
 	g.BandwidthGBs = cmp.Or(float64(spec.Bandwidth)/giga, g.BandwidthGBs)

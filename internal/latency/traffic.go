@@ -27,7 +27,7 @@ func (m *Machine) fabric(gpus int, t *profile.Terms) fabric {
 	local := float64(min(gpus, m.GPU.PerNode))
 	link := m.GPU.LinkGBs * giga * t[profile.LinkEfficiency]
 	if m.GPU.Link == gpu.Mesh && local > 1 {
-		link *= (local - 1) / float64(m.GPU.PerNode-1)
+		link *= math.Pow((local-1)/float64(m.GPU.PerNode-1), t[profile.MeshPenalty])
 	}
 	f := fabric{
 		local: local, nodes: float64(ceilDiv(gpus, m.GPU.PerNode)),
@@ -51,13 +51,23 @@ func (f fabric) allToAll(fanOut float64) float64 {
 	return min(fanOut, f.local*f.nodes)*(f.local-1)/f.local*f.linkByte + reached(f.nodes)*f.otherByte
 }
 
-// traffic is the time that a step spends moving hidden states between GPUs: once, and for each token.
-func (m *Machine) traffic(t *profile.Terms) (fixed, perToken float64) {
+// traffic is the time that a step spends moving hidden states and logits between GPUs.
+type traffic struct {
+	fixed, perToken, perRootToken, perSample float64
+}
+
+func (t *traffic) seconds(tokens, samples float64) float64 {
+	return t.fixed + tokens*t.perToken + math.Sqrt(tokens)*t.perRootToken + samples*t.perSample
+}
+
+func (m *Machine) traffic(t *profile.Terms) traffic {
+	var fixed, perToken, perSample float64
 	s, bytes := &m.Model, m.hiddenBytes()
 	if m.TP > 1 {
 		group, reductions := m.fabric(m.TP, t), 2*float64(s.Depth())
 		fixed += reductions * group.latency
 		perToken += reductions * bytes * group.allReduce()
+		perSample = float64(s.Vocab) * s.Precision.Base.Bytes() * group.allReduce() / 2 // an all-gather
 	}
 	if m.DP > 1 {
 		group, exchanges := m.fabric(m.TP*m.DP, t), 2*float64(s.Experts.Layers) // out to the experts, and back
@@ -68,6 +78,7 @@ func (m *Machine) traffic(t *profile.Terms) (fixed, perToken float64) {
 		fixed += exchanges * group.latency
 		perToken += exchanges * bytes / float64(m.TP) * group.allToAll(float64(fanOut))
 	}
+	perRootToken := t[profile.AllReduceKnee] * math.Sqrt(fixed*perToken)
 	if m.PP > 1 {
 		all, hops := m.fabric(m.GPUs(), t), float64(m.PP-1)
 		between := min(hops, all.nodes-1)
@@ -75,5 +86,5 @@ func (m *Machine) traffic(t *profile.Terms) (fixed, perToken float64) {
 		// Each GPU sends its slice of the hidden state and of the residual.
 		perToken += 2 * bytes / float64(m.TP) * (between*all.otherByte + (hops-between)*all.linkByte)
 	}
-	return fixed, perToken
+	return traffic{fixed, perToken, perRootToken, perSample}
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/loadline/loadline/internal/latency/profile"
@@ -52,6 +53,8 @@ const (
 	mostHalvings   = 6
 	// settled is the fall in the loss, which is a log-likelihood, below which the fit stops.
 	settled = 0.02
+	// stale is the change in the log of a term after which slopes are worked out afresh.
+	stale = 0.25
 	// tails are the degrees of freedom of the errors' t-distribution: a few runs are always far off.
 	tails = 3
 )
@@ -105,6 +108,9 @@ type cell struct {
 	traits   profile.Traits
 	start    profile.Terms
 	unknowns []int
+	// moves are each anchor's, as they were when the logs of the factors on the terms were movedAt.
+	moves   [][profile.NumTerms]parts
+	movedAt profile.Terms
 }
 
 func newSolver(p Problem) *solver {
@@ -196,7 +202,9 @@ func (s *solver) linearize(x *mat.VecDense) (*mat.SymDense, *mat.VecDense) {
 	}
 	for i := range s.cells {
 		c := &s.cells[i]
-		byTerms, byTerm := s.linearizeCell(c, s.termsOf(c, x))
+		terms := s.termsOf(c, x)
+		s.refreshMoves(c, x, terms)
+		byTerms, byTerm := s.linearizeCell(c, terms)
 		for k, row := range c.unknowns {
 			gradient.SetVec(row, gradient.AtVec(row)+byTerm[s.terms[row]])
 			for _, column := range c.unknowns[k:] {
@@ -209,9 +217,8 @@ func (s *solver) linearize(x *mat.VecDense) (*mat.SymDense, *mat.VecDense) {
 
 // linearizeCell differentiates by terms, so that more knobs on one term cost nothing.
 func (s *solver) linearizeCell(c *cell, terms profile.Terms) (hessian [profile.NumTerms]profile.Terms, gradient profile.Terms) {
-	for _, a := range c.anchors {
-		ratios := a.ratios(&terms)
-		moves := a.moves(terms, &ratios)
+	for i, a := range c.anchors {
+		ratios, moves := a.ratios(&terms), &c.moves[i]
 		for mean := range numMeans {
 			z, slopes, fitted := s.residual(a, mean, &ratios)
 			if !fitted {
@@ -235,9 +242,25 @@ func (s *solver) linearizeCell(c *cell, terms profile.Terms) (hessian [profile.N
 	return hessian, gradient
 }
 
+// refreshMoves differentiates again, which is most of a fit's work, if the terms have changed enough to matter.
+func (s *solver) refreshMoves(c *cell, x *mat.VecDense, terms profile.Terms) {
+	var at profile.Terms
+	for _, i := range c.unknowns {
+		at[s.terms[i]] += x.AtVec(i)
+	}
+	if c.moves != nil && floats.Distance(at[:], c.movedAt[:], math.Inf(1)) < stale {
+		return
+	}
+	c.moves, c.movedAt = c.moves[:0], at
+	for _, a := range c.anchors {
+		c.moves = append(c.moves, a.moves(terms))
+	}
+}
+
 // moves is the slope of each ratio in the log of a factor on each term.
-func (a *Anchor) moves(terms profile.Terms, ratios *parts) (moves [profile.NumTerms]parts) {
+func (a *Anchor) moves(terms profile.Terms) (moves [profile.NumTerms]parts) {
 	const delta = 0.01
+	ratios := a.ratios(&terms)
 	for t := range profile.NumTerms {
 		nudged := terms
 		nudged[t] = t.Scale(terms[t], 1+delta)

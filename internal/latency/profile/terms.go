@@ -9,8 +9,10 @@ type Term int
 // The terms. Specs says what each means.
 const (
 	MatmulEfficiency Term = iota
+	MatmulPicojoules
 	NarrowSpeedup
 	MatmulRampTokens
+	OverlapLoss
 	WeightReadEfficiency
 	ExpertEfficiency
 	ExpertReadEfficiency
@@ -18,14 +20,21 @@ const (
 	ExpertSkew
 	AttentionEfficiency
 	KVReadEfficiency
+	NarrowKVSpeedup
 	ActivationPasses
 	RoutedPasses
 	SamplerPasses
+	StepUs
 	LayerUs
 	ExpertLayerUs
+	LatentLayerUs
+	QuantizeUs
 	AllReduceUs
+	AllReduceKnee
 	LinkEfficiency
+	MeshPenalty
 	LaunchUs
+	ExpertLaunchUs
 	HostStepUs
 	HostRequestUs
 	FrontEndUs
@@ -48,25 +57,34 @@ type Spec struct {
 
 // Specs describes every term.
 var Specs = [NumTerms]Spec{
-	MatmulEfficiency:     {"matmul_efficiency", 0.65, true, "share of the 16-bit peak that large matrix products reach"},
+	MatmulEfficiency:     {"matmul_efficiency", 0.9, true, "share of the peak that large matrix products would reach with unlimited power"},
+	MatmulPicojoules:     {"matmul_picojoules", 0.35, false, "energy of a 16-bit operation, by which the power limit slows the clock"},
 	NarrowSpeedup:        {"narrow_speedup", 0.8, true, "power of a narrow format's peak over the 16-bit peak that is gained"},
-	MatmulRampTokens:     {"matmul_ramp_tokens", 64, false, "tokens' worth of arithmetic lost to part-filled tiles"},
+	MatmulRampTokens:     {"matmul_ramp_tokens", 32, false, "tokens' worth of arithmetic lost to part-filled tiles"},
+	OverlapLoss:          {"overlap_loss", 0.3, true, "time added when arithmetic and memory traffic take equally long, as a share of either"},
 	WeightReadEfficiency: {"weight_read_efficiency", 0.85, true, "share of peak bandwidth in reading dense weights"},
 	ExpertEfficiency:     {"expert_efficiency", 0.6, true, "arithmetic rate of experts, relative to dense matrices"},
-	ExpertReadEfficiency: {"expert_read_efficiency", 0.8, true, "share of peak bandwidth in reading experts"},
+	ExpertReadEfficiency: {"expert_read_efficiency", 0.85, true, "share of peak bandwidth in reading experts"},
 	ExpertRampTokens:     {"expert_ramp_tokens", 16, false, "tokens' worth of arithmetic lost to padding, for each expert in use"},
-	ExpertSkew:           {"expert_skew", 0.3, false, "variance of the experts' popularity, over its mean squared"},
-	AttentionEfficiency:  {"attention_efficiency", 0.5, true, "share of the 16-bit peak in attention"},
-	KVReadEfficiency:     {"kv_read_efficiency", 0.8, true, "share of peak bandwidth in reading the KV cache"},
+	ExpertSkew:           {"expert_skew", 0.5, false, "variance of the experts' popularity, over its mean squared"},
+	AttentionEfficiency:  {"attention_efficiency", 0.7, true, "arithmetic rate of attention, relative to what the power limit allows"},
+	KVReadEfficiency:     {"kv_read_efficiency", 0.85, true, "share of peak bandwidth in reading a 16-bit KV cache"},
+	NarrowKVSpeedup:      {"narrow_kv_speedup", 0.6, true, "power of 2 that an 8-bit KV cache is read faster by"},
 	ActivationPasses:     {"activation_passes", 15, false, "times that a layer's small kernels move a token's hidden state"},
 	RoutedPasses:         {"routed_passes", 6, false, "times that it is moved for each expert that it goes to"},
 	SamplerPasses:        {"sampler_passes", 10, false, "times that sampling moves a request's logits"},
-	LayerUs:              {"layer_us", 40, false, "fixed time of a layer's kernels"},
-	ExpertLayerUs:        {"expert_layer_us", 20, false, "further fixed time of a layer with experts"},
-	AllReduceUs:          {"all_reduce_us", 6, false, "latency of an all-reduce between two GPUs"},
+	StepUs:               {"step_us", 300, false, "fixed GPU time of a step: its inputs, embedding and sampler"},
+	LayerUs:              {"layer_us", 20, false, "fixed time of the kernels of an attention, Mamba, dense or shared-expert layer"},
+	ExpertLayerUs:        {"expert_layer_us", 35, false, "the same for a layer of routed experts"},
+	LatentLayerUs:        {"latent_layer_us", 30, false, "further fixed time of latent or sparse attention"},
+	QuantizeUs:           {"quantize_us", 10, false, "further fixed time of a layer that quantizes its inputs"},
+	AllReduceUs:          {"all_reduce_us", 5, false, "latency of an all-reduce between two GPUs"},
+	AllReduceKnee:        {"all_reduce_knee", 0.5, false, "time added to messages of middle size, as a share of the geometric mean of latency and transfer"},
 	LinkEfficiency:       {"link_efficiency", 0.7, true, "share of the link's bandwidth in collectives"},
-	LaunchUs:             {"launch_us", 400, false, "host time to launch a layer of a step that is too large for a CUDA graph"},
-	HostStepUs:           {"host_step_us", 700, false, "host time to plan a step"},
+	MeshPenalty:          {"mesh_penalty", 0.8, true, "power of the share of a mesh's wires in use that its bandwidth follows"},
+	LaunchUs:             {"launch_us", 250, false, "host time to launch a layer in a step too large for a CUDA graph"},
+	ExpertLaunchUs:       {"expert_launch_us", 400, false, "the same for a layer of routed experts"},
+	HostStepUs:           {"host_step_us", 500, false, "host time to plan a step"},
 	HostRequestUs:        {"host_request_us", 10, false, "further host time for each request in it"},
 	FrontEndUs:           {"front_end_us", 6000, false, "time of a request in HTTP and the API server"},
 	FrontEndTokenUs:      {"front_end_token_us", 3, false, "time to tokenize a prompt token"},
