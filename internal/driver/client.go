@@ -27,6 +27,7 @@ type client struct {
 	user      int        // whose session that is
 	next      *session   // the source's next session
 	notBefore clock.Time // a closed loop's pause after a failure
+	woken     moment     // when a slot last came free
 
 	exhausted bool // the source has ended
 	silent    bool // the schedule or the windows have ended, for this stage
@@ -116,7 +117,8 @@ func (c *client) mayStart() bool {
 // wake has the client use a slot that has come free. It does so from a timer,
 // so that a target is never sent a call from inside one of its own callbacks.
 func (c *client) wake() {
-	if (c.blocked || c.queued.Len() > 0) && !c.driver.finished {
+	if (c.blocked || c.queued.Len() > 0 || c.followsEnd()) && !c.driver.finished {
+		c.woken = c.driver.moment()
 		c.timer.Reset(c.driver.loop.Now())
 	}
 }
@@ -135,6 +137,8 @@ func (c *client) pump() {
 		case due > now:
 			c.blocked = false
 			c.timer.Reset(due)
+			return
+		case c.yields(due):
 			return
 		case !c.slots.free() || !c.prefills.free():
 			c.blocked = true
@@ -215,6 +219,9 @@ func (c *client) start(due clock.Time) {
 	}
 	requests := min(len(s.Nodes), d.quota.requests, p.stage.quota.requests, c.quota.requests)
 	s.Nodes, s.Start, s.ordinal = s.Nodes[:requests], due, d.planned
+	if s.AfterEnds = 0; c.woken.at == due {
+		s.AfterEnds = c.woken.ends
+	}
 	d.planned += requests
 	d.quota.take(requests)
 	p.stage.quota.take(requests)

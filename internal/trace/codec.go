@@ -65,7 +65,7 @@ func (e *encoder) request(r *request) {
 	}
 	e.time(r.end)
 	e.time(r.delay)
-	for _, n := range [...]int{r.turn, r.newTokens, r.maxOutput, r.reasoning, r.index} {
+	for _, n := range [...]int{r.turn, r.newTokens, r.maxOutput, r.reasoning, r.index, r.afterEnds} {
 		e.int(n)
 	}
 	e.bool(r.keepReply)
@@ -188,6 +188,7 @@ func (d *decoder) request(r *request) {
 	}
 	r.end, r.delay = d.time(), d.time()
 	r.turn, r.newTokens, r.maxOutput, r.reasoning, r.index = d.int(), d.int(), d.int(), d.int(), d.int()
+	r.afterEnds = d.int()
 	r.keepReply, r.delayWins = d.bool(), d.bool()
 	if d.bool() {
 		r.outcome = Outcome{Known: true, Status: result.Status(d.int()), TTFT: d.time(), E2E: d.time()}

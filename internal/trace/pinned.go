@@ -114,6 +114,7 @@ func pin(requests []request, observed []*observation) (sent []request) {
 		sent[i].graph.notBefore = sent[i].at - start
 	}
 	sent[0].client, sent[0].class, sent[0].tenant, sent[0].index = first.client, first.class, first.tenant, first.index
+	sent[0].afterEnds = first.afterEnds
 	return sent
 }
 

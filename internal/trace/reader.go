@@ -133,9 +133,9 @@ func (r *Reader) Next(s *workload.Session) error {
 }
 
 func (r *Reader) label(s *workload.Session, first *request) {
-	s.Index = r.index
+	s.Index, s.AfterEnds = r.index, 0
 	if o := r.loaded.options; first.index > 0 && !o.Wrap && o.Order == "file" {
-		s.Index = first.index - 1
+		s.Index, s.AfterEnds = first.index-1, first.afterEnds
 	}
 	labels := [...]string{first.client, first.class, first.tenant}
 	for i := range labels {

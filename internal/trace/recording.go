@@ -24,13 +24,14 @@ const (
 )
 
 type storedSession struct {
-	Client string       `json:"client,omitempty"`
-	Class  string       `json:"class,omitempty"`
-	Tenant string       `json:"tenant,omitempty"`
-	Index  int          `json:"index"`
-	Start  *clock.Time  `json:"start_ns,omitempty"` // absent in a trace that has no times
-	Nodes  []storedNode `json:"nodes"`
-	Bodies []storedBody `json:"bodies,omitempty"`
+	Client    string       `json:"client,omitempty"`
+	Class     string       `json:"class,omitempty"`
+	Tenant    string       `json:"tenant,omitempty"`
+	Index     int          `json:"index"`
+	Start     *clock.Time  `json:"start_ns,omitempty"` // absent in a trace that has no times
+	AfterEnds int          `json:"after_ends,omitempty"`
+	Nodes     []storedNode `json:"nodes"`
+	Bodies    []storedBody `json:"bodies,omitempty"`
 }
 
 type storedNode struct {
@@ -91,7 +92,7 @@ func NewRecorder(out *bufio.Writer) *Recorder {
 
 // Add writes a session. It does not keep the pointer.
 func (r *Recorder) Add(s *workload.Session) error {
-	r.stored = storedSession{Client: s.Client, Class: s.Class, Tenant: s.Tenant, Index: s.Index, Nodes: r.stored.Nodes[:0]}
+	r.stored = storedSession{Client: s.Client, Class: s.Class, Tenant: s.Tenant, Index: s.Index, AfterEnds: s.AfterEnds, Nodes: r.stored.Nodes[:0]}
 	if !r.Untimed {
 		r.stored.Start = &s.Start
 	}
@@ -195,6 +196,7 @@ func (r *recordingReader) restore(line int, s *storedSession) error {
 	}
 	first := &r.requests[0]
 	first.client, first.class, first.tenant, first.index = s.Client, s.Class, s.Tenant, s.Index+1
+	first.afterEnds = s.AfterEnds
 	if s.Index < 0 || s.Start != nil && (*s.Start < 0 || *s.Start > clock.Never) {
 		return errors.New("index or start_ns is out of range")
 	}

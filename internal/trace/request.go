@@ -54,6 +54,7 @@ type request struct {
 	outcome                         Outcome
 	graph                           graphNode
 	index                           int // of a recorded session, plus 1
+	afterEnds                       int // see workload.Session
 	client, class, tenant, document string
 }
 

@@ -20,6 +20,9 @@ type Session struct {
 	Start clock.Time // 0 in a source that has no times of its own
 	Nodes []Node     // parents come before their children
 
+	// AfterEnds is set if it started at the instant when a slot came free: so many requests had ended by then.
+	AfterEnds int
+
 	// A trace may label its sessions itself. Empty labels take the client's.
 	Client, Class, Tenant string
 }
