@@ -9,6 +9,7 @@ import (
 
 // Gateway stands before the router. By default it lets everything through at once.
 type Gateway struct {
+	Latency Duration           `yaml:"latency" max:"1h" help:"The time that the gateway and the router take over each request, before it is admitted."`
 	Bucket  *Bucket            `yaml:"bucket" help:"A token bucket for all traffic. It rejects what it cannot pay for."`
 	Shed    map[string]*Shed   `yaml:"shed" help:"When to reject the requests of a class, by the name of the class. The name * stands for every class not listed."`
 	Tenants map[string]*Tenant `yaml:"tenants" help:"Budgets of tenants, by name. The name * gives each tenant not listed a budget of its own."`

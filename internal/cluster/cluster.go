@@ -96,6 +96,14 @@ func (c *Cluster) addRouters(custom policy.Router) {
 // Send takes a call through admission and the gateway's queue to a replica.
 func (c *Cluster) Send(cl *call.Call) {
 	f := c.newFlight(cl)
+	if latency := clock.Time(c.cfg.Gateway.Latency); latency > 0 {
+		f.waitAs(arriving, latency)
+	} else {
+		c.admit(f)
+	}
+}
+
+func (c *Cluster) admit(f *flight) {
 	if c.admission != nil {
 		if reason := c.admission.refuse(f, c.loop.Now()); reason != "" {
 			c.endSoon(f, result.Rejected, reason)
@@ -116,7 +124,8 @@ func (c *Cluster) Cancel(cl *call.Call) {
 		c.gateway.drop(f, result.Canceled, "")
 	case placed:
 		c.abort(f, result.Canceled, "")
-	case retrying:
+	case arriving, retrying:
+		f.endWait()
 		c.endSoon(f, result.Canceled, "")
 	case ending:
 	}

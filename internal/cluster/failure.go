@@ -114,8 +114,7 @@ func (c *Cluster) lose(f *flight, on *replica) {
 		c.endSoon(f, result.Failed, reasonDied)
 		return
 	}
-	f.stage, f.since = retrying, c.loop.Now()
-	f.timer.Reset(f.since + clock.Time(cfg.Backoff))
+	f.waitAs(retrying, clock.Time(cfg.Backoff))
 }
 
 func (c *Cluster) retry(f *flight) {
@@ -124,7 +123,6 @@ func (c *Cluster) retry(f *flight) {
 		f.call.WantFirst = false // the watcher has been told once
 	}
 	record.Retries++
-	record.Wait.Gateway += c.loop.Now() - f.since
 	record.Scheduled, record.First, record.Answer, record.Done = result.Unknown, result.Unknown, result.Unknown, result.Unknown
 	record.Output, record.Reasoning, record.Cached, record.Replica = 0, 0, 0, -1
 	c.gateway.accept(f)

@@ -21,7 +21,7 @@ type flight struct {
 	lostOn    *replica // where its last attempt failed
 	budget    *budget
 
-	since clock.Time  // when it was queued, or began to wait for a retry
+	since clock.Time  // when its wait in the gateway began
 	timer clock.Timer // ends its stage, unless that is placed
 	place
 }
@@ -32,6 +32,7 @@ type stage uint8
 const (
 	placed   stage = iota // an engine
 	queued                // the gateway
+	arriving              // its timer, for the gateway's latency
 	retrying              // its timer, until the next attempt
 	ending                // its timer, until it is handed back
 )
@@ -52,12 +53,24 @@ func (c *Cluster) newFlight(cl *call.Call) *flight {
 	return f
 }
 
+// waitAs leaves f to its timer for a while.
+func (f *flight) waitAs(stage stage, while clock.Time) {
+	f.stage, f.since = stage, f.cluster.loop.Now()
+	f.timer.Reset(f.since + while)
+}
+
+func (f *flight) endWait() { f.call.Record.Wait.Gateway += f.cluster.loop.Now() - f.since }
+
 func (f *flight) expire() {
 	c := f.cluster
 	switch f.stage {
 	case queued:
 		c.gateway.drop(f, result.Rejected, "waited too long in the gateway queue")
+	case arriving:
+		f.endWait()
+		c.admit(f)
 	case retrying:
+		f.endWait()
 		c.retry(f)
 	case ending:
 		c.finish(f)

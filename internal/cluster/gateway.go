@@ -112,11 +112,10 @@ func (g *gateway) hold(f *flight) {
 
 // take removes f from the queue.
 func (g *gateway) take(f *flight) {
-	now := g.cluster.loop.Now()
-	g.cluster.meter.queued.add(now, -1)
+	g.cluster.meter.queued.add(g.cluster.loop.Now(), -1)
 	g.queue.remove(f)
 	f.timer.Stop()
-	f.call.Record.Wait.Gateway += now - f.since
+	f.endWait()
 }
 
 func (g *gateway) drop(f *flight, status result.Status, reason string) {

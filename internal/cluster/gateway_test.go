@@ -83,6 +83,7 @@ func TestQueue(t *testing.T) {
 			"queue: {in_flight: 1, fair: tokens}",
 			[]req{{}, {tenant: "a", in: 40}, a, b, b, b, b}, "100ms 200ms 600ms 300ms 400ms 500ms 700ms", "",
 		},
+		"latency":         {"latency: 30ms", []req{{}, {cancel: 10 * ms}}, "130ms 10ms", "ok canceled"},
 		"timeout":         {"queue: {in_flight: 1, timeout: 150ms}", times(3, req{}), "100ms 200ms 150ms", "ok ok rejected"},
 		"cancel":          {"queue: {in_flight: 1}", []req{{}, {cancel: 50 * ms}, {}}, "100ms 50ms 200ms", "ok canceled ok"},
 		"limit":           {"queue: {in_flight: 1, limit: 1}", []req{{}, low, high}, "100ms 200ms 0s", "ok ok rejected"},

@@ -53,7 +53,7 @@ func drawCluster(t *rapid.T) string {
 			"queue: {in_flight: 2, order: priority, evict: true, ceiling: 0.6}",
 			"queue: {waiting: 1, kv: 0.7, poll: 40ms, order: deadline, fair: tokens, timeout: 1s}",
 			"protect: 0, tenants: {'*': {in_flight: 4}}, queue: {in_flight: 1, limit: 3, displace: true, fair: requests}",
-			"bucket: {size: 900, rate: 300}, shed: {'*': {kv: 0.8}}, tenants: {a: {share: 0.5}}"),
+			"latency: 50ms, bucket: {size: 900, rate: 300}, shed: {'*': {kv: 0.8}}, tenants: {a: {share: 0.5}}"),
 		drawTiers(t))
 }
 

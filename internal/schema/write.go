@@ -102,7 +102,7 @@ func Values(root any, origins Origins) []Value {
 		switch {
 		case written:
 			values = append(values, Value{p.path, text, at.String()})
-		case p.def.IsValid() && !p.isDefault():
+		case p.def.IsValid() && !p.isDefault() || p.field.typ.Kind() == reflect.Pointer: // an optional value is set if it is there
 			values = append(values, Value{p.path, text, origins.Of(p.path).String()})
 		case p.field.def != "":
 			values = append(values, Value{p.path, text, "default"})
