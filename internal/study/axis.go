@@ -1,0 +1,292 @@
+package study
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/loadline/loadline/internal/badinput"
+	"github.com/loadline/loadline/internal/schema"
+	"github.com/loadline/loadline/scenario"
+)
+
+// MostPoints bounds the combinations of a study's axes.
+const MostPoints = 10_000_000
+
+// An Axis is one --vary: an option, or several that move together, and the values to try.
+type Axis struct {
+	Name   string   `json:"name"` // as the user wrote it
+	Paths  []string `json:"paths"`
+	Values []Value  `json:"values"`
+}
+
+// A Value is one step along an axis.
+type Value struct {
+	Label Label `json:"label"`
+	// Set has a value for each path. Files are named in full, so that it means the same anywhere.
+	Set []string `json:"set"`
+}
+
+// A Label is a value as the user wrote it. In JSON it is a number if it reads as one.
+type Label string
+
+var jsonNumber = regexp.MustCompile(`^-?(0|[1-9]\d{0,14})(\.\d+)?$`)
+
+// MarshalJSON writes a number or a string.
+func (l Label) MarshalJSON() ([]byte, error) {
+	if jsonNumber.MatchString(string(l)) {
+		return []byte(l), nil
+	}
+	return json.Marshal(string(l))
+}
+
+// UnmarshalJSON reads a number or a string.
+func (l *Label) UnmarshalJSON(text []byte) error {
+	if jsonNumber.Match(text) {
+		*l = Label(text)
+		return nil
+	}
+	return json.Unmarshal(text, (*string)(l))
+}
+
+// Axes span a grid of points, in which the last axis changes fastest.
+type Axes []Axis
+
+// ParseAxes reads the values of --vary, and tries each on s. splits are the layouts that pd stands for.
+func ParseAxes(s *scenario.Scenario, texts, splits []string) (axes Axes, err error) {
+	points, varied := 1, map[string]bool{}
+	for _, text := range texts {
+		axis, err := parseAxis(s, text, splits)
+		if err != nil {
+			return nil, err
+		}
+		for _, path := range axis.Paths {
+			if varied[path] {
+				return nil, axis.errorf("%s is varied twice; give all its values in one list", path)
+			}
+			varied[path] = true
+		}
+		if points *= len(axis.Values); points > MostPoints {
+			return nil, axis.errorf("this makes more than %d points; vary less", MostPoints)
+		}
+		axes = append(axes, axis)
+	}
+	return axes, nil
+}
+
+func (a *Axis) errorf(format string, args ...any) error {
+	return badinput.At("--vary "+a.Name, 0, "", format, args...)
+}
+
+func parseAxis(s *scenario.Scenario, text string, splits []string) (Axis, error) {
+	name, list, _ := strings.Cut(text, "=")
+	axis := Axis{Name: strings.TrimSpace(name)}
+	if axis.Name == "" || strings.TrimSpace(list) == "" {
+		return axis, axis.errorf("write an option and its values, like --vary replicas=2,4,8 or --vary rate=10..50:10")
+	}
+	for name := range strings.SplitSeq(axis.Name, "+") {
+		axis.Paths = append(axis.Paths, pathOf(strings.TrimSpace(name)))
+	}
+	seen := map[string]bool{}
+	for _, item := range schema.SplitList(list) {
+		labels, err := axis.expand(s, item, splits)
+		if err != nil {
+			return axis, err
+		}
+		for _, label := range labels {
+			if seen[label] {
+				return axis, axis.errorf("%s is listed twice", label)
+			}
+			seen[label] = true
+			if err := axis.add(s, label); err != nil {
+				return axis, err
+			}
+		}
+	}
+	return axis, nil
+}
+
+// pathOf takes a flag's name to its option's path, and leaves a path as it is.
+func pathOf(name string) string {
+	for _, option := range schema.Options(new(scenario.Scenario)) {
+		if option.Flag != "" && option.Flag == strings.TrimPrefix(name, "--") {
+			return option.ShortPath
+		}
+	}
+	return name
+}
+
+const mostInRange = 1_000_000
+
+var rangeForm = regexp.MustCompile(`^(\d+(?:\.\d+)?)([^\d.:]*)\.\.(\d+(?:\.\d+)?)([^\d.:]*)(?::([x*]?)(\d+(?:\.\d+)?)([^\d.:]*))?$`)
+
+// expand lists the values that one item stands for.
+func (a *Axis) expand(s *scenario.Scenario, item string, splits []string) ([]string, error) {
+	if a.Name == LayoutPath && (item == "pd" || item == "pd:auto") {
+		if len(splits) == 0 {
+			return nil, a.errorf("pd needs at least 2 replicas to divide; add --replicas")
+		}
+		return splits, nil
+	}
+	part := rangeForm.FindStringSubmatch(item)
+	// With no step, 100..900 is one value to an option that takes a distribution.
+	if part == nil || part[6] == "" && s.Clone().Set(a.Paths[0], item) == nil {
+		return []string{item}, nil
+	}
+	from, _ := strconv.ParseFloat(part[1], 64)
+	to, _ := strconv.ParseFloat(part[3], 64)
+	step, _ := strconv.ParseFloat(cmp.Or(part[6], "1"), 64)
+	unit, multiplies := part[4], part[5] != ""
+	switch {
+	case cmp.Or(part[2], unit) != unit || cmp.Or(part[7], unit) != unit:
+		return nil, a.errorf("%s mixes units; write one throughout, like 250ms..1000ms:250ms", item)
+	case to < from || step == 0 || multiplies && (step <= 1 || from == 0):
+		return nil, a.errorf("%s does not rise to its end; write it like 10..50:10 or 1..64:x2", item)
+	}
+	var values []string
+	for i := 0.0; ; i++ {
+		v := from + i*step
+		if multiplies {
+			v = from * math.Pow(step, i)
+		}
+		if v = Rounded(v, 12); v > to {
+			return values, nil
+		}
+		if len(values) == mostInRange {
+			return nil, a.errorf("%s has more than %d values; take larger steps", item, mostInRange)
+		}
+		values = append(values, strconv.FormatFloat(v, 'f', -1, 64)+unit)
+	}
+}
+
+// Rounded keeps so many significant digits.
+func Rounded(v float64, digits int) float64 {
+	v, _ = strconv.ParseFloat(strconv.FormatFloat(v, 'g', digits, 64), 64)
+	return v
+}
+
+func (a *Axis) add(s *scenario.Scenario, label string) error {
+	value := Value{Label: Label(label), Set: []string{label}}
+	if len(a.Paths) > 1 {
+		value.Set = strings.Split(label, "+")
+	}
+	switch {
+	case label == "":
+		return a.errorf("a value is empty; write null for the option's default")
+	case len(value.Set) != len(a.Paths):
+		return a.errorf("%q needs %d parts joined by +, one for each option", label, len(a.Paths))
+	}
+	trial := s.Clone()
+	for i, path := range a.Paths {
+		if err := a.set(trial, path, value.Set[i]); err != nil {
+			return err
+		}
+		if info, err := os.Stat(value.Set[i]); err == nil && (path == "include" && !info.IsDir() || slices.Contains(schema.Files(trial), value.Set[i])) {
+			if value.Set[i], err = filepath.Abs(value.Set[i]); err != nil {
+				return err
+			}
+		}
+	}
+	a.Values = append(a.Values, value)
+	return nil
+}
+
+func (a *Axis) set(s *scenario.Scenario, path, value string) error {
+	if path != LayoutPath {
+		return s.SetFrom("--vary "+a.Name, path, value)
+	}
+	if err := setLayout(s, value); err != nil {
+		return a.errorf("%v", err)
+	}
+	return nil
+}
+
+// Points counts the grid's points. With no axes there is one.
+func (axes Axes) Points() int {
+	points := 1
+	for _, axis := range axes {
+		points *= len(axis.Values)
+	}
+	return points
+}
+
+// Varies reports whether any axis sets a path that ends in one of these keys.
+func (axes Axes) Varies(keys ...string) bool {
+	return slices.ContainsFunc(axes, func(a Axis) bool {
+		return slices.ContainsFunc(a.Paths, func(path string) bool { return slices.Contains(keys, path[strings.LastIndex(path, ".")+1:]) })
+	})
+}
+
+func (axes Axes) at(point int) []Value {
+	values := make([]Value, len(axes))
+	for i, axis := range slices.Backward(axes) {
+		values[i], point = axis.Values[point%len(axis.Values)], point/len(axis.Values)
+	}
+	return values
+}
+
+// Labels gives a point's values by the names of the axes.
+func (axes Axes) Labels(point int) map[string]Label {
+	labels := make(map[string]Label, len(axes))
+	for i, value := range axes.at(point) {
+		labels[axes[i].Name] = value.Label
+	}
+	return labels
+}
+
+// Title names a point, like "router=prefix replicas=4".
+func (axes Axes) Title(point int) string {
+	var parts []string
+	for i, value := range axes.at(point) {
+		parts = append(parts, fmt.Sprintf("%s=%s", axes[i].Name, value.Label))
+	}
+	return strings.Join(parts, " ")
+}
+
+// Apply returns a copy of s at a point. Presets and files come first, as on a
+// command line, and a layout last, so that both its pools have the other values.
+func (axes Axes) Apply(s *scenario.Scenario, point int) (*scenario.Scenario, error) {
+	s = s.Clone()
+	values, turns := axes.at(point), map[string]int{"include": -1, LayoutPath: 1}
+	for turn := -1; turn <= 1; turn++ {
+		for i, axis := range axes {
+			for j, path := range axis.Paths {
+				if turns[path] != turn {
+					continue
+				}
+				if err := axis.set(s, path, values[i].Set[j]); err != nil {
+					return nil, err
+				}
+			}
+		}
+	}
+	return s, nil
+}
+
+// Files lists those that the axes' values name, and those that scenario files among them name in turn.
+func (axes Axes) Files(s *scenario.Scenario) (files []string) {
+	for _, axis := range axes {
+		for _, value := range axis.Values {
+			for i, path := range axis.Paths {
+				text := value.Set[i]
+				if path == "include" && filepath.IsAbs(text) {
+					files = append(files, text)
+				}
+				if !filepath.IsAbs(text) && !strings.ContainsAny(text, "{[") {
+					continue
+				}
+				if trial := s.Clone(); axis.set(trial, path, text) == nil {
+					files = append(files, schema.Files(trial)...)
+				}
+			}
+		}
+	}
+	return files
+}

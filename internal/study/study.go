@@ -1,0 +1,95 @@
+// Package study holds what the studies share. A study patches a scenario and
+// hands it to a Run, many times over; it has no way of its own to run one.
+package study
+
+import (
+	"context"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/loadline/loadline/result"
+	"github.com/loadline/loadline/scenario"
+)
+
+// A Run simulates or benchmarks a scenario, which it does not change.
+type Run func(context.Context, *scenario.Scenario) (*result.Summary, error)
+
+// A Target is what a study puts its questions to.
+type Target struct {
+	Run Run
+	// Real says that Run loads a real server, so runs take turns and take real time.
+	Real bool
+}
+
+// Workers is how many runs may go on at once.
+func (t Target) Workers() int {
+	if t.Real {
+		return 1
+	}
+	return runtime.GOMAXPROCS(0)
+}
+
+// MostSeeds bounds every study's count of seeds.
+const MostSeeds = 1000
+
+// Reseeded returns a copy of s on its i-th seed. The seeds count up from its
+// own, so that --seed repeats any one run, and scenarios that share one are paired.
+func Reseeded(s *scenario.Scenario, i int) *scenario.Scenario {
+	s = s.Clone()
+	s.Seed += int64(i)
+	return s
+}
+
+// Each calls do for 0 to n-1, on up to workers goroutines. It starts no call
+// after one has failed, and returns the error of the lowest index, so the
+// outcome does not depend on the number of workers.
+func Each(ctx context.Context, n, workers int, do func(i int) error) error {
+	var (
+		next     atomic.Int64
+		running  sync.WaitGroup
+		mu       sync.Mutex
+		failedAt = n
+		failure  error
+	)
+	for range min(n, max(workers, 1)) {
+		running.Go(func() {
+			for i := int(next.Add(1) - 1); i < n; i = int(next.Add(1) - 1) {
+				err := ctx.Err()
+				if err == nil {
+					err = do(i)
+				}
+				if err != nil {
+					next.Store(int64(n))
+					mu.Lock()
+					if i < failedAt {
+						failedAt, failure = i, err
+					}
+					mu.Unlock()
+				}
+			}
+		})
+	}
+	running.Wait()
+	return failure
+}
+
+// Map is Each for calls that have a result.
+func Map[T any](ctx context.Context, n, workers int, do func(i int) (T, error)) ([]T, error) {
+	results := make([]T, n)
+	return results, Each(ctx, n, workers, func(i int) (err error) {
+		results[i], err = do(i)
+		return err
+	})
+}
+
+// AppendNew adds the sentences that list does not hold yet.
+func AppendNew(list []string, sentences ...string) []string {
+	for _, sentence := range sentences {
+		if !slices.Contains(list, sentence) {
+			list = append(list, sentence)
+		}
+	}
+	return list
+}
