@@ -34,6 +34,12 @@ type Gaps interface {
 	Gap(gap clock.Time, count int)
 }
 
+// RisingGaps is Gaps that can take a stretch of steps at once, which is faster.
+type RisingGaps interface {
+	// RisingGaps is Gap for each of some gaps, none of which is shorter than the one before.
+	RisingGaps(gaps []clock.Time, count int)
+}
+
 // A Call is one request in flight.
 type Call struct {
 	Prompt []Segment // Record.Input tokens in all; read-only

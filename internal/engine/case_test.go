@@ -80,11 +80,11 @@ func TestVLLMCases(t *testing.T) {
 	}
 }
 
-// Most steps of the cases must take the path that touches no request, or they would not test it.
-func TestCasesCoverParkedSteps(t *testing.T) {
+// Many steps of the cases must take the fast path, or they would not test it.
+func TestCasesCoverCoasting(t *testing.T) {
 	r := replay(readCase(t, filepath.Join("testdata", "vllm", "random-001-documents.json.gz")))
-	if r.parkedSteps*4 < len(r.batches) {
-		t.Errorf("only %d of %d steps had nothing but parked requests", r.parkedSteps, len(r.batches))
+	if r.coastedSteps*4 < len(r.batches) {
+		t.Errorf("only %d of %d steps were coasted through", r.coastedSteps, len(r.batches))
 	}
 }
 
@@ -133,9 +133,10 @@ type replayer struct {
 	batches  map[int]latency.Batch
 	gaps     [3]gapSum
 
-	admissions  map[int64]bool
-	preemptions []int
-	parkedSteps int
+	admissions   map[int64]bool
+	preemptions  []int
+	coastedSteps int
+	lastStart    clock.Time
 }
 
 type gapSum struct {
@@ -208,10 +209,14 @@ func (r *replayer) step(at clock.Time) *caseStep {
 }
 
 func (r *replayer) Cost(batch *latency.Batch) clock.Time {
-	e, step := r.engine, r.step(r.loop.Now())
+	e := r.engine
+	if r.lastStart += tick; e.coasting.until == 0 { // a step that it coasts through is costed later
+		r.lastStart = r.loop.Now()
+	}
+	step := r.step(r.lastStart)
 	r.batches[step.Step] = *batch
-	if len(e.active) == 0 {
-		r.parkedSteps++
+	if e.coasting.until > 0 {
+		r.coastedSteps++
 	}
 	for request := e.running.Front(); request != nil; request = request.place.Next() {
 		id := request.call.Record.Session
@@ -231,7 +236,8 @@ func (r *replayer) Cost(batch *latency.Batch) clock.Time {
 			step.Preempted = append(step.Preempted, id)
 		}
 	}
-	step.FreeDuring, step.FreeAfter = e.FreeBlocks(), e.FreeBlocks()
+	step.FreeDuring = e.cache.Free() - e.coasting.taken
+	step.FreeAfter = step.FreeDuring
 	return tick
 }
 

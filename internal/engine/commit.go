@@ -1,6 +1,9 @@
 package engine
 
-import "github.com/loadline/loadline/result"
+import (
+	"github.com/loadline/loadline/internal/clock"
+	"github.com/loadline/loadline/result"
+)
 
 // A notice is news of a request, held back until the step is wholly committed,
 // because those who hear it may call the engine.
@@ -12,16 +15,24 @@ type notice struct {
 // commit ends the step under way.
 func (e *Engine) commit() {
 	e.stepping = false
-	e.counted.Steps++
-	e.counted.Busy += e.stepEnd - e.stepStart
-	e.counted.BatchSum += int64(e.batch.Decodes + e.batch.Prefills)
-	e.counted.OutputTokens += int64(e.parked.count)
-	e.parked.advance(e.stepEnd - e.stepStart)
+	e.count(1, e.stepEnd-e.stepStart)
+	e.parked.advance()
+	for _, g := range e.parked.groups {
+		g.gaps.Gap(e.stepEnd-e.stepStart, g.count)
+	}
 	if len(e.active) > 0 {
 		e.commitActive()
 		e.notify()
 	}
 	e.tellChanged()
+}
+
+// count adds steps like the last to the totals.
+func (e *Engine) count(steps int64, busy clock.Time) {
+	e.counted.Steps += steps
+	e.counted.Busy += busy
+	e.counted.BatchSum += steps * int64(e.batch.Decodes+e.batch.Prefills)
+	e.counted.OutputTokens += steps * int64(e.parked.count)
 }
 
 func (e *Engine) commitActive() {

@@ -3,7 +3,8 @@
 //
 // A step is planned at its start (plan.go, admit.go) and committed at its end
 // (commit.go). Requests that merely decode are parked in between the steps
-// that matter to them (park.go), so most steps touch no request at all.
+// that matter to them (park.go), so most steps touch no request at all, and
+// need no timer either (coast.go).
 package engine
 
 import (
@@ -28,13 +29,15 @@ type Owner interface {
 
 // An Engine is one replica.
 type Engine struct {
-	loop  *clock.Loop
-	timer clock.Timer
-	model latency.StepModel
+	loop   *clock.Loop
+	timer  clock.Timer
+	model  latency.StepModel
+	curves latency.Curved // the model, if it is
 
 	awake    bool // in a step, or about to plan one
 	stepping bool
 	watched  bool
+	heard    bool // a listener wants each change in the cache at its own time
 	// settled says that planning again would admit nobody, as long as only parked requests run.
 	settled bool
 
@@ -51,6 +54,8 @@ type Engine struct {
 	batch   latency.Batch
 	counted Counters
 	meter   meter
+
+	coasting coasting
 
 	replica latency.Replica
 	rules   rules
@@ -117,6 +122,7 @@ func New(loop *clock.Loop, replica *latency.Replica, settings *scenario.Engine, 
 		PrefixCaching: settings.PrefixCaching, KeylessFirst: e.rules.keylessFirst,
 	})
 	e.parked.crossing = make([]int32, replica.BlockSize)
+	e.curves, _ = e.model.(latency.Curved)
 	e.waiting.order = e.rules.order
 	e.timer.Init(loop, e.onTimer)
 	return e
@@ -131,16 +137,22 @@ func (e *Engine) Waiting() int {
 func (e *Engine) Running() int { return e.running.Len() }
 
 // FreeBlocks counts the blocks that no request holds, cached or not.
-func (e *Engine) FreeBlocks() int { return e.cache.Free() }
+func (e *Engine) FreeBlocks() int {
+	e.catchUp()
+	return e.cache.Free()
+}
+
+func (e *Engine) heldBlocks() int { return e.replica.KVBlocks - e.cache.Free() }
 
 // KVUse is the share of blocks that requests hold, as vLLM reports it.
-func (e *Engine) KVUse() float64 { return 1 - float64(e.cache.Free())/float64(e.replica.KVBlocks) }
+func (e *Engine) KVUse() float64 { return 1 - float64(e.FreeBlocks())/float64(e.replica.KVBlocks) }
 
 // PendingPrefill counts the prompt tokens of its requests that have no KV yet.
 func (e *Engine) PendingPrefill() int { return e.pendingPrefill }
 
 // ContextTokens counts the tokens for which running requests have KV.
 func (e *Engine) ContextTokens() int {
+	e.catchUp()
 	tokens := e.parked.context - e.parked.count
 	for _, r := range e.active {
 		tokens += r.computed
@@ -153,6 +165,7 @@ func (e *Engine) Empty() bool { return e.Waiting()+e.Running()+e.pinned.Len() ==
 
 // Counters returns the totals up to now.
 func (e *Engine) Counters() Counters {
+	e.catchUp()
 	counted, m := e.counted, e.meter
 	m.set(e.loop.Now(), 0, 0)
 	counted.RunningSeconds, counted.KVSeconds = m.runningNs/1e9, m.blockNs/1e9/float64(e.replica.KVBlocks)
@@ -163,39 +176,65 @@ func (e *Engine) Counters() Counters {
 }
 
 // Cached counts the leading tokens of a text that are in the GPU's prefix cache.
-func (e *Engine) Cached(spans []kv.Span) int { return e.cache.Cached(spans) * e.replica.BlockSize }
+func (e *Engine) Cached(spans []kv.Span) int {
+	e.catchUp()
+	return e.cache.Cached(spans) * e.replica.BlockSize
+}
 
 // Listen tells l of every later change in the GPU's prefix cache.
-func (e *Engine) Listen(l kv.Listener) { e.cache.Listen(l) }
+func (e *Engine) Listen(l kv.Listener) {
+	e.disturb()
+	e.heard = true
+	e.cache.Listen(l)
+}
 
 // Watch asks for one call of the owner's Changed, when the engine's own work next moves a gauge.
-func (e *Engine) Watch() { e.watched = true }
+func (e *Engine) Watch() {
+	e.disturb()
+	e.watched = true
+}
 
 // Slow makes later steps take factor times as long as the model says.
-func (e *Engine) Slow(factor float64) { e.slowdown = factor }
+func (e *Engine) Slow(factor float64) {
+	e.disturb()
+	e.slowdown = factor
+}
 
 // onTimer runs steps until another timer is due first, or there is nothing to do.
 func (e *Engine) onTimer() {
 	e.awake = true
 	for {
-		if e.stepping {
-			e.commit()
-			if e.loop.Horizon() <= e.stepEnd { // the next step must see all that happens at this instant
-				e.timer.ResetLast(e.stepEnd)
+		if e.stepping && !e.endSteps() {
+			return
+		}
+		if !e.stepping {
+			if !e.planParked() && !e.plan() {
+				e.sleep()
 				return
 			}
+			e.begin()
 		}
-		if !e.planParked() && !e.plan() {
-			e.sleep()
+		due := e.coastFrom()
+		if e.loop.Horizon() <= due {
+			e.timer.Reset(due)
 			return
 		}
-		e.begin()
-		if e.loop.Horizon() <= e.stepEnd {
-			e.timer.Reset(e.stepEnd)
-			return
-		}
-		e.loop.Advance(e.stepEnd)
+		e.loop.Advance(due)
 	}
+}
+
+// endSteps commits the steps that have ended, and reports whether the engine may go on at once.
+func (e *Engine) endSteps() bool {
+	if e.coasting.until > 0 {
+		e.coast()
+	} else {
+		e.commit()
+	}
+	if now := e.loop.Now(); !e.stepping && e.loop.Horizon() <= now { // the next step must see all that happens at this instant
+		e.timer.ResetLast(now)
+		return false
+	}
+	return true
 }
 
 // begin starts the step that has been planned.
@@ -204,16 +243,21 @@ func (e *Engine) begin() {
 	if e.batch.Drafts > 0 {
 		cost += e.draftTime()
 	}
-	if e.slowdown != 1 {
-		cost = clock.Seconds(cost.Seconds() * e.slowdown)
-	}
 	now := e.loop.Now()
-	e.stepping, e.stepStart, e.stepEnd = true, now, min(now+max(cost, 1), clock.Never)
-	e.meter.set(now, e.running.Len(), e.replica.KVBlocks-e.cache.Free())
+	e.stepping, e.stepStart, e.stepEnd = true, now, min(now+e.slowed(cost), clock.Never)
+	e.meter.set(now, e.running.Len(), e.heldBlocks())
 	if e.replica.Async {
 		e.planned = now
 	}
 	e.tellChanged()
+}
+
+// slowed is how long a step of that cost lasts. It is never 0, so time always moves on.
+func (e *Engine) slowed(cost clock.Time) clock.Time {
+	if e.slowdown != 1 {
+		cost = clock.Time(min(float64(cost)*e.slowdown+0.5, float64(clock.Never/2)))
+	}
+	return max(cost, 1)
 }
 
 func (e *Engine) tellChanged() {
@@ -225,7 +269,7 @@ func (e *Engine) tellChanged() {
 
 func (e *Engine) sleep() {
 	e.awake, e.planned = false, clock.Never
-	e.meter.set(e.loop.Now(), 0, e.replica.KVBlocks-e.cache.Free())
+	e.meter.set(e.loop.Now(), 0, e.heldBlocks())
 	if e.frontEnd.Len() > 0 {
 		e.wakeAt(max(e.nextArrival, e.loop.Now()))
 	}

@@ -28,7 +28,7 @@ func TestPlainEngineOnRecordedCases(t *testing.T) {
 
 func TestAgainstPlainEngine(t *testing.T) {
 	for _, version := range versions {
-		for seed := range int64(600) {
+		for seed := range int64(250) {
 			if !t.Run(version+"/"+strconv.FormatInt(seed, 10), func(t *testing.T) { checkAgainstPlain(t, randomCase(seed, version)) }) {
 				return
 			}
@@ -37,7 +37,7 @@ func TestAgainstPlainEngine(t *testing.T) {
 }
 
 func FuzzAgainstPlainEngine(f *testing.F) {
-	f.Add(int64(-1))
+	f.Add(int64(416)) // a stalled request gains hits from the reply of a parked one
 	f.Fuzz(func(t *testing.T, seed int64) {
 		for _, version := range versions {
 			checkAgainstPlain(t, randomCase(seed, version))

@@ -50,6 +50,7 @@ func (r *Request) dropHandOff() {
 	}
 	r.peer = nil
 	e := source.engine
+	e.disturb()
 	e.pinned.Remove(&source.place)
 	e.release(source)
 	e.recycle(source)

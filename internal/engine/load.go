@@ -34,6 +34,7 @@ func (e *Engine) reserve(r *Request, hits int) bool {
 
 // land follows the arrival of a request's KV.
 func (e *Engine) land(r *Request) {
+	e.disturb()
 	r.dropHandOff()
 	e.endLoading(r)
 	r.computed, r.keyed = r.load.tokens, r.load.tokens

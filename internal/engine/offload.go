@@ -46,7 +46,7 @@ func (e *Engine) prefillTime(from, to int) clock.Time {
 		batch.AddPrefill(from, min(chunk, to-from), e.replica.Window)
 		total = min(total+e.model.Cost(batch), clock.Never)
 	}
-	return clock.Seconds(total.Seconds() * e.slowdown)
+	return e.slowed(total)
 }
 
 // fetch starts the load that planFetch chose, if it may.

@@ -9,7 +9,7 @@ import (
 
 // parking holds the requests for which the next steps only add a token. It
 // keeps them as sums, and wakes each for the next step in which more happens:
-// it finishes, fills a block that others could hit, begins its answer or reaches the window.
+// it finishes, begins its answer or reaches the window.
 type parking struct {
 	count    int
 	context  int // tokens that they attend to in the next step
@@ -19,6 +19,10 @@ type parking struct {
 	// crossing counts those that need a new block in a step, by its number modulo the block size.
 	crossing []int32
 	phase    int // that of the next step to be committed
+
+	// sharers lists those whose blocks others could hit, in running order, by the phase in which they fill one.
+	sharers [][]*Request
+	sharing int
 
 	groups  []group
 	wakeups requestHeap // by step, then running order
@@ -33,15 +37,40 @@ type group struct {
 // demand counts the blocks that parked requests need in the next step.
 func (p *parking) demand() int { return int(p.crossing[p.phase]) }
 
+// filling lists the parked requests that fill a block in the next step which others could hit.
+func (p *parking) filling() []*Request {
+	if p.sharing == 0 {
+		return nil
+	}
+	return p.sharers[p.phase]
+}
+
+// registerFilled puts in the prefix cache the blocks that parked requests fill in the step of that number.
+func (e *Engine) registerFilled(requests []*Request, step int64) {
+	for _, r := range requests {
+		e.cache.Register(&r.table, e.fullBlocks(r.total+int(step-r.parkedAt)))
+	}
+}
+
 // advance gives every parked request a token.
-func (p *parking) advance(gap clock.Time) {
+func (p *parking) advance() {
 	p.context += p.count
 	p.windowed += p.growing
 	if p.phase++; p.phase == len(p.crossing) {
 		p.phase = 0
 	}
+}
+
+// reportGaps tells each group of a stretch of steps, whose times never fall.
+func (p *parking) reportGaps(gaps []clock.Time) {
 	for _, g := range p.groups {
-		g.gaps.Gap(gap, g.count)
+		if rising, ok := g.gaps.(call.RisingGaps); ok {
+			rising.RisingGaps(gaps, g.count)
+			continue
+		}
+		for _, gap := range gaps {
+			g.gaps.Gap(gap, g.count)
+		}
 	}
 }
 
@@ -81,9 +110,6 @@ func (e *Engine) quietSteps(r *Request) int {
 	}
 	if e.replica.Window > r.total {
 		steps = min(steps, e.replica.Window-r.total)
-	}
-	if filling := e.fullBlocks(r.computed) + 1; filling <= r.table.Shared() {
-		steps = min(steps, filling*e.replica.BlockSize-r.total)
 	}
 	return steps
 }
@@ -125,17 +151,62 @@ func (e *Engine) tally(r *Request, sign int, growing bool) {
 		phase -= size
 	}
 	p.crossing[phase] += int32(sign)
+	if r.table.SharesReply() {
+		p.noteSharer(r, sign, phase)
+	}
+}
+
+// noteSharer lists a request under the phase before that in which it needs a block, or takes it off.
+func (p *parking) noteSharer(r *Request, sign, phase int) {
+	if p.sharers == nil {
+		p.sharers = make([][]*Request, len(p.crossing))
+	}
+	if phase == 0 {
+		phase = len(p.crossing)
+	}
+	sharers := &p.sharers[phase-1]
+	if p.sharing += sign; sign > 0 {
+		*sharers = insertInOrder(*sharers, r)
+	} else {
+		*sharers = without(*sharers, r)
+	}
+}
+
+func insertInOrder(requests []*Request, r *Request) []*Request {
+	i := len(requests)
+	requests = append(requests, r)
+	for ; i > 0 && requests[i-1].admitted > r.admitted; i-- {
+		requests[i] = requests[i-1]
+	}
+	requests[i] = r
+	return requests
+}
+
+func without(requests []*Request, r *Request) []*Request {
+	i := slices.Index(requests, r)
+	return append(requests[:i], requests[i+1:]...)
 }
 
 // activate unparks a request into its place among the active.
 func (e *Engine) activate(r *Request) {
 	e.unpark(r)
-	i := len(e.active)
-	e.active = append(e.active, r)
-	for ; i > 0 && e.active[i-1].admitted > r.admitted; i-- {
-		e.active[i] = e.active[i-1]
+	e.active = insertInOrder(e.active, r)
+}
+
+// feedsQueue reports whether the first in the queue could hit blocks that a parked request is yet to fill.
+func (e *Engine) feedsQueue() bool {
+	first := e.waiting.front()
+	if e.parked.sharing == 0 || first == nil || !first.opened || e.stalls.current == onSlot {
+		return false
 	}
-	e.active[i] = r
+	for _, sharers := range e.parked.sharers {
+		for _, r := range sharers {
+			if first.table.Continues(&r.table) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // wakeDue activates the requests that this step matters to.
@@ -145,8 +216,11 @@ func (e *Engine) wakeDue() {
 	}
 }
 
-// wakeCrossing activates the requests that need a block in this step.
-func (e *Engine) wakeCrossing() {
+// wakeCacheUsers activates the requests that need or fill a block in this step.
+func (e *Engine) wakeCacheUsers() {
+	for len(e.parked.filling()) > 0 {
+		e.activate(e.parked.filling()[0])
+	}
 	for r := e.running.Front(); e.parked.demand() > 0; r = r.place.Next() {
 		if r.state == parked && uint32(r.computed+int(e.counted.Steps-r.parkedAt))%uint32(e.replica.BlockSize) == 0 {
 			e.activate(r)
@@ -159,8 +233,7 @@ func (e *Engine) leaveBatch(r *Request) {
 	if r.state == parked {
 		e.unpark(r)
 	} else {
-		i := slices.Index(e.active, r)
-		e.active = slices.Delete(e.active, i, i+1)
+		e.active = without(e.active, r)
 	}
 	e.running.Remove(&r.place)
 }

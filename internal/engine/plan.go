@@ -10,6 +10,7 @@ func (e *Engine) planParked() bool {
 		return false
 	}
 	e.cache.Take(p.demand())
+	e.registerFilled(p.filling(), e.counted.Steps)
 	e.batch = latency.Batch{Decodes: p.count, DecodeContext: p.context, DecodeWindowed: p.windowed}
 	return true
 }
@@ -28,7 +29,7 @@ func (e *Engine) plan() bool {
 	} else {
 		e.admit(budget)
 	}
-	e.settled = !preempted && len(e.active) == 0 && (e.rules.chunking || e.waiting.len() == 0)
+	e.settled = !preempted && len(e.active) == 0 && (e.rules.chunking || e.waiting.len() == 0) && !e.feedsQueue()
 	e.sumBatch()
 	return preempted || e.running.Len() > 0
 }
@@ -64,17 +65,18 @@ func (e *Engine) dropAborted() {
 // only when all ahead of it have all that they want, and wants never grow, so
 // the budget can fall short for the last request alone.
 func (e *Engine) grantRunning() int {
-	if demand := e.parked.demand(); demand > 0 {
-		if demand+e.activeDemand() > e.cache.Free() {
-			e.wakeCrossing() // order now decides who is preempted
-		} else {
-			e.cache.Take(demand)
-		}
+	p := &e.parked
+	if p.demand()+len(p.filling()) > 0 && p.demand()+e.activeDemand() > e.cache.Free() {
+		e.wakeCacheUsers() // order now decides who is preempted
 	}
-	spent := 0
+	e.cache.Take(p.demand())
+	spent, filling := 0, p.filling()
 	for i := 0; i < len(e.active); i++ {
 		r := e.active[i]
-		tokens := min(e.want(r), e.replica.MaxBatchedTokens-e.parked.count-spent)
+		for ; len(filling) > 0 && filling[0].admitted < r.admitted; filling = filling[1:] {
+			e.registerFilled(filling[:1], e.counted.Steps) // a hit takes the copy that was registered first
+		}
+		tokens := min(e.want(r), e.replica.MaxBatchedTokens-p.count-spent)
 		if tokens == 0 {
 			break
 		}
@@ -94,7 +96,8 @@ func (e *Engine) grantRunning() int {
 		e.grant(r, tokens)
 		spent += tokens
 	}
-	return e.replica.MaxBatchedTokens - e.parked.count - spent
+	e.registerFilled(filling, e.counted.Steps)
+	return e.replica.MaxBatchedTokens - p.count - spent
 }
 
 // activeDemand is the most blocks that the active requests can need in this step.

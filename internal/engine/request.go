@@ -105,6 +105,7 @@ func (e *Engine) outputLimit(c *call.Call) int {
 // Submit starts a call from its first token. It adds to the record's waits and
 // preemptions, and sets Scheduled, Cached, First and Answer unless an earlier stay did.
 func (e *Engine) Submit(c *call.Call) *Request {
+	e.disturb()
 	now, input := e.loop.Now(), c.Record.Input
 	e.tokenizerFree = min(max(now, e.tokenizerFree)+e.replica.FrontEndPerToken*clock.Time(input), clock.Never)
 
@@ -147,6 +148,7 @@ func (e *Engine) leaveFrontEnd(r *Request) {
 // vLLM, a running request keeps its slot and blocks until the step under way ends.
 func (r *Request) Abort() {
 	e := r.engine
+	e.disturb()
 	r.dropHandOff()
 	switch r.state {
 	case inFrontEnd:
@@ -199,8 +201,8 @@ func (e *Engine) recycle(r *Request) {
 // Kill aborts every request and empties the cache, after which the engine can be used
 // again. It returns the calls, with those that were waiting elsewhere for KV from this one.
 func (e *Engine) Kill() []*call.Call {
-	e.counted.Busy = e.Counters().Busy
-	e.stepping, e.tokenizerFree = false, 0
+	e.disturb()
+	e.tokenizerFree = 0
 	if e.awake && e.timer.Armed() {
 		e.timer.ResetLast(e.loop.Now()) // to find nothing left, and sleep
 	}
@@ -228,6 +230,12 @@ func (e *Engine) Kill() []*call.Call {
 		for r := first(); r != nil; r = first() {
 			abort(r)
 		}
+	}
+	if e.stepping { // the parked have taken this step's blocks
+		e.stepping = false
+		e.counted.Steps++
+		e.counted.Busy += e.loop.Now() - e.stepStart
+		e.parked.advance()
 	}
 	e.dropAborted()
 	e.cache.Clear()

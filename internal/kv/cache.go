@@ -80,11 +80,11 @@ func (c *Cache) Take(blocks int) {
 	}
 }
 
-// Clear forgets every block, once all tables have been released. That frees
-// those too that were taken for a step which never ended.
+// Clear forgets every block that no request holds.
 func (c *Cache) Clear() {
-	c.Take(c.free)
-	c.free, c.blank = c.Blocks, c.Blocks
+	free := c.free
+	c.Take(free)
+	c.free, c.blank = free, free
 }
 
 // evict makes up for the blank blocks that Take lacked.

@@ -7,7 +7,8 @@ import "github.com/loadline/loadline/internal/call"
 type Table struct {
 	spans []Span // of the prompt and the reply
 	// shared counts the blocks before the first private segment.
-	shared int32
+	shared      int32
+	sharesReply bool
 	// findable counts the spans that may be in the index: the shared ones, or all after a Suspend.
 	findable int
 
@@ -25,7 +26,7 @@ type hold struct {
 
 // Open readies an empty table for a text.
 func (c *Cache) Open(t *Table, prompt []call.Segment, reply call.Segment) {
-	t.spans, t.shared, t.findable = t.spans[:0], 0, 0
+	t.spans, t.shared, t.findable, t.sharesReply = t.spans[:0], 0, 0, false
 	if !c.PrefixCaching {
 		return
 	}
@@ -41,10 +42,17 @@ func (c *Cache) Open(t *Table, prompt []call.Segment, reply call.Segment) {
 			t.shared, t.findable = at.blocks, len(t.spans)
 		}
 	}
+	t.sharesReply = !private
 }
 
-// Shared counts the leading blocks that Register must hear of as they fill.
-func (t *Table) Shared() int { return int(t.shared) }
+// SharesReply reports whether others could hit the reply's blocks, so that Register must hear of each as it fills.
+func (t *Table) SharesReply() bool { return t.sharesReply }
+
+// Continues reports whether the table's text runs into the last node of another's.
+func (t *Table) Continues(other *Table) bool {
+	last := len(other.spans) - 1
+	return last >= 0 && last < len(t.spans) && t.spans[last].Key == other.spans[last].Key
+}
 
 // Lookup counts the leading blocks of the table's text that are cached, up to limit.
 func (c *Cache) Lookup(t *Table, limit int) int {

@@ -213,6 +213,14 @@ func (t *decodeTable) Cost(b *Batch) clock.Time {
 	if b.Prefills|b.Drafts != 0 || uint(b.Decodes) >= uint(len(t.byDecodes)) {
 		return t.fitted.Cost(b)
 	}
-	times := &t.byDecodes[b.Decodes]
-	return clock.Time(slower(times.base+float64(b.DecodeContext)*t.perContext[0]+float64(b.DecodeWindowed)*t.perContext[1], times.floor))
+	curve, _ := t.Curve(b.Decodes)
+	return curve.At(b.DecodeContext, b.DecodeWindowed)
+}
+
+func (t *decodeTable) Curve(decodes int) (Curve, bool) {
+	if decodes >= len(t.byDecodes) {
+		return Curve{}, false
+	}
+	times := &t.byDecodes[decodes]
+	return Curve{{times.base, t.perContext[0], t.perContext[1]}, {base: times.floor}}, true
 }

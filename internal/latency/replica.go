@@ -51,6 +51,7 @@ func pairs(n, window int) int {
 }
 
 // A StepModel says how long a step takes. It is safe for concurrent use.
+// More context never makes a step shorter: an engine relies on that to set its timers.
 type StepModel interface {
 	Cost(*Batch) clock.Time
 }

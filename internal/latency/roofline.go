@@ -54,18 +54,30 @@ func newRoofline(m *Machine, t *scenario.Timing) *roofline {
 }
 
 func (r *roofline) Cost(b *Batch) clock.Time {
-	samples, context, windowed := float64(b.Decodes), float64(b.DecodeContext), float64(b.DecodeWindowed)
-	compute := samples*(r.perToken+r.perSample) + context*r.perDecodePair[0] + windowed*r.perDecodePair[1]
-	memory := r.weights + samples*r.perState + context*r.perContext[0] + windowed*r.perContext[1]
+	curve := r.curve(b.Decodes, b.Decodes+b.Drafts+b.PrefillTokens)
 	if b.Prefills+b.Drafts > 0 {
-		compute += float64(b.PrefillTokens+b.Drafts)*r.perToken + float64(b.Prefills+b.Drafts)*r.perSample +
-			float64(b.PrefillPairs)*r.perPair[0] + float64(b.PrefillWindowedPairs)*r.perPair[1]
-		memory += float64(b.Prefills)*r.perState + float64(b.PrefillContext)*r.perPrefillContext
+		curve[0].base += giga * (float64(b.PrefillTokens+b.Drafts)*r.perToken + float64(b.Prefills+b.Drafts)*r.perSample +
+			float64(b.PrefillPairs)*r.perPair[0] + float64(b.PrefillWindowedPairs)*r.perPair[1])
+		curve[1].base += giga * (float64(b.Prefills)*r.perState + float64(b.PrefillContext)*r.perPrefillContext)
+		if slower(curve[0].base, curve[1].base) > float64(clock.Never/2) {
+			return clock.Never
+		}
 	}
+	return curve.At(b.DecodeContext, b.DecodeWindowed)
+}
+
+func (r *roofline) Curve(decodes int) (Curve, bool) { return r.curve(decodes, decodes), true }
+
+// curve has a line for the decodes' arithmetic, and one for their memory traffic with the weights that so many tokens read.
+func (r *roofline) curve(decodes, tokens int) Curve {
+	compute, memory := float64(decodes)*(r.perToken+r.perSample), r.weights+float64(decodes)*r.perState
 	if r.experts > 0 {
-		memory -= r.experts * math.Expm1(r.logMissed*float64(b.Decodes+b.Drafts+b.PrefillTokens))
+		memory -= r.experts * math.Expm1(r.logMissed*float64(tokens))
 	}
-	return clock.Seconds(slower(compute, memory))
+	return Curve{
+		{compute*giga + 0.5, r.perDecodePair[0] * giga, r.perDecodePair[1] * giga},
+		{memory*giga + 0.5, r.perContext[0] * giga, r.perContext[1] * giga},
+	}
 }
 
 // slower is max for times, without the built-in's care for NaN, which costs on the hottest path.

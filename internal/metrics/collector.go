@@ -55,6 +55,9 @@ func (c *Collector) Group(labels result.Labels) *Group {
 // Gap counts gaps between tokens.
 func (g *Group) Gap(gap clock.Time, count int) { g.Latencies[ITL].Add(gap, count) }
 
+// RisingGaps implements call.RisingGaps.
+func (g *Group) RisingGaps(gaps []clock.Time, count int) { g.Latencies[ITL].AddRising(gaps, count) }
+
 // Add counts a request that has ended.
 func (g *Group) Add(r *result.Record) {
 	g.add(r)

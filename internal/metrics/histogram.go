@@ -64,6 +64,28 @@ func (h *Histogram) Add(d clock.Time, n int) {
 	b.excess += excess * int64(n)
 }
 
+// AddRising is Add for each of some positive durations in ascending order. Neighbours mostly share a bucket.
+func (h *Histogram) AddRising(sorted []clock.Time, n int) {
+	for len(sorted) > 0 && n > 0 {
+		first := sorted[0]
+		page, slot, excess := locate(first)
+		low, width := first-clock.Time(excess), clock.Time(1)<<(max(page-1, 0)&63)
+		run := 1
+		for ; run < len(sorted) && sorted[run]-low < width; run++ {
+			excess += int64(sorted[run] - low)
+		}
+		if first < h.min || h.count == 0 {
+			h.min = first
+		}
+		h.max = max(h.max, sorted[run-1])
+		h.count += int64(run * n)
+		b := h.bucket(page, slot)
+		b.count += int64(run * n)
+		b.excess += excess * int64(n)
+		sorted = sorted[run:]
+	}
+}
+
 func (h *Histogram) bucket(page, slot int) *bucket {
 	if h.pages[page] == nil {
 		h.pages[page] = new([pageSize]bucket)
