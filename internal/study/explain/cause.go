@@ -1,0 +1,112 @@
+package explain
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/loadline/loadline/scenario"
+)
+
+// A Cause is what mainly makes the slow requests slow.
+type Cause string
+
+// The causes.
+const (
+	BatchCap      Cause = "batch_cap"
+	KVShortage    Cause = "kv_shortage"
+	LongPrefills  Cause = "long_prefills"
+	RouterHerding Cause = "router_herding"
+	SlowTier      Cause = "slow_tier"
+	SlowHandOff   Cause = "slow_hand_off"
+	GatewayQueue  Cause = "gateway_queue"
+	FrontEnd      Cause = "front_end"
+	Network       Cause = "network"
+	Compute       Cause = "compute"
+)
+
+var statements = map[Cause]string{
+	BatchCap:      "the batch cap: batches were at max_num_seqs, so requests waited for a slot",
+	KVShortage:    "a KV shortage: the cache was full, so requests waited for blocks or were preempted",
+	LongPrefills:  "long prefills: long prompts filled the steps, and held up themselves and others",
+	RouterHerding: "router herding: requests piled up on some replicas while others had room",
+	SlowTier:      "a slow tier: requests waited for their KV to be loaded",
+	SlowHandOff:   "a slow hand-off: requests waited for their KV to reach a decode replica",
+	GatewayQueue:  "the gateway's queue: requests were held there before any replica saw them",
+	FrontEnd:      "the front end: requests waited to be read and tokenized",
+	Network:       "the client's network",
+	Compute:       "the GPUs' speed: the time went into steps, not into any one limit",
+}
+
+const (
+	// longPromptTokens is where one prompt's prefill outlasts several decode steps.
+	longPromptTokens = 2048
+	// herdingGain is the share of the figure that an even router alone must remove.
+	herdingGain = 0.4
+)
+
+func (r *Result) diagnose(s *scenario.Scenario, counter *tailCounter) {
+	r.Cause = r.largestCause(s, counter)
+	for _, remedy := range r.Remedies {
+		if remedy.evensLoad && remedy.MoreLost == 0 && remedy.Change <= -herdingGain {
+			r.Cause = RouterHerding
+		}
+	}
+	findf := func(format string, args ...any) { r.Findings = append(r.Findings, fmt.Sprintf(format, args...)) }
+	findf("The cause is %s.", statements[r.Cause])
+	if r.Summary.Overloaded {
+		findf("The queue never drained: more work arrives than the cluster, as it is set up, can do.")
+	}
+	if counter.slow == counter.all {
+		return
+	}
+	if t := r.Tail; t.ToS-t.FromS < counter.lastSent.Seconds()/2 {
+		findf("Most of the slow requests were sent between %.1f s and %.1f s.", t.FromS, t.ToS)
+	} else {
+		findf("The slow requests are spread over the run.")
+	}
+	if t := r.Tail; t.MeanInputTokens > 2*t.AllMeanInputTokens {
+		findf("Their prompts are long: %.0f tokens against a mean of %.0f.", t.MeanInputTokens, t.AllMeanInputTokens)
+	}
+	for _, name := range slices.Sorted(maps.Keys(counter.byClient)) {
+		if share := float64(counter.byClient[name]) / float64(counter.slow); share >= 0.8 && len(r.Summary.Clients) > 1 {
+			findf("%.0f%% of them belong to the client %s.", 100*share, name)
+		}
+	}
+}
+
+func (r *Result) largestCause(s *scenario.Scenario, counter *tailCounter) Cause {
+	t := &r.Tail
+	prompts, transfer := Compute, SlowHandOff
+	if counter.longestInput >= longPromptTokens {
+		prompts = LongPrefills
+	}
+	if c := r.Summary.Cluster; len(s.Cluster.TierNames()) > 0 && (c.Transfer == nil || busiestTier(r) >= c.Transfer.Busy) {
+		transfer = SlowTier
+	}
+	best, bestShare := Compute, t.share(partDecode)
+	for _, candidate := range []struct {
+		cause Cause
+		share float64
+	}{
+		{BatchCap, t.share("slot")},
+		{KVShortage, t.share("kv", "preempted")},
+		{prompts, t.share("budget", "step", partPrefill, partSlowSteps)},
+		{transfer, t.share("transfer")},
+		{GatewayQueue, t.share("gateway")},
+		{FrontEnd, t.share("front_end")},
+		{Network, t.share(partNetwork)},
+	} {
+		if candidate.share > bestShare {
+			best, bestShare = candidate.cause, candidate.share
+		}
+	}
+	return best
+}
+
+func busiestTier(r *Result) (busy float64) {
+	for _, tier := range r.Summary.Cluster.Tiers {
+		busy = max(busy, tier.Busy)
+	}
+	return busy
+}

@@ -1,0 +1,111 @@
+package explain
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"github.com/loadline/loadline/internal/badinput"
+	"github.com/loadline/loadline/internal/metrics"
+	"github.com/loadline/loadline/internal/runner"
+	"github.com/loadline/loadline/internal/study"
+	"github.com/loadline/loadline/result"
+	"github.com/loadline/loadline/scenario"
+)
+
+// leastGain is the smallest fall in the figure that counts as help.
+const leastGain = 0.05
+
+// A Remedy is a change to the scenario, and what the same traffic then does.
+type Remedy struct {
+	Title string   `json:"title"`
+	Set   []string `json:"set"` // each as --set takes it
+	Outcome
+	Change float64 `json:"change"` // of the figure: -0.5 is half
+	// MoreLost counts further requests that do not succeed, and so leave the figure.
+	MoreLost int  `json:"more_lost,omitempty"`
+	Helps    bool `json:"helps"`
+
+	evensLoad bool
+}
+
+// An Outcome is what a remedy is judged by.
+type Outcome struct {
+	ValueMs    *float64 `json:"value_ms,omitempty"`
+	TTFTP99Ms  *float64 `json:"ttft_p99_ms,omitempty"`
+	TPOTP99Ms  *float64 `json:"tpot_p99_ms,omitempty"`
+	USDPerHour float64  `json:"usd_per_hour,omitempty"`
+	GPUs       float64  `json:"gpus"`
+	MeetsSLOs  *bool    `json:"meets_slos,omitempty"` // absent if there are none
+	Overloaded bool     `json:"overloaded,omitempty"`
+
+	lost int
+}
+
+func (t target) outcome(summary *result.Summary, counts *metrics.Collector) Outcome {
+	r, cost := summary.Requests, summary.Cluster.Cost
+	o := Outcome{
+		ValueMs: t.value(counts), USDPerHour: cost.USDPerHour, GPUs: cost.MeanGPUs,
+		Overloaded: summary.Overloaded, lost: r.Total - r.OK - r.Canceled,
+	}
+	if summary.TTFT != nil {
+		o.TTFTP99Ms = &summary.TTFT.P99
+	}
+	if summary.TPOT != nil {
+		o.TPOTP99Ms = &summary.TPOT.P99
+	}
+	if len(summary.SLOs) > 0 {
+		o.MeetsSLOs = new(summary.Met())
+	}
+	return o
+}
+
+func tryRemedies(ctx context.Context, s *scenario.Scenario, t target, base Outcome) ([]Remedy, error) {
+	remedies, err := candidates(s, t)
+	if err != nil {
+		return nil, err
+	}
+	err = study.Each(ctx, len(remedies), func(ctx context.Context, i int) error { return remedies[i].try(ctx, s, t, base) })
+	remedies = slices.DeleteFunc(remedies, func(r Remedy) bool { return r.ValueMs == nil })
+	slices.SortStableFunc(remedies, func(a, b Remedy) int { return slices.Compare(a.rank(base), b.rank(base)) })
+	return remedies, err
+}
+
+// try leaves the remedy without a value if the scenario cannot take it, as when a layout does not fit.
+func (r *Remedy) try(ctx context.Context, s *scenario.Scenario, t target, base Outcome) error {
+	changed, err := r.applyTo(s)
+	var counts *metrics.Collector
+	var summary *result.Summary
+	if err == nil {
+		summary, err = runner.Run(ctx, changed, runner.Options{OnCounts: func(c *metrics.Collector) { counts = c }})
+	}
+	if badinput.Is(err) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	r.Outcome = t.outcome(summary, counts)
+	r.MoreLost = max(0, r.lost-base.lost)
+	if r.ValueMs != nil && *base.ValueMs > 0 {
+		r.Change = *r.ValueMs / *base.ValueMs - 1
+	}
+	r.Helps = r.Change <= -leastGain && r.MoreLost == 0
+	return nil
+}
+
+// rank sorts the remedies that help first: those that meet the objectives, by
+// cost; then those that stop an overload; then by the figure times the cost.
+func (r *Remedy) rank(base Outcome) []float64 {
+	cost := cmp.Or(r.USDPerHour, r.GPUs) / cmp.Or(base.USDPerHour, base.GPUs, 1)
+	cost = math.Round(cost*100) / 100 // equal fleets differ in the last digits
+	switch {
+	case !r.Helps:
+		return []float64{3, *r.ValueMs}
+	case r.MeetsSLOs != nil && *r.MeetsSLOs && !r.Overloaded:
+		return []float64{0, cost, *r.ValueMs}
+	case !r.Overloaded:
+		return []float64{1, cost * *r.ValueMs}
+	}
+	return []float64{2, cost * *r.ValueMs}
+}
