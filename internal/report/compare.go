@@ -1,0 +1,73 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/loadline/loadline/internal/study"
+	"github.com/loadline/loadline/internal/study/compare"
+)
+
+// Comparison adds saved runs side by side.
+func (p *Page) Comparison(r *compare.Result) {
+	var runs, differences, figures [][]string
+	names, columns := []string{"Differs in"}, []string{"Figure ± 95%"}
+	for i, run := range r.Runs {
+		runs = append(runs, []string{run.Name, Title(run.Summary), Outcomes(run.Summary.Requests), Seconds(run.Summary.DurationS)})
+		if names, columns = append(names, run.Name), append(columns, run.Name); i > 0 {
+			columns = append(columns, "change [95%]")
+		}
+	}
+	p.Table([]string{"Run", "what", "requests", "lasted"}, runs)
+	for _, d := range r.Differences[:min(len(r.Differences), mostRowsShown)] {
+		row := []string{d.Path}
+		for _, value := range d.Values {
+			row = append(row, cmp.Or(value, "unset"))
+		}
+		differences = append(differences, row)
+	}
+	p.Table(names, differences)
+	if more := len(r.Differences) - mostRowsShown; more > 0 {
+		p.Linef("and %d more, which --json lists", more)
+	}
+	for _, m := range r.Metrics {
+		row := []string{m.Name}
+		for i, v := range m.Values {
+			if row = append(row, ComparedValue(v.Value, m.Unit)); i > 0 {
+				row = append(row, ComparedChange(v.Change))
+			}
+		}
+		figures = append(figures, row)
+	}
+	p.Table(columns, figures)
+	if len(r.Regressions) > 0 {
+		p.Headingf("Regressions")
+	}
+	for _, regression := range r.Regressions {
+		p.Linef("%s", regression)
+	}
+}
+
+// ComparedValue writes a figure with the half-width of its interval.
+func ComparedValue(v *study.Interval, unit string) string {
+	switch {
+	case v == nil:
+		return Absent
+	case v.High == nil:
+		return Measure(v.Mean, unit)
+	case unit == "share":
+		return Percent(v.Mean) + " ± " + Number(100*(*v.High-v.Mean))
+	}
+	return Measure(v.Mean, unit) + " ± " + Number(*v.High-v.Mean)
+}
+
+// ComparedChange writes a relative change with its interval.
+func ComparedChange(change *study.Interval) string {
+	switch {
+	case change == nil:
+		return Absent
+	case change.Low == nil:
+		return Change(change.Mean)
+	}
+	return fmt.Sprintf("%s [%+.1f, %+.1f]", Change(change.Mean), 100**change.Low, 100**change.High)
+}

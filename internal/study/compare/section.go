@@ -1,0 +1,74 @@
+package compare
+
+import (
+	"os"
+	"path/filepath"
+
+	"github.com/loadline/loadline/internal/clock"
+	"github.com/loadline/loadline/internal/metrics"
+	"github.com/loadline/loadline/internal/store"
+	"github.com/loadline/loadline/result"
+)
+
+// sectionCount stretches of a run stand in for repeats of it. Single requests
+// cannot, since those that share a queue are alike, and would give intervals far too narrow.
+const sectionCount = 10
+
+// A section holds the figures of one stretch of a run.
+type section = result.Figures
+
+func load(path string) (run Run, err error) {
+	run.Name = filepath.Clean(path)
+	info, err := os.Stat(path)
+	if isSaved := filepath.Base(path) == store.SummaryFile && store.IsFolder(filepath.Dir(path)); err == nil && !info.IsDir() && !isSaved {
+		run.Summary, err = store.ReadSummary(path)
+		return run, err
+	}
+	saved, err := store.Open(path)
+	if err != nil {
+		return run, err
+	}
+	run.Name, run.Summary, run.settings = filepath.Clean(saved.Dir), saved.Summary, map[string]string{}
+	for _, setting := range saved.Scenario.Settings() {
+		run.settings[setting.Path] = setting.Value
+	}
+	run.sections, err = sectionsOf(saved)
+	return run, err
+}
+
+// sectionsOf divides the measured requests equally, in the order in which they ended.
+func sectionsOf(saved *store.Results) ([]section, error) {
+	var counts [sectionCount]*metrics.Collector
+	for i := range counts {
+		counts[i] = metrics.NewCollector(saved.Scenario)
+	}
+	seen, total := 0, max(1, saved.Summary.Requests.Total)
+	err := saved.Records(func(r *result.Record) {
+		if !r.Warmup {
+			counts[min(seen*sectionCount/total, sectionCount-1)].Group(r.Labels).Add(r)
+			seen++
+		}
+	})
+	sections := make([]section, sectionCount)
+	var previousEnd clock.Time
+	for i, c := range counts {
+		totals := c.Totals(nil)
+		if i > 0 { // its rates are over the time since the section before it ended
+			totals.FirstDue = previousEnd
+		}
+		sections[i], previousEnd = totals.Figures(), max(previousEnd, totals.LastDone)
+	}
+	return sections, err
+}
+
+// samples is a figure in each section, or nil unless all have enough requests for it.
+func (r *Run) samples(f figure) (samples []float64) {
+	for i := range r.sections {
+		value, ok := f.of(&r.sections[i])
+		if !ok || int64(r.sections[i].Requests.Total) < f.fewest {
+			return nil
+		}
+		samples = append(samples, value)
+	}
+	return samples
+}

@@ -1,0 +1,76 @@
+package compare
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/loadline/loadline/internal/badinput"
+)
+
+// A Threshold is how much worse than in the first run a figure may be.
+type Threshold struct {
+	figure figure // with no name, it applies to all the usual ones
+	share  float64
+}
+
+// ParseThreshold reads 10%, or ttft.p99=10%.
+func ParseThreshold(text string) (t Threshold, err error) {
+	name, amount, named := strings.Cut(strings.ToLower(strings.ReplaceAll(text, " ", "")), "=")
+	if !named {
+		amount = name
+	} else if t.figure, err = figureNamed(name); err != nil {
+		return t, badinput.At("--threshold", 0, "", "%v", err)
+	}
+	digits, isPercent := strings.CutSuffix(amount, "%")
+	percent, err := strconv.ParseFloat(digits, 64)
+	if !isPercent || err != nil || !(percent >= 0) || math.IsInf(percent, 0) {
+		return t, badinput.At("--threshold", 0, "", "%q is not a threshold; write it like 10%% or ttft.p99=10%%", text)
+	}
+	t.share = percent / 100
+	return t, nil
+}
+
+// hold notes each run in which the metric is worse than the threshold allows.
+func (r *Result) hold(m Metric, t Threshold) error {
+	base := m.Values[0].Value
+	switch {
+	case t.figure.name != "" && t.figure.name != m.Name:
+		return nil
+	case base == nil && t.figure.name != "":
+		return badinput.At("--threshold", 0, "", "%s has no %s to compare with", r.Runs[0].Name, m.Name)
+	case base == nil:
+		return nil
+	}
+	for i, v := range m.Values[1:] {
+		if complaint := t.judge(m, base.Mean, v); complaint != "" {
+			r.Regressions = append(r.Regressions, fmt.Sprintf("%s: %s %s.", r.Runs[1+i].Name, m.Name, complaint))
+		}
+	}
+	return nil
+}
+
+func (t Threshold) judge(m Metric, base float64, v Value) string {
+	if v.Value == nil {
+		return "has no value"
+	}
+	worse := v.Value.Mean - base
+	if m.HigherIsBetter {
+		worse = -worse
+	}
+	if m.Unit == "share" { // in points, since a share is often 0 at first
+		if worse > t.share {
+			return fmt.Sprintf("is %.1f points worse, past the threshold of %g", 100*worse, 100*t.share)
+		}
+		return ""
+	}
+	if !(worse/base > t.share) {
+		return ""
+	}
+	complaint := fmt.Sprintf("is %.1f%% worse, past the threshold of %g%%", 100*worse/base, 100*t.share)
+	if v.Change != nil && v.Change.Low != nil && !v.Change.Excludes(0) {
+		complaint += ", though the runs are too short to rule out noise"
+	}
+	return complaint
+}
