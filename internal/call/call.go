@@ -63,6 +63,8 @@ type Call struct {
 	// Record arrives with its identity, Due, Sent and Input filled in, and its other
 	// times Unknown. The target fills in the rest, and corrects what it knows better.
 	Record result.Record
+	// WaitAtFirst is Record.Wait as it stood at the first token of a simulated call.
+	WaitAtFirst result.Wait
 
 	Watcher              Watcher
 	WantFirst, WantToken bool

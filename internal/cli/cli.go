@@ -46,11 +46,11 @@ func Main(ctx context.Context, argv []string, stdout, stderr io.Writer) int {
 	if err != nil && !started && !badinput.Is(err) {
 		err = badinput.Errorf("%s\nSee '%s --help'.", strings.TrimSpace(err.Error()), cmd.CommandPath())
 	}
-	return int(explain(err, stderr))
+	return int(showError(err, stderr))
 }
 
-// explain shows an error that has not been shown, and gives its exit code.
-func explain(err error, stderr io.Writer) exitCode {
+// showError shows an error that has not been shown, and gives its exit code.
+func showError(err error, stderr io.Writer) exitCode {
 	if code, shown := errors.AsType[exitCode](err); shown || err == nil {
 		return code
 	}

@@ -15,8 +15,12 @@ func verbGroups() []verbGroup {
 			newBench(),
 			newServe(),
 		}},
-		{"Ask a question", []*cobra.Command{}},
-		{"Read results", []*cobra.Command{}},
+		{"Ask a question", []*cobra.Command{
+			newExplain(),
+		}},
+		{"Read results", []*cobra.Command{
+			newCompare(),
+		}},
 		{"Check against reality", []*cobra.Command{
 			newValidate(),
 		}},

@@ -102,7 +102,7 @@ func (e *Engine) recordTokens(r *Request, first bool) {
 	}
 	r.lastToken = now
 	if first = c.Record.First == result.Unknown; first {
-		c.Record.First = now
+		c.Record.First, c.WaitAtFirst = now, c.Record.Wait
 	}
 	if r.output > c.Reasoning && c.Record.Answer == result.Unknown {
 		c.Record.Answer = now

@@ -36,8 +36,23 @@ func goalsOf(s *scenario.Scenario) []goal {
 }
 
 func (g goal) covers(l result.Labels) bool {
-	return (g.client == "" || g.client == l.Client) && (g.class == "" || g.class == l.Class) &&
-		(g.Scope == "" || slices.Contains([]string{l.Client, l.Class, l.Tenant, l.Stage}, g.Scope))
+	return (g.client == "" || g.client == l.Client) && (g.class == "" || g.class == l.Class) && InScope(g.Scope, l)
+}
+
+// InScope reports whether an objective's scope takes in the requests with these labels.
+func InScope(scope string, l result.Labels) bool {
+	return scope == "" || scope == l.Client || scope == l.Class || scope == l.Tenant || scope == l.Stage
+}
+
+// StatisticMs is the mean, percentile or maximum that an objective names.
+func (h *Histogram) StatisticMs(o scenario.Objective) float64 {
+	if q, isPercentile := o.Quantile(); isPercentile {
+		return h.QuantileMs(q)
+	}
+	if o.Statistic == "max" {
+		return h.QuantileMs(1)
+	}
+	return h.MeanMs()
 }
 
 func (g goal) title() string {
@@ -116,10 +131,7 @@ func (c *Collector) judgeLatency(summary *result.Summary, g goal, l Latency, tot
 	}
 	q, isPercentile := g.Quantile()
 	if !isPercentile {
-		value = new(h.MeanMs())
-		if g.Statistic == "max" {
-			value = new(h.QuantileMs(1))
-		}
+		value = new(h.StatisticMs(g.Objective))
 		if lost > 0 && !c.allowsErrors(g) {
 			warnf(summary, "The objective %s counts as missed, because %d of %d did not succeed; add an error_rate objective to allow some.", g.title(), lost, judged)
 			return value, false

@@ -42,7 +42,7 @@ func (e entries) apply(named *Node, forAll []*Node) error {
 // declare adds the named entries, in place of an unnamed one that nobody has touched.
 func (e entries) declare(named *Node) error {
 	unnamed := reflect.ValueOf(e.field.each)
-	_, written := e.patcher.origins[join(e.path, e.field.each)]
+	_, written := e.patcher.origins[Join(e.path, e.field.each)]
 	if entry := e.value.MapIndex(unnamed); entry.IsValid() && !written && len(named.Children) > 0 &&
 		equal(entry.Elem(), defaultOf(entry.Type().Elem())) {
 		e.value.SetMapIndex(unnamed, reflect.Value{})
@@ -53,7 +53,7 @@ func (e entries) declare(named *Node) error {
 		}
 		// A slip in a dotted path would otherwise add an entry in silence.
 		if near, ok := badinput.Nearest(child.Key, e.names()); ok && child.partial && len(child.Key) > 3 {
-			return child.Errorf(e.path, "nothing is named %q; did you mean %q? To add it, write %s={…}", child.Key, near, join(e.path, child.Key))
+			return child.Errorf(e.path, "nothing is named %q; did you mean %q? To add it, write %s={…}", child.Key, near, Join(e.path, child.Key))
 		}
 		e.add(child.Key, child.Origin)
 	}
@@ -65,7 +65,7 @@ func (e entries) add(name string, at Origin) {
 		e.value.Set(reflect.MakeMap(e.value.Type()))
 	}
 	e.value.SetMapIndex(reflect.ValueOf(name), newDefault(e.value.Type().Elem().Elem()).Addr())
-	e.patcher.origins[join(e.path, name)] = at
+	e.patcher.origins[Join(e.path, name)] = at
 }
 
 func (e entries) names() []string {
@@ -96,16 +96,16 @@ func (e entries) spreadKey(f *field, n *Node) error {
 	names := e.names()
 	if f.spread == "refuse" && len(names) > 1 {
 		return n.Errorf(f.key, "this could mean any of %s; say which, as in %s",
-			strings.Join(names, ", "), join(join(e.path, names[0]), f.key))
+			strings.Join(names, ", "), Join(Join(e.path, names[0]), f.key))
 	}
 	shares := e.shares(names, f)
 	for i, name := range names {
-		path := join(e.path, name)
+		path := Join(e.path, name)
 		if _, known := e.patcher.origins[path]; !known {
 			e.patcher.origins[path] = n.Origin
 		}
 		v := e.fieldOf(name, f)
-		if err := e.patcher.apply(v, f, n, join(path, f.key)); err != nil {
+		if err := e.patcher.apply(v, f, n, Join(path, f.key)); err != nil {
 			return err
 		}
 		if shares != nil {
@@ -146,8 +146,8 @@ func unknownKey(t reflect.Type, n *Node, path string) error {
 	for _, option := range optionsOf(t) {
 		key := strings.ReplaceAll(n.Key, "-", "_")
 		if strings.HasSuffix(option.Path, "."+key) || option.Flag == strings.ReplaceAll(key, "_", "-") {
-			return n.Errorf(join(path, n.Key), "unknown key; did you mean %s?", strings.TrimPrefix(path+"."+option.ShortPath, "."))
+			return n.Errorf(Join(path, n.Key), "unknown key; did you mean %s?", strings.TrimPrefix(path+"."+option.ShortPath, "."))
 		}
 	}
-	return n.Errorf(join(path, n.Key), "unknown key; %s", badinput.Suggest(n.Key, keys))
+	return n.Errorf(Join(path, n.Key), "unknown key; %s", badinput.Suggest(n.Key, keys))
 }

@@ -58,7 +58,7 @@ func (l *lister) list(t reflect.Type, path, shortPath string) {
 	}
 	l.open = append(l.open, t)
 	for _, f := range fieldsOf(t) {
-		l.add(f, join(path, f.key), join(shortPath, f.key), shortPath)
+		l.add(f, Join(path, f.key), Join(shortPath, f.key), shortPath)
 	}
 	l.open = l.open[:len(l.open)-1]
 }
@@ -74,7 +74,7 @@ func (l *lister) add(f *field, path, shortPath, parentShortPath string) {
 	t := indirect(f.typ)
 	for !isUnit(t) && (t.Kind() == reflect.Map || t.Kind() == reflect.Slice) {
 		step := map[reflect.Kind]string{reflect.Map: "NAME", reflect.Slice: "N"}[t.Kind()]
-		path, shortPath, t = join(path, step), join(shortPath, step), indirect(t.Elem())
+		path, shortPath, t = Join(path, step), Join(shortPath, step), indirect(t.Elem())
 	}
 	if f.each != "" {
 		shortPath = parentShortPath

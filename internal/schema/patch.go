@@ -105,12 +105,12 @@ func (p *patcher) applyList(v reflect.Value, f *field, n *Node, path string) err
 		if err != nil || i < 0 || i >= v.Len() {
 			return n.Errorf(path, "this list has %d items, numbered from 0; %q is not one of them", v.Len(), step.Key)
 		}
-		return p.apply(v.Index(i), f, step, join(path, step.Key))
+		return p.apply(v.Index(i), f, step, Join(path, step.Key))
 	}
 	p.replace(v, n, path)
 	for i, item := range listItems(n, v.Type().Elem()) {
 		v.Set(reflect.Append(v, newDefault(v.Type().Elem())))
-		if err := p.apply(v.Index(i), f, item, join(path, strconv.Itoa(i))); err != nil {
+		if err := p.apply(v.Index(i), f, item, Join(path, strconv.Itoa(i))); err != nil {
 			return err
 		}
 	}
@@ -147,7 +147,7 @@ func (p *patcher) applyMap(v reflect.Value, f *field, n *Node, path string) erro
 		return n.Errorf(path, "write a name for each entry, like {first: …, second: …}")
 	}
 	for _, child := range n.Children {
-		if err := p.applyEntry(v, f, child, join(path, child.Key)); err != nil {
+		if err := p.applyEntry(v, f, child, Join(path, child.Key)); err != nil {
 			return err
 		}
 	}
@@ -181,7 +181,7 @@ func (p *patcher) applyEntry(m reflect.Value, f *field, n *Node, path string) er
 
 func (p *patcher) applyStruct(v reflect.Value, n *Node, path string) error {
 	if short := shortField(v.Type()); short != nil && n.Kind != Mapping {
-		return p.apply(v.FieldByIndex(short.index), short, n, join(path, short.key))
+		return p.apply(v.FieldByIndex(short.index), short, n, Join(path, short.key))
 	}
 	if n.Kind != Mapping {
 		return n.Errorf(path, "write keys and values here, like `%s: …`", fieldsOf(v.Type())[0].key)
@@ -201,17 +201,17 @@ func (p *patcher) applyStruct(v reflect.Value, n *Node, path string) error {
 		case f == nil:
 			return unknownKey(v.Type(), child, path)
 		case seen[f] != nil:
-			return child.Errorf(join(path, f.key), "this key is already set on line %d; keep one of the two", seen[f].Line)
+			return child.Errorf(Join(path, f.key), "this key is already set on line %d; keep one of the two", seen[f].Line)
 		}
 		if seen[f] = child; f == each {
 			continue
 		}
-		if err := p.apply(v.FieldByIndex(f.index), f, child, join(path, f.key)); err != nil {
+		if err := p.apply(v.FieldByIndex(f.index), f, child, Join(path, f.key)); err != nil {
 			return err
 		}
 	}
 	if each == nil {
 		return nil
 	}
-	return entries{p, v.FieldByIndex(each.index), each, join(path, each.key)}.apply(seen[each], forEntries)
+	return entries{p, v.FieldByIndex(each.index), each, Join(path, each.key)}.apply(seen[each], forEntries)
 }

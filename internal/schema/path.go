@@ -72,8 +72,8 @@ func splitOutside(text string, separator rune) []string {
 	return append(parts, strings.TrimSpace(text[start:]))
 }
 
-// join extends a path, quoting a name that holds a dot.
-func join(path, key string) string {
+// Join extends a path, quoting a name that holds a dot.
+func Join(path, key string) string {
 	if strings.Contains(key, ".") {
 		key = `"` + key + `"`
 	}

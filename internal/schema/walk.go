@@ -40,19 +40,19 @@ func (p place) children(yield func(string, place) bool) {
 			def = defaultOf(v.Type())
 		}
 		for _, f := range fieldsOf(v.Type()) {
-			if !yield(f.key, place{join(p.path, f.key), f, v.FieldByIndex(f.index), def.FieldByIndex(f.index)}) {
+			if !yield(f.key, place{Join(p.path, f.key), f, v.FieldByIndex(f.index), def.FieldByIndex(f.index)}) {
 				return
 			}
 		}
 	case v.Kind() == reflect.Slice:
 		for i := range v.Len() {
-			if key := strconv.Itoa(i); !yield(key, place{path: join(p.path, key), field: p.field, value: v.Index(i)}) {
+			if key := strconv.Itoa(i); !yield(key, place{path: Join(p.path, key), field: p.field, value: v.Index(i)}) {
 				return
 			}
 		}
 	case v.Kind() == reflect.Map:
 		for _, name := range sortedKeys(v) {
-			if key := formatScalar(name); !yield(key, place{path: join(p.path, key), field: p.field, value: v.MapIndex(name)}) {
+			if key := formatScalar(name); !yield(key, place{path: Join(p.path, key), field: p.field, value: v.MapIndex(name)}) {
 				return
 			}
 		}

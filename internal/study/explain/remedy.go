@@ -66,7 +66,7 @@ func tryRemedies(ctx context.Context, s *scenario.Scenario, t target, base Outco
 	if err != nil {
 		return nil, err
 	}
-	err = study.Each(ctx, len(remedies), func(ctx context.Context, i int) error { return remedies[i].try(ctx, s, t, base) })
+	err = study.Each(ctx, len(remedies), study.Target{}.Workers(), func(i int) error { return remedies[i].try(ctx, s, t, base) })
 	remedies = slices.DeleteFunc(remedies, func(r Remedy) bool { return r.ValueMs == nil })
 	slices.SortStableFunc(remedies, func(a, b Remedy) int { return slices.Compare(a.rank(base), b.rank(base)) })
 	return remedies, err
