@@ -54,6 +54,12 @@ func TestAdmission(t *testing.T) {
 	}
 }
 
+func TestRejectionsSayWhy(t *testing.T) {
+	newRig(t, "gateway: {bucket: {size: 3, cost: request}, shed: {x: {always: true}}, tenants: {a: {in_flight: 1}}, queue: {in_flight: 1, limit: 1, timeout: 1ms}}").
+		send(req{tenant: "a"}, req{tenant: "a"}, req{class: "x"}, req{}, req{}, req{}).run().
+		want(reasonOf, "() (over the tenant's budget) (shed by the gateway) (waited too long in the gateway queue) (gateway queue full) (token bucket empty)")
+}
+
 type admitShort struct{}
 
 func (admitShort) Admit(r policy.Request, fleet policy.Fleet) bool { return r.Input <= 100*fleet.Len() }

@@ -40,7 +40,7 @@ type flow struct {
 	ticket         uint64
 }
 
-func (f *flow) before(o *flow) bool {
+func (f *flow) Before(o *flow) bool {
 	return f.served < o.served || f.served == o.served && f.ticket < o.ticket
 }
 
@@ -55,7 +55,7 @@ type place struct {
 	evictable bool              // it is in running
 }
 
-func (f *flight) before(o *flight) bool {
+func (f *flight) Before(o *flight) bool {
 	return f.deadline < o.deadline || f.deadline == o.deadline && f.ticket < o.ticket
 }
 
@@ -168,25 +168,25 @@ func (q *queue) serve(b *band) *flight {
 // heapSlot lets an item of an indexedHeap be removed from its middle.
 type heapSlot struct{ slot int }
 
-func (s *heapSlot) moveTo(slot int) { s.slot = slot }
+func (s *heapSlot) MoveTo(slot int) { s.slot = slot }
 
 type indexedHeap[T interface {
-	before(T) bool
-	moveTo(slot int)
+	Before(T) bool
+	MoveTo(slot int)
 }] []T
 
 func (h indexedHeap[T]) Len() int           { return len(h) }
-func (h indexedHeap[T]) Less(i, j int) bool { return h[i].before(h[j]) }
+func (h indexedHeap[T]) Less(i, j int) bool { return h[i].Before(h[j]) }
 
 func (h indexedHeap[T]) Swap(i, j int) {
 	h[i], h[j] = h[j], h[i]
-	h[i].moveTo(i)
-	h[j].moveTo(j)
+	h[i].MoveTo(i)
+	h[j].MoveTo(j)
 }
 
 func (h *indexedHeap[T]) Push(x any) {
 	item := x.(T)
-	item.moveTo(len(*h))
+	item.MoveTo(len(*h))
 	*h = append(*h, item)
 }
 

@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -188,7 +187,7 @@ func cachedOf(r *result.Record) any  { return r.Cached }
 func firstOf(r *result.Record) any   { return r.First }
 func doneOf(r *result.Record) any    { return r.Done }
 func statusOf(r *result.Record) any  { return r.Status }
-func reasonOf(r *result.Record) any  { return strings.ReplaceAll(cmp.Or(r.Reason, "-"), " ", "_") }
+func reasonOf(r *result.Record) any  { return "(" + r.Reason + ")" }
 
 // want compares a column, over the calls in the order given to send.
 func (r *rig) want(of column, want string) *rig {
@@ -203,7 +202,7 @@ func (r *rig) want(of column, want string) *rig {
 	return r
 }
 
-func (r *rig) wantEvents(want string) *rig {
+func (r *rig) wantEvents(want string) {
 	r.Helper()
 	var got []string
 	for _, e := range r.report().Cluster.Events {
@@ -212,7 +211,6 @@ func (r *rig) wantEvents(want string) *rig {
 	if got := strings.Join(got, ", "); got != want {
 		r.Errorf("\n got %s\nwant %s", got, want)
 	}
-	return r
 }
 
 func (r *rig) perReplica() []int {
