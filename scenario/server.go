@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -144,12 +145,19 @@ func (a *Address) UnmarshalText(text []byte) error {
 	switch {
 	case err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https":
 		return errors.New("this is not an http or https address; write it like http://localhost:8000")
+	case !isPort(u.Port()):
+		return errors.New("a port is a number from 1 to 65535")
 	case u.User != nil || slices.ContainsFunc(slices.Collect(maps.Keys(u.Query())), namesSecret):
 		return errors.New("a password or key in the address would be saved with the results; put it in the environment (server.api_key_env) or in server.headers")
 	}
 	u.Fragment = ""
 	*a = Address(u.String())
 	return nil
+}
+
+func isPort(text string) bool {
+	port, err := strconv.ParseUint(text, 10, 16)
+	return text == "" || err == nil && port > 0
 }
 
 func namesSecret(parameter string) bool {

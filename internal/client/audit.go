@@ -2,7 +2,7 @@ package client
 
 import (
 	"slices"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"github.com/loadline/loadline/internal/call"
@@ -22,12 +22,8 @@ const (
 
 // An audit compares what happened with what was planned, so that Report can say whether to trust the run.
 type audit struct {
-	maxLag    time.Duration
-	lateStart time.Duration
-	stalled   atomic.Int64 // nanoseconds in which the process stood still
-
-	sends, lagged, noticeablyLagged int
-	worstLag, end                   time.Duration
+	punctuality punctuality
+	end         clock.Time // of the last request
 
 	begun, answered, failed, resends int
 	unsent                           tally // for faults of the load generator's own
@@ -50,6 +46,32 @@ type audit struct {
 	history               openings
 }
 
+// punctuality is how late the load generator itself has been. It is kept off the
+// loop, so that it also covers the sends of a run that ends before they land.
+type punctuality struct {
+	maxLag, lateStart time.Duration
+	stalled           time.Duration // for which the whole process stood still
+
+	mu                              sync.Mutex
+	sends, lagged, noticeablyLagged int
+	worstLag                        time.Duration
+}
+
+func (p *punctuality) add(handed, sent clock.Time) {
+	lag := sent - handed
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.sends++
+	p.worstLag = max(p.worstLag, lag)
+	if lag > noticeableLag {
+		p.noticeablyLagged++
+	}
+	// A closed loop opens with all its requests due at once, and has no schedule to fall behind.
+	if lag > p.maxLag && handed > 0 {
+		p.lagged++
+	}
+}
+
 // A tally counts failures, and remembers the first.
 type tally struct {
 	count  int
@@ -64,12 +86,13 @@ func (t *tally) add(r *result.Record) {
 }
 
 func (a *audit) init(maxLag, lateStart time.Duration) {
-	a.maxLag, a.lateStart = maxLag, lateStart
+	a.punctuality.maxLag, a.punctuality.lateStart = maxLag, lateStart
 	a.failures, a.lost, a.countedBy = map[string]int{}, map[int]*tally{}, map[result.Counter]int{}
 }
 
 func (a *audit) add(c *call.Call, f *flight) {
-	a.addSend(f)
+	a.prioritized = a.prioritized || f.call.Priority != 0
+	a.resends, a.end = a.resends+f.reply.resends, max(a.end, f.ended)
 	reusable := a.history.add(f.call.Prompt, c.Reply)
 	if f.fault != nil {
 		a.addFailure(&c.Record, f)
@@ -81,21 +104,6 @@ func (a *audit) add(c *call.Call, f *flight) {
 	}
 	if !c.Record.Warmup {
 		a.addSuccess(&c.Record, f, reusable)
-	}
-}
-
-func (a *audit) addSend(f *flight) {
-	lag := f.sent - f.handed
-	a.sends++
-	a.prioritized = a.prioritized || f.call.Priority != 0
-	a.resends += f.reply.resends
-	a.worstLag, a.end = max(a.worstLag, lag), max(a.end, f.ended)
-	if lag > noticeableLag {
-		a.noticeablyLagged++
-	}
-	// A closed loop opens with all its requests due at once, and has no schedule to fall behind.
-	if lag > a.maxLag && f.handed > 0 {
-		a.lagged++
 	}
 }
 

@@ -68,6 +68,8 @@ type request struct {
 	body     []byte
 	streams  bool
 	cap      int // the length that the body states, or 0
+	// verbose says that it asks for something, such as log-probabilities, of each token.
+	verbose bool
 	// natural says that the user leaves the reply's length to the model.
 	natural bool
 	// sized says that the prompt is all generated text, so its planned length is no estimate.
@@ -89,6 +91,9 @@ func (d *dialect) request(c *call.Call, prompts *promptWriter) (request, *fault)
 	}
 	body := d.members(c, r.endpoint, extra)
 	r.streams, r.cap = body.get("stream") == "true", d.statedCap(body)
+	r.verbose = slices.ContainsFunc(extra, func(m member) bool {
+		return m.name == "echo" || strings.Contains(m.name, "logprobs") || strings.Contains(m.name, "token_ids")
+	})
 	r.natural = r.cap == 0 || leavesLength(extra)
 
 	r.body = append(make([]byte, 0, 256+len(c.Extra)), '{')

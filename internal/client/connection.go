@@ -63,14 +63,15 @@ func newConnection(options *scenario.Server, dial Dialer) (*connection, error) {
 
 func newTransport(options *scenario.Server, dial Dialer) (*http.Transport, error) {
 	t := &http.Transport{
-		DialContext:         dial,
-		TLSClientConfig:     &tls.Config{InsecureSkipVerify: options.Insecure}, //nolint:gosec // the user's explicit choice
-		TLSHandshakeTimeout: connectTimeout,
-		IdleConnTimeout:     plainIdle,
-		MaxIdleConnsPerHost: math.MaxInt32,
-		DisableKeepAlives:   !options.Reuse,
-		DisableCompression:  true, // a compressor holds chunks back
-		Protocols:           new(http.Protocols),
+		DialContext:            dial,
+		TLSClientConfig:        &tls.Config{InsecureSkipVerify: options.Insecure}, //nolint:gosec // the user's explicit choice
+		TLSHandshakeTimeout:    connectTimeout,
+		IdleConnTimeout:        plainIdle,
+		MaxIdleConnsPerHost:    math.MaxInt32,
+		MaxResponseHeaderBytes: 1 << 20,
+		DisableKeepAlives:      !options.Reuse,
+		DisableCompression:     true, // a compressor holds chunks back
+		Protocols:              new(http.Protocols),
 	}
 	if dial == nil {
 		t.DialContext = (&net.Dialer{Timeout: connectTimeout}).DialContext

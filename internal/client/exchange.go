@@ -36,7 +36,7 @@ func (c *connection) exchange(ctx context.Context, to *url.URL, header http.Head
 }
 
 func (c *connection) postAndRead(ctx context.Context, to *url.URL, header http.Header, body []byte, r *reply, now func() clock.Time, cancel context.CancelCauseFunc) *fault {
-	response, err := c.post(ctx, to, header, body, &r.resends)
+	response, err := c.post(ctx, to, header, body, r)
 	if err != nil {
 		return sendFault(err)
 	}
@@ -55,16 +55,21 @@ func (c *connection) postAndRead(ctx context.Context, to *url.URL, header http.H
 }
 
 // post sends a request, and lets go of its body, since thousands of streams may be open.
-func (c *connection) post(ctx context.Context, to *url.URL, header http.Header, body []byte, resends *int) (*http.Response, error) {
+func (c *connection) post(ctx context.Context, to *url.URL, header http.Header, body []byte, r *reply) (*http.Response, error) {
 	content := bytes.NewReader(body)
-	release := sync.OnceFunc(func() { content.Reset(nil) })
+	release := sync.OnceFunc(func() {
+		content.Reset(nil)
+		if r.onWritten != nil {
+			r.onWritten()
+		}
+	})
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteRequest: func(httptrace.WroteRequestInfo) { release() }})
 	request := http.Request{
 		Method: http.MethodPost, URL: to, Host: c.host, Header: header, Close: c.closeEach,
 		Body: io.NopCloser(content), ContentLength: int64(len(body)),
 		// net/http sends again what a closing connection never delivered. That is counted, not hidden.
 		GetBody: func() (io.ReadCloser, error) {
-			*resends++
+			r.resends++
 			return io.NopCloser(bytes.NewReader(body)), nil
 		},
 	}

@@ -211,7 +211,7 @@ func (p *prober) ask(ctx context.Context, d dialect, a alphabet, output int, pro
 	}
 	header := p.header.Clone()
 	header.Set(requestHeader, "loadline-probe")
-	r := &reply{bounds: boundsOf(&request, call.Tokens(prompt), true)}
+	r := &reply{bounds: boundsOf(&request, call.Tokens(prompt))}
 	r.bounds.chunks = probeRunaway
 	start := time.Now()
 	return r, p.exchange(ctx, p.sites[0].route(d.endpoint), header, request.body, r, func() clock.Time { return time.Since(start) })

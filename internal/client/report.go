@@ -55,7 +55,7 @@ func (r report) describe() *result.Server {
 		Software: string(s.software), Endpoint: string(d.endpoint), Protocol: r.protocol, Start: r.start.UTC(),
 		Salt: int64(s.prompts.salt), Text: s.prompts.alphabet.name, TemplateTokens: s.templateTokens,
 		Input: ifCounted(r.input), Output: ifCounted(r.output), CountedBy: r.countedBy,
-		WorstLagMs: r.worstLag.Seconds() * 1000, Metrics: s.scraper.summary(),
+		WorstLagMs: r.punctuality.worstLag.Seconds() * 1000, Metrics: s.scraper.summary(),
 	}
 	for _, site := range s.sites {
 		described.URLs = append(described.URLs, site.address)
@@ -131,18 +131,18 @@ func (r report) advice(cause string) string {
 
 func (r report) judgePunctuality() {
 	const remedy = "Lower the load, free this machine's CPU, or spread the load over several machines."
-	stalled := time.Duration(r.stalled.Load())
+	p := &r.punctuality
 	switch {
-	case r.server.options.StartAt != "" && r.lateStart > r.maxLag:
-		r.invalidf("The run began %v after server.start_at; choose an instant that leaves time for the probe.", rounded(r.lateStart))
-	case float64(r.lagged) > tolerated*float64(r.sends):
+	case r.server.options.StartAt != "" && p.lateStart > p.maxLag:
+		r.invalidf("The run began %v after server.start_at; choose an instant that leaves time for the probe.", rounded(p.lateStart))
+	case float64(p.lagged) > tolerated*float64(p.sends):
 		r.invalidf("The load generator fell behind: it delayed %d of %d sends by over %v, and one by %v, so the server did not get the planned load. %s",
-			r.lagged, r.sends, r.maxLag, rounded(r.worstLag), remedy)
-	case r.sends > 0 && stalled.Seconds() > tolerated*r.end.Seconds():
-		r.invalidf("The load generator fell behind: it stood still for %v in all, so replies were timed late. %s", rounded(stalled), remedy)
-	case float64(r.noticeablyLagged) > tolerated*float64(r.sends):
+			p.lagged, p.sends, p.maxLag, rounded(p.worstLag), remedy)
+	case p.sends > 0 && p.stalled.Seconds() > tolerated*r.end.Seconds():
+		r.invalidf("The load generator fell behind: it stood still for %v in all, so replies were timed late. %s", rounded(p.stalled), remedy)
+	case float64(p.noticeablyLagged) > tolerated*float64(p.sends):
 		r.warnf("The load generator delayed %d of %d sends by over %v, and one by %v, so replies may have been timed late as well.",
-			r.noticeablyLagged, r.sends, noticeableLag, rounded(r.worstLag))
+			p.noticeablyLagged, p.sends, noticeableLag, rounded(p.worstLag))
 	}
 }
 

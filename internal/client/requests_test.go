@@ -126,6 +126,11 @@ func TestCancelingHangsUp(t *testing.T) {
 	expect(t, "record", []any{record.Status, record.First, record.Done, record.Output, hungUpAfter}, "[canceled 10ms 35ms 3 35ms]")
 }
 
+func TestARequestCanceledAtOnceStillReachesTheServer(t *testing.T) {
+	r := bench(t, "{concurrency: 1, requests: 5, cancel: 1}", (*exchange).hang)
+	expect(t, "seen and canceled", []int{len(r.exchanges), r.Requests.Canceled}, "[5 5]")
+}
+
 func TestAPrefillSlotIsFreedByTheFirstToken(t *testing.T) {
 	r := bench(t, "{concurrency: 3, prefill_concurrency: 1, requests: 3}", func(x *exchange) { x.answer(100, x.words(), x.cap()) })
 	expect(t, "sends", each(r, func(r *result.Record) time.Duration { return r.Sent }), "[0s 100ms 200ms]")

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 	"unicode"
 
@@ -69,6 +70,8 @@ type flight struct {
 	call   call.Call
 	site   int
 	cancel context.CancelFunc
+	// writtenOrCanceled lets whichever of the two comes second hang up.
+	writtenOrCanceled atomic.Bool
 
 	handed, sent, ended clock.Time
 	request             request
@@ -82,6 +85,7 @@ func (t *Target) Send(c *call.Call) {
 	ctx, cancel := context.WithCancel(t.ctx)
 	f := &flight{call: *c, site: t.siteOf(&c.Record), cancel: cancel, handed: t.loop.Now()}
 	f.reply.keepText = c.KeepReply || t.server.tokenize != nil || !t.server.dialect.stream
+	f.reply.onWritten = f.written
 	if c.WantFirst {
 		f.reply.onFirst = func() {
 			t.loop.Post(func() {
@@ -101,10 +105,25 @@ func (t *Target) Send(c *call.Call) {
 	})
 }
 
-// Cancel hangs up on a call.
+// Cancel hangs up on a call. One that has not yet been written gets a moment
+// to be, since a cancellation that the server never sees would test nothing.
 func (t *Target) Cancel(c *call.Call) {
-	if f, ok := c.Held.(*flight); ok {
+	const toWrite = 250 * time.Millisecond
+	f, ok := c.Held.(*flight)
+	switch {
+	case !ok:
+	case f.writtenOrCanceled.Swap(true):
 		f.cancel()
+	default:
+		time.AfterFunc(toWrite, f.cancel)
+	}
+}
+
+// written runs just before the last of the request leaves its buffer.
+func (f *flight) written() {
+	const toFlush = time.Millisecond
+	if f.writtenOrCanceled.Swap(true) {
+		time.AfterFunc(toFlush, f.cancel)
 	}
 }
 
@@ -117,10 +136,11 @@ func (t *Target) siteOf(r *result.Record) int {
 func (t *Target) fly(ctx context.Context, f *flight) {
 	s := t.server
 	f.request, f.fault = s.dialect.request(&f.call, &s.prompts)
-	f.reply.bounds = boundsOf(&f.request, f.call.Record.Input, len(f.call.Extra) > 0 || len(s.dialect.extra) > 0)
+	f.reply.bounds = boundsOf(&f.request, f.call.Record.Input)
 	header, body := t.headerOf(f), f.request.body
 	f.request.body = nil
 	f.sent = t.loop.Elapsed()
+	t.audit.punctuality.add(f.handed, f.sent)
 	if f.fault == nil {
 		f.fault = s.exchange(ctx, s.sites[f.site].route(f.request.endpoint), header, body, &f.reply, t.loop.Elapsed)
 	}
@@ -128,16 +148,23 @@ func (t *Target) fly(ctx context.Context, f *flight) {
 	f.tokens = f.reply.count(s.tokenize)
 }
 
-// boundsOf leaves room for a server that overshoots its cap, and for log-probabilities where extra members may ask for them.
-func boundsOf(r *request, input int, hasExtra bool) bounds {
-	const uncapped, slack, baseBytes, tokenBytes, logprobBytes = 1 << 18, 1024, 1 << 20, 64, 2048
+// boundsOf leaves room for a server that overshoots its cap.
+func boundsOf(r *request, input int) bounds {
+	const (
+		uncapped, slack                     = 1 << 18, 1024 // tokens
+		baseBytes, tokenBytes, logprobBytes = 1 << 20, 64, 2048
+		embeddingsBytes                     = 32 << 20
+	)
+	if r.endpoint == embeddings {
+		return bounds{bytes: embeddingsBytes}
+	}
 	output := uncapped
-	if r.cap > 0 || r.endpoint == embeddings {
+	if r.cap > 0 {
 		output = 2*min(r.cap, maxTokenCount) + slack
 	}
 	size := baseBytes + tokenBytes*output
-	if hasExtra {
-		size += logprobBytes * (input + r.cap)
+	if r.verbose {
+		size += logprobBytes * (input + min(r.cap, maxTokenCount))
 	}
 	return bounds{chunks: output, bytes: size}
 }
@@ -229,8 +256,8 @@ func (t *Target) watchForStalls() {
 	const beat = 100 * time.Millisecond
 	for due := t.loop.Elapsed() + beat; sleep(t.ctx, beat); {
 		now := t.loop.Elapsed()
-		if stall := now - max(due, 0); stall > t.audit.maxLag {
-			t.audit.stalled.Add(int64(stall))
+		if stall := now - max(due, 0); stall > t.audit.punctuality.maxLag {
+			t.audit.punctuality.stalled += stall
 		}
 		due = now + beat
 	}

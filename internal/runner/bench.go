@@ -55,7 +55,14 @@ type bench struct {
 	waiting, running, kvUse metrics.Series
 }
 
+// mostRealRequests replaces the default of max_in_flight, since a real request takes far more memory than a simulated one.
+const mostRealRequests = 50_000
+
 func newBench(s *scenario.Scenario, options BenchOptions) *bench {
+	if s.MaxInFlight == scenario.Default[scenario.Limits]().MaxInFlight {
+		s = s.Clone()
+		s.MaxInFlight = mostRealRequests
+	}
 	b := &bench{reached: s, client: client.Options{Dial: options.Dial, OnStatus: options.OnStatus}}
 	b.measurement = &measurement{
 		mode: "bench", scenario: s, options: options.Options, loop: clock.NewWall(time.Now()), target: b,
