@@ -57,7 +57,7 @@ func candidates(s *scenario.Scenario, t target) ([]Remedy, error) {
 		m.addRouters(&c.Router)
 	}
 	if splitsPrefill {
-		m.add("a hand-off link of %v", "cluster.transfer.bandwidth", 4*c.Transfer.Bandwidth)
+		m.add("a hand-off link of %v", "cluster.transfer.bandwidth", 4*c.Transfer.Bandwidth).proves = SlowHandOff
 	}
 	m.addTiers(c)
 	return m, nil
@@ -108,7 +108,9 @@ func (m *menu) addRouters(router *scenario.Router) {
 		if plain.Policy = policy; *plain != *router {
 			// The router is replaced whole, so that stale views and old weights go too.
 			remedy := m.add("the %v router", "cluster.router", policy)
-			remedy.evensLoad = policy == "least-loaded"
+			if policy == "least-loaded" {
+				remedy.proves = RouterHerding
+			}
 			if plain.Policy = router.Policy; *plain != *router {
 				remedy.Set = slices.Insert(remedy.Set, 0, "cluster.router=null")
 			}
@@ -123,7 +125,7 @@ func (m *menu) addTiers(c *scenario.Cluster) {
 	}
 	for _, name := range names {
 		path, tier := schema.Join("cluster.tiers", name), c.Tiers[name]
-		m.add("tier "+name+" at %v", path+".bandwidth", 4*tier.Bandwidth)
+		m.add("tier "+name+" at %v", path+".bandwidth", 4*tier.Bandwidth).proves = SlowTier
 		m.add("tier "+name+" of %v", path+".size", 2**tier.Size)
 		m.add("no tier "+name, path+".size", 0)
 	}

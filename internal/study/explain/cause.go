@@ -30,7 +30,7 @@ var statements = map[Cause]string{
 	KVShortage:    "a KV shortage: the cache was full, so requests waited for blocks or were preempted",
 	LongPrefills:  "long prefills: long prompts filled the steps, and held up themselves and others",
 	RouterHerding: "router herding: requests piled up on some replicas while others had room",
-	SlowTier:      "a slow tier: requests waited for their KV to be loaded",
+	SlowTier:      "a slow tier: requests waited for KV to be loaded, or for the blocks that loads held",
 	SlowHandOff:   "a slow hand-off: requests waited for their KV to reach a decode replica",
 	GatewayQueue:  "the gateway's queue: requests were held there before any replica saw them",
 	FrontEnd:      "the front end: requests waited to be read and tokenized",
@@ -41,15 +41,16 @@ var statements = map[Cause]string{
 const (
 	// longPromptTokens is where one prompt's prefill outlasts several decode steps.
 	longPromptTokens = 2048
-	// herdingGain is the share of the figure that an even router alone must remove.
-	herdingGain = 0.4
+	// provingGain is the share of the figure that a remedy must remove to prove its cause.
+	provingGain = 0.4
 )
 
 func (r *Result) diagnose(s *scenario.Scenario, counter *tailCounter) {
 	r.Cause = r.largestCause(s, counter)
+	bestChange := -provingGain
 	for _, remedy := range r.Remedies {
-		if remedy.evensLoad && remedy.MoreLost == 0 && remedy.Change <= -herdingGain {
-			r.Cause = RouterHerding
+		if remedy.proves != "" && remedy.Helps && remedy.Change <= bestChange {
+			r.Cause, bestChange = remedy.proves, remedy.Change
 		}
 	}
 	findf := func(format string, args ...any) { r.Findings = append(r.Findings, fmt.Sprintf(format, args...)) }

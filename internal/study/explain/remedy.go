@@ -27,7 +27,9 @@ type Remedy struct {
 	MoreLost int  `json:"more_lost,omitempty"`
 	Helps    bool `json:"helps"`
 
-	evensLoad bool
+	// proves is the cause that it shows by helping a lot. Such causes hide behind
+	// others: slow loads hold KV blocks, and a herd fills one replica's batch.
+	proves Cause
 }
 
 // An Outcome is what a remedy is judged by.
