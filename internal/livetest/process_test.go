@@ -78,10 +78,9 @@ func execute(b *testing.B, cmd *exec.Cmd) ([]byte, cost) {
 }
 
 // measure runs a verb that prints a summary, in which every request must have succeeded.
-func (p program) measure(b *testing.B, environment []string, args ...string) (*result.Summary, cost) {
+func (p program) measure(b *testing.B, args ...string) (*result.Summary, cost) {
 	folder := filepath.Join(b.TempDir(), "results")
 	cmd := exec.CommandContext(b.Context(), string(p), append(args, "--json", "--out", folder)...)
-	cmd.Env = append(os.Environ(), environment...)
 	stdout, spent := execute(b, cmd)
 	spent.folder = folder
 	summary := new(result.Summary)
@@ -99,8 +98,8 @@ func (l load) flags() []string {
 	}
 }
 
-func (p program) bench(b *testing.B, url string, l load, environment ...string) (*result.Summary, cost) {
-	summary, spent := p.measure(b, environment, append([]string{"bench", "--url", url}, l.flags()...)...)
+func (p program) bench(b *testing.B, url string, l load, flags ...string) (*result.Summary, cost) {
+	summary, spent := p.measure(b, slices.Concat([]string{"bench", "--url", url}, l.flags(), flags)...)
 	if int(summary.Tokens.Output) != l.requests*l.output {
 		b.Fatalf("%+v gave %d tokens", l, summary.Tokens.Output)
 	}

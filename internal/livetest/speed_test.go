@@ -18,7 +18,7 @@ func BenchmarkAgreementWithRun(b *testing.B) {
 	cluster := []string{"--model", "llama-3.1-8b", "--gpu", "h100"}
 	l := load{rate: 20, requests: 200, input: 512, output: 128}
 	url := loadline.serve(b, cluster...)
-	want, _ := loadline.measure(b, nil, slices.Concat([]string{"run"}, cluster, l.flags())...)
+	want, _ := loadline.measure(b, slices.Concat([]string{"run"}, cluster, l.flags())...)
 	for b.Loop() {
 		got, _ := loadline.bench(b, url, l)
 		b.ReportMetric(want.TTFT.Mean, "run-ttft-ms")
@@ -63,13 +63,13 @@ func BenchmarkLatenessAt1000PerSecond(b *testing.B) {
 	}
 }
 
-// The streams open within 5 s and last 10 s each.
+// The streams open within 5 s and last 30 s each.
 func BenchmarkTenThousandStreams(b *testing.B) {
 	loadline := build(b)
-	url := loadline.serve(b, roomy("1s")...)
+	url := loadline.serve(b, roomy("3s")...)
 	l := load{rate: 2000, requests: 10_000, input: 512, output: 10}
 	for b.Loop() {
-		_, spent := loadline.bench(b, url, l)
+		_, spent := loadline.bench(b, url, l, "--probe=false") // which would take a minute at this pace
 		b.ReportMetric(float64(openAtOnce(b, spent.folder)), "open-at-once")
 		b.ReportMetric(spent.peakMB, "peak-MB")
 	}
@@ -94,14 +94,15 @@ func BenchmarkHighestPunctualRate(b *testing.B) {
 	const punctualMs, seconds = 10, 3
 	loadline := build(b)
 	url := loadline.serve(b, roomy("1ms")...)
+	b.Setenv("GOMAXPROCS", "1") // for bench alone, since the server has started
 	isPunctual := func(rate int) bool {
-		_, spent := loadline.bench(b, url, load{rate: rate, requests: seconds * rate, input: 128, output: 1}, "GOMAXPROCS=1")
+		_, spent := loadline.bench(b, url, load{rate: rate, requests: seconds * rate, input: 128, output: 1})
 		b.Logf("%d/s: p99 %.2f ms late, %.0f µs of CPU a request", rate, spent.p99LateMs, 1e6*spent.cpu.Seconds()/float64(seconds*rate))
 		return spent.p99LateMs <= punctualMs
 	}
 	for b.Loop() {
 		highest := 0
-		for _, rate := range []int{500, 1000, 2000, 3000, 4000, 6000, 8000, 12_000, 16_000, 24_000} {
+		for _, rate := range []int{100, 250, 500, 1000, 2000, 3000, 4000, 6000, 8000, 12_000, 16_000, 24_000} {
 			if !isPunctual(rate) && !isPunctual(rate) { //nolint:staticcheck // a second try, not the same expression
 				break
 			}

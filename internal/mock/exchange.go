@@ -159,7 +159,7 @@ func (ex *exchange) publish(e event) {
 // First is not asked for, since Token follows the first token too.
 func (c *choice) First(*call.Call) {}
 
-// Token passes on new tokens. Those that a retry makes again have been sent already.
+// Token passes on the tokens that are new.
 func (c *choice) Token(*call.Call) {
 	ex := c.exchange
 	now, fresh := ex.server.loop.Now(), c.Record.Output-c.output

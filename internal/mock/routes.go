@@ -95,7 +95,7 @@ func (s *Server) tokenize(w http.ResponseWriter, r *http.Request) *openai.Error 
 	tokens := []uint32{}
 	add := func(token text.Token) bool {
 		tokens = append(tokens, uint32(token))
-		return len(tokens) <= maxTokenized
+		return len(tokens) <= maxTokens
 	}
 	text.Tokens(request.Content)(add)
 	for _, prompt := range request.Prompt {
@@ -106,14 +106,15 @@ func (s *Server) tokenize(w http.ResponseWriter, r *http.Request) *openai.Error 
 		return refusal
 	}
 	messages(add)
-	if len(tokens) > maxTokenized {
-		return badRequest("the text has more than %d tokens", maxTokenized)
+	if len(tokens) > maxTokens {
+		return badRequest("the text has more than %d tokens", maxTokens)
 	}
 	writeJSON(w, http.StatusOK, openai.Tokenized{Count: len(tokens), MaxModelLen: s.config.MaxModelLen, Tokens: tokens})
 	return nil
 }
 
-const maxTokenized = 10_000_000
+// maxTokens bounds a prompt even where the context does not, since a small image can claim to be huge.
+const maxTokens = 10_000_000
 
 func (s *Server) readRequest(w http.ResponseWriter, r *http.Request) (*openai.Request, *openai.Error) {
 	settings := &s.config.Settings

@@ -56,6 +56,7 @@ type Server struct {
 
 // New returns a server for a target that runs on loop, which must be a wall loop.
 func New(loop *clock.Loop, target call.Target, config Config) *Server {
+	config.MaxModelLen = min(config.MaxModelLen, maxTokens)
 	s := &Server{config: config, loop: loop, target: target, started: time.Now(), stopped: make(chan struct{})}
 	s.metrics = newMetrics(s)
 	s.lag = &lagMeter{histogram: s.metrics.lag, warn: s.warn}

@@ -70,6 +70,9 @@ func NewMock(ctx context.Context, s *scenario.Scenario, options MockOptions) (*M
 	if address, ok := m.Addr().(*net.TCPAddr); ok && !address.IP.IsLoopback() && config.APIKey == "" {
 		config.Warn("Other machines can reach this server, and it asks for no key; serve.api_key_env gives it one.")
 	}
+	if retry := s.Cluster.Retry; retry.Attempts > 0 && retry.Streaming {
+		config.Warn("cluster.retry.streaming has no effect: a server cannot take back tokens, so a request fails if its replica dies after the first.")
+	}
 	var trust result.Summary
 	latency.Report(fleet.replicas, &trust)
 	for _, warning := range trust.Warnings {
