@@ -31,11 +31,16 @@ type pin struct {
 }
 
 // Plan finds the tokens from one position up to a limit, each in the nearest tier that has it.
+// The limit leaves out one known token, the last, which has to be computed.
 func (s *Stack) Plan(f *Fetch, text []Span, from, limit int) {
 	f.legs = f.legs[:0]
 	for at := int32(from); at < int32(limit); {
 		l, to := s.nearest(text, at, clock.Never)
 		if l == nil {
+			break
+		}
+		// The text goes on into a reply that is not yet written, and a chunk that reaches into it cannot be looked up.
+		if to = min(to, l.floor(int32(limit)+1)); to <= at {
 			break
 		}
 		bytes := int64(to-l.floor(at)) * s.BytesPerToken

@@ -29,11 +29,11 @@ clients:
 `, func(s *result.Summary) bool {
 		return s.Cache.HitRate > 0.4 && s.Requests.Canceled > 10 && s.Requests.TimedOut > 0
 	}},
-	"a graph of steps as completions": {`
+	"a graph of steps as completions, with speculation": {`
 sessions: 25
 rate: 5
 server: {endpoint: completions}
-cluster: {replicas: 2}
+cluster: {replicas: 2, engine: {speculative: 3}}
 steps:
   plan:   {input: 100..400, output: 10..30}
   search: {after: plan, history: plan, copies: 3, think: 10ms..500ms, input: 50..90, output: 5..20}
@@ -63,22 +63,31 @@ clients:
 `, func(s *result.Summary) bool {
 		return s.Clients["urgent"].Requests.Rejected > 0 && s.Clients["bulk"].Requests.Rejected > 0
 	}},
-	"speculation, a replica that dies, and prompts that are too long": {`
+	"a replica that dies, and prompts that are too long": {`
 requests: 150
 rate: 40
 input: 100..1000
 output: 50..90
-cluster: {replicas: 2, router: random, failures: [{at: 2s, for: 1s}], engine: {speculative: 3, max_model_len: 1000}}
+cluster: {replicas: 2, router: {policy: least-loaded, ties: first}, failures: [{at: 2s, for: 1s}], engine: {max_model_len: 1000}}
 `, func(s *result.Summary) bool { return s.Requests.Failed > 0 && s.Requests.Rejected > 0 }},
 	"literal prompts, sticky sessions and a tier": {`
 requests: 150
 rate: 10
 prefix: {tokens: 1000, pool: 10}
+user_prefix: 30
 prompts: ["Tell me a \"long\" story, of 12345 words or more.", "¿Qué tal?"]
 output: 20
 turns: 2
 think: 1s..2s
 cluster: {replicas: 2, router: session, engine: {kv_blocks: 300}, tiers: {cpu: {size: 10GB, bandwidth: 20GB/s}}}
+`, func(s *result.Summary) bool { return s.WaitMs["transfer"] > 0 }},
+	"repeated prompts that end inside a tier's chunk": {`
+requests: 60
+rate: 10
+prefix: {tokens: 1000, pool: 10}
+prompts: [the same question]
+output: 40
+cluster: {engine: {kv_blocks: 300}, tiers: {cpu: {size: 10GB, bandwidth: 20GB/s}}}
 `, func(s *result.Summary) bool { return s.WaitMs["transfer"] > 0 }},
 	"media, on prefill and decode replicas": {`
 requests: 40
