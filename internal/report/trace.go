@@ -13,8 +13,12 @@ import (
 
 // Trace describes a trace.
 func (p *Page) Trace(d *survey.Description) {
-	p.Headingf("%s: %s requests in %s sessions", d.TraceFormat, Count(d.Requests), Count(d.Sessions))
-	p.arrivals(d.Arrivals)
+	p.Headingf("Trace: %s", d.TraceFormat)
+	p.Factf("Requests", "%s", Count(d.Requests))
+	if d.Sessions < d.Requests {
+		p.Factf("Sessions", "%s", Count(d.Sessions))
+	}
+	p.arrivals(d.Arrivals, d.Sessions)
 	p.shares("Clients", d.Clients, d.Requests)
 	p.shares("Classes", d.Classes, d.Requests)
 
@@ -43,7 +47,7 @@ func figure(v float64) string {
 	return Number(v)
 }
 
-func (p *Page) arrivals(a *survey.Arrivals) {
+func (p *Page) arrivals(a *survey.Arrivals, sessions int) {
 	switch {
 	case a == nil:
 		p.Factf("Arrivals", "the trace has no times; replay it with --rate or --concurrency")
@@ -51,9 +55,13 @@ func (p *Page) arrivals(a *survey.Arrivals) {
 		p.Factf("Arrivals", "all at once")
 	default:
 		p.Factf("Duration", "%s", Seconds(a.DurationS))
-		p.Factf("Rate", "%s requests/s; %s in the busiest %s", Number(a.RatePerS), Number(a.PeakPerS), Seconds(a.Rate.WindowS))
+		p.Factf("Rate", "%s requests/s", Number(a.RatePerS))
 		if len(a.Rate.Values) > 1 {
 			p.Factf("Over time", "%s", sparkline(a.Rate, a.PeakPerS))
+			p.Factf("Peak", "%s requests/s in the busiest %s", Number(a.PeakPerS), Seconds(a.Rate.WindowS))
+		}
+		if sessions < 3 {
+			return
 		}
 		burstiness := fmt.Sprintf("gaps between sessions have a CV of %.2f (Poisson has 1)", a.GapCV)
 		if a.Simultaneous >= 0.01 {
@@ -107,7 +115,7 @@ func (p *Page) reuse(r *survey.Reuse) {
 		rows = append(rows, []string{Count(size.Tokens), bytes, Percent(size.HitRate)})
 	}
 	if len(rows) > 1 {
-		p.Table([]string{"One cache of, tokens", "KV size", "hit rate"}, rows)
+		p.Table([]string{"Cache, tokens", "KV size", "hit rate"}, rows)
 	}
 }
 

@@ -26,11 +26,19 @@ type literals struct {
 	options       *scenario.Trace
 	tokenizerPath string
 	tokenizer     *tokenizer.Tokenizer
-	lengths       map[uint64]int32 // by segment
-	unsettled     []int            // of the prompt at hand, the segments not seen before
-	err           error
+	// lengths holds each piece's by the text up to its end, and each reply's by its own.
+	lengths   map[uint64]int32
+	textSoFar rng.Key
+	unsettled []unsettledPiece
+	err       error
 
 	used, estimated, stated, hasMedia bool
+}
+
+// An unsettledPiece is one of the prompt at hand that was not seen before.
+type unsettledPiece struct {
+	index int
+	key   uint64
 }
 
 func (l *literals) begin() {
@@ -58,7 +66,7 @@ func (l *literals) count(piece string, continues bool) int32 {
 func (l *literals) prompt(prompt []call.Segment, messages []message, stated int) []call.Segment {
 	l.begin()
 	first := len(prompt)
-	l.unsettled = l.unsettled[:0]
+	l.unsettled, l.textSoFar = l.unsettled[:0], 0
 	framing := 0 // template tokens that the next piece will carry
 	for _, m := range messages {
 		framing += l.options.MessageTokens
@@ -93,10 +101,15 @@ func (l *literals) prompt(prompt []call.Segment, messages []message, stated int)
 
 func (l *literals) appendPiece(prompt []call.Segment, role call.Role, piece string, continues bool, framing int) []call.Segment {
 	id := hashText(role, piece)
-	length, known := l.lengths[id]
+	l.textSoFar = l.textSoFar.Index(id)
+	key := uint64(l.textSoFar)
+	if role == call.Assistant {
+		key = id
+	}
+	length, known := l.lengths[key]
 	if !known {
 		length = l.count(piece, continues)
-		l.lengths[id], l.unsettled = length, append(l.unsettled, len(prompt))
+		l.lengths[key], l.unsettled = length, append(l.unsettled, unsettledPiece{len(prompt), key})
 	}
 	return append(prompt, call.Segment{ID: id, Len: length + int32(framing), Role: role, Body: &call.Body{Text: piece}})
 }
@@ -106,15 +119,15 @@ func (l *literals) appendPiece(prompt []call.Segment, role call.Role, piece stri
 func (l *literals) fit(prompt []call.Segment, first, stated int) []call.Segment {
 	missing := stated - call.Tokens(prompt[first:])
 	flexible := 0
-	for _, i := range l.unsettled {
-		flexible += int(prompt[i].Len)
+	for _, piece := range l.unsettled {
+		flexible += int(prompt[piece.index].Len)
 	}
 	if flexible+missing >= len(l.unsettled) {
-		for _, i := range l.unsettled {
-			length := int(prompt[i].Len)
+		for _, piece := range l.unsettled {
+			length := int(prompt[piece.index].Len)
 			change := max(1-length, missing*length/flexible)
-			prompt[i].Len += int32(change)
-			l.lengths[prompt[i].ID] = max(1, l.lengths[prompt[i].ID]+int32(change))
+			prompt[piece.index].Len += int32(change)
+			l.lengths[piece.key] = max(1, l.lengths[piece.key]+int32(change))
 			missing, flexible = missing-change, flexible-length
 		}
 	}

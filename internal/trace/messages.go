@@ -40,7 +40,7 @@ func roleOf(speaker string, options *scenario.Trace) (role call.Role, known bool
 	case speaker != "" && speaker == options.AssistantRole:
 		return call.Assistant, true
 	}
-	role, known = roles[strings.ToLower(speaker)]
+	role, known = roles[strings.ToLower(strings.TrimSpace(speaker))]
 	return role, known
 }
 

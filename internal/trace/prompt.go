@@ -35,10 +35,7 @@ func (r *rowReader) readPrompt() {
 	case cells.has(messagesField):
 		r.readMessages(cells[messagesField].json(), cells[toolsField].json(), stated)
 	case cells.has(textField) || cells.has(imagesField) || cells.has(audiosField) || cells.has(videosField):
-		q.prompt = r.literal.prompt(q.prompt, r.parts(), stated)
-		if cells[textField].rank > 1 || !cells.has(textField) { // only Mooncake's text_input may follow a history
-			q.extent = complete
-		}
+		r.readText(stated)
 	case cells.has(inputIDsField):
 		ids := r.readIDs(inputIDsField)
 		q.prompt, q.extent = appendBlocks(q.prompt, r.textKey, ids, 1, len(ids)), complete
@@ -55,6 +52,29 @@ func (r *rowReader) readPrompt() {
 		}
 	}
 	r.err = cmp.Or(r.err, r.literal.err)
+}
+
+func (r *rowReader) readText(stated int) {
+	q, text := &r.request, &r.cells[textField]
+	if text.rank > 1 || text.text == "" { // only Mooncake's text_input may follow a history
+		q.extent = complete
+	}
+	if _, err := strconv.Atoi(text.text); err == nil && stated == 0 && (!text.isText || r.isTable && r.rows == 0 && r.naming.stated[textField] == "") {
+		r.fail(textField, "holds a number where a prompt's text is expected; if it is the length, set trace.columns.input=%s", text.name)
+	}
+	parts := r.parts()
+	if stated <= len(parts[0].text)/2+64 || len(parts[0].media) > 0 {
+		q.prompt = r.literal.prompt(q.prompt, parts, stated)
+		return
+	}
+	// The text is an excerpt. Stretching it would make rows that begin alike share their whole length.
+	r.excerpts.add(r.line)
+	estimated := r.literal.estimated
+	q.prompt = r.literal.prompt(q.prompt, parts, 0)
+	r.literal.estimated = estimated // the total is still the one stated
+	if missing := stated - call.Tokens(q.prompt); missing > 0 {
+		q.prompt = append(q.prompt, fresh(missing))
+	}
 }
 
 func (r *rowReader) failWithoutPrompt() {
@@ -77,6 +97,9 @@ func (r *rowReader) readLength(tokens int) {
 			r.fail(prefixTokensField, "%d is more than the whole prompt, of %d tokens", shared, tokens)
 			return
 		}
+	}
+	if cells.has(prefixField) && cells[prefixTokensField].name == "" {
+		r.unsized.add(r.line)
 	}
 	if cells[sharedWithField].name != "" {
 		r.readSharing(tokens, shared)

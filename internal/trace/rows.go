@@ -31,11 +31,11 @@ type rowReader struct {
 	request request
 	err     error
 
-	unmet               []field // that trace.columns names, and no row has had yet
-	hadDelay            bool
-	prompts             map[string][]call.Segment // by request, in files whose rows refer to each other's
-	ids                 []uint64
-	surplus, unanswered tally
+	unmet                                  []field // that trace.columns names, and no row has had yet
+	hadDelay                               bool
+	prompts                                map[string][]call.Segment // by request, in files whose rows refer to each other's
+	ids                                    []uint64
+	surplus, unanswered, excerpts, unsized tally
 }
 
 func newRowReader(l *loader) *rowReader {
@@ -214,8 +214,8 @@ func (r *rowReader) readTimes() {
 
 func (r *rowReader) readLabels() {
 	q, cells := &r.request, &r.cells
-	q.client, q.class, q.tenant = cells[clientField].text, cells[classField].text, cells[tenantField].text
-	q.document = strings.Clone(cells[documentField].text)
+	label := func(f field) string { return strings.TrimSpace(cells[f].text) }
+	q.client, q.class, q.tenant, q.document = label(clientField), label(classField), label(tenantField), strings.Clone(label(documentField))
 }
 
 func (r *rowReader) readReply() {
@@ -277,6 +277,12 @@ func (r *rowReader) finish() error {
 	}
 	if r.unanswered.rows > 0 {
 		r.notef("left out %v in which no message is answered.", r.unanswered)
+	}
+	if r.excerpts.rows > 0 {
+		r.notef("the text is far shorter than the stated length in %v, so made-up text follows it.", r.excerpts)
+	}
+	if r.unsized.rows > 0 {
+		r.warnf("a prefix is named without its length in %v, so nothing is shared; add prefix_tokens.", r.unsized)
 	}
 	if r.surplus.rows > 0 {
 		r.warnf("ignored the hash_ids beyond the prompt's end in %v; is trace.block_tokens right?", r.surplus)

@@ -83,6 +83,9 @@ func (c *timeColumn) settle(name, first string, usual time.Duration) {
 		c.unit = cmp.Or(epochUnit, usual)
 		l.guessedUnit = c.unit
 	}
+	if folded := textfile.Fold(name); !epoch && l.options.Columns.Time == "" && strings.HasPrefix(folded, "time") && !strings.HasPrefix(folded, "timestamp") {
+		l.notef("%s was read as when each request arrives; if it is something else, set trace.columns.time=none.", name)
+	}
 }
 
 // readSpan reads a number of units.
