@@ -16,9 +16,12 @@ func verbGroups() []verbGroup {
 			newServe(),
 		}},
 		{"Ask a question", []*cobra.Command{
+			newCapacity(),
+			newSweep(),
 			newExplain(),
 		}},
 		{"Read results", []*cobra.Command{
+			newMerge(),
 			newCompare(),
 		}},
 		{"Check against reality", []*cobra.Command{

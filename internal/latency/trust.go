@@ -93,13 +93,19 @@ func (m *Machine) unmeasuredLayout() string {
 
 var byFirmness = []result.TrustLevel{result.Calibrated, result.Measured, result.Near, result.Extrapolated, result.Assumed}
 
+// Weaker returns the less firm of two, either of which may be nil, or the first if they are alike.
+func Weaker(a, b *result.Trust) *result.Trust {
+	if a == nil || b != nil && slices.Index(byFirmness, b.Level) > slices.Index(byFirmness, a.Level) {
+		return b
+	}
+	return a
+}
+
 // Report adds to a summary the trust in its weakest pool, and every pool's notes and warnings.
 func Report(replicas map[string]*Replica, s *result.Summary) {
 	for _, name := range slices.Sorted(maps.Keys(replicas)) {
 		r := replicas[name]
-		if trust := r.Trust; s.Trust == nil || slices.Index(byFirmness, trust.Level) > slices.Index(byFirmness, s.Trust.Level) {
-			s.Trust = &trust
-		}
+		s.Trust = Weaker(s.Trust, new(r.Trust))
 		s.Notes, s.Warnings = appendNew(s.Notes, r.Notes), appendNew(s.Warnings, r.Warnings)
 	}
 }

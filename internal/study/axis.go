@@ -3,7 +3,6 @@ package study
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"math"
 	"os"
 	"path/filepath"
@@ -206,87 +205,4 @@ func (a *Axis) set(s *scenario.Scenario, path, value string) error {
 		return a.errorf("%v", err)
 	}
 	return nil
-}
-
-// Points counts the grid's points. With no axes there is one.
-func (axes Axes) Points() int {
-	points := 1
-	for _, axis := range axes {
-		points *= len(axis.Values)
-	}
-	return points
-}
-
-// Varies reports whether any axis sets a path that ends in one of these keys.
-func (axes Axes) Varies(keys ...string) bool {
-	return slices.ContainsFunc(axes, func(a Axis) bool {
-		return slices.ContainsFunc(a.Paths, func(path string) bool { return slices.Contains(keys, path[strings.LastIndex(path, ".")+1:]) })
-	})
-}
-
-func (axes Axes) at(point int) []Value {
-	values := make([]Value, len(axes))
-	for i, axis := range slices.Backward(axes) {
-		values[i], point = axis.Values[point%len(axis.Values)], point/len(axis.Values)
-	}
-	return values
-}
-
-// Labels gives a point's values by the names of the axes.
-func (axes Axes) Labels(point int) map[string]Label {
-	labels := make(map[string]Label, len(axes))
-	for i, value := range axes.at(point) {
-		labels[axes[i].Name] = value.Label
-	}
-	return labels
-}
-
-// Title names a point, like "router=prefix replicas=4".
-func (axes Axes) Title(point int) string {
-	var parts []string
-	for i, value := range axes.at(point) {
-		parts = append(parts, fmt.Sprintf("%s=%s", axes[i].Name, value.Label))
-	}
-	return strings.Join(parts, " ")
-}
-
-// Apply returns a copy of s at a point. Presets and files come first, as on a
-// command line, and a layout last, so that both its pools have the other values.
-func (axes Axes) Apply(s *scenario.Scenario, point int) (*scenario.Scenario, error) {
-	s = s.Clone()
-	values, turns := axes.at(point), map[string]int{"include": -1, LayoutPath: 1}
-	for turn := -1; turn <= 1; turn++ {
-		for i, axis := range axes {
-			for j, path := range axis.Paths {
-				if turns[path] != turn {
-					continue
-				}
-				if err := axis.set(s, path, values[i].Set[j]); err != nil {
-					return nil, err
-				}
-			}
-		}
-	}
-	return s, nil
-}
-
-// Files lists those that the axes' values name, and those that scenario files among them name in turn.
-func (axes Axes) Files(s *scenario.Scenario) (files []string) {
-	for _, axis := range axes {
-		for _, value := range axis.Values {
-			for i, path := range axis.Paths {
-				text := value.Set[i]
-				if path == "include" && filepath.IsAbs(text) {
-					files = append(files, text)
-				}
-				if !filepath.IsAbs(text) && !strings.ContainsAny(text, "{[") {
-					continue
-				}
-				if trial := s.Clone(); axis.set(trial, path, text) == nil {
-					files = append(files, schema.Files(trial)...)
-				}
-			}
-		}
-	}
-	return files
 }

@@ -86,7 +86,17 @@ func (d *Definition) Decode(kind string, options any) (*scenario.Scenario, error
 	if err := json.Unmarshal(d.Options, options); err != nil {
 		return nil, badinput.At(DefinitionFile, 0, "options", "%v", err)
 	}
-	return scenario.Parse("the scenario", []byte(d.Scenario))
+	return scenario.Parse(savedScenario, []byte(d.Scenario))
+}
+
+const savedScenario = "the saved scenario"
+
+// Unplaced takes from an error its line in a definition's scenario, which the user never wrote.
+func Unplaced(err error) error {
+	if bad, ok := errors.AsType[*badinput.Error](err); ok && bad.Source == savedScenario {
+		bad.Source, bad.Line = "", 0
+	}
+	return err
 }
 
 // save puts the definition in dir, unless it is there already. Several shards may race to do so.

@@ -142,7 +142,7 @@ func (l *Line) warnf(format string, args ...any) {
 // Format writes the command for a model and the options of a pool. It leaves
 // out those that vLLM has no flag for, such as the GPU.
 func Format(model string, settings []Setting) string {
-	words := []string{"vllm", "serve", quote(model)}
+	words := []string{"vllm", "serve", Quote(model)}
 	for _, f := range flags {
 		i := slices.IndexFunc(settings, func(s Setting) bool { return s.Path == f.path })
 		if i < 0 {
@@ -154,9 +154,9 @@ func Format(model string, settings []Setting) string {
 		case f.isSwitch:
 			words = append(words, "--"+f.name)
 		case f.write == nil:
-			words = append(words, "--"+f.name, quote(value))
+			words = append(words, "--"+f.name, Quote(value))
 		case f.write(value) != "":
-			words = append(words, "--"+f.name, quote(f.write(value)))
+			words = append(words, "--"+f.name, Quote(f.write(value)))
 		}
 	}
 	return strings.Join(words, " ")
@@ -164,7 +164,8 @@ func Format(model string, settings []Setting) string {
 
 var plainWord = regexp.MustCompile(`^[\w./:@+,][\w./:@+,=-]*$`)
 
-func quote(word string) string {
+// Quote makes text one word to a shell.
+func Quote(word string) string {
 	if plainWord.MatchString(word) {
 		return word
 	}

@@ -1,0 +1,171 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/loadline/loadline/internal/study"
+	"github.com/loadline/loadline/internal/study/capacity"
+	"github.com/loadline/loadline/result"
+)
+
+// Capacity adds the answer of a search, and the probes behind it.
+func (p *Page) Capacity(r *capacity.Result) {
+	p.Headingf("%s", CapacityVerdict(r))
+	if i := r.Interval; i != nil && i.Low != nil {
+		p.Factf("Seeds", "%s to %s over %d; their mean is %s", Number(slices.Min(r.BySeed)), Number(slices.Max(r.BySeed)), i.N, Estimate(*i, Number))
+	}
+	if r.Scale > 0 {
+		p.Factf("Headroom", "%s times the scenario's own load", Number(r.Scale))
+	}
+	if r.Limit != nil {
+		p.Factf("Limit", "at %s, %s", loadText(r, r.FailsAt), LimitText(r.Limit))
+	}
+	if t := r.Summary.Throughput; t != nil && r.Level() > 0 {
+		p.Factf("Throughput", "%s output tokens/s", Number(t.OutputTokensPerS))
+	}
+	if c := r.Summary.Cluster; c != nil && c.Cost.USD > 0 && r.Level() > 0 {
+		p.Factf("Cost", "$%s an hour, $%s a million tokens", Number(c.Cost.USDPerHour), Number(c.Cost.USDPerMillionTokens))
+	}
+	p.probes(r)
+	p.Trust(r.Summary.Trust)
+	p.notes(r.Notes)
+}
+
+func (p *Page) notes(notes []string) {
+	if len(notes) > 0 {
+		p.Break()
+	}
+	for _, note := range notes {
+		p.Linef("%s", note)
+	}
+}
+
+// CapacityVerdict is the answer in one sentence.
+func CapacityVerdict(r *capacity.Result) string {
+	title, within := Title(&result.Summary{Mode: r.Mode, Model: r.Model, Interrupted: r.Interrupted}), "within the objectives"
+	if len(r.Summary.SLOs) == 0 {
+		within = "before it falls behind"
+	}
+	switch {
+	case r.Level() == 0:
+		return fmt.Sprintf("%s carries no load that was tried %s", title, within)
+	case r.Limit == nil || r.Interrupted || len(r.Invalid) > 0:
+		return fmt.Sprintf("%s carries at least %s %s", title, loadText(r, r.Level()), within)
+	}
+	return fmt.Sprintf("%s carries %s %s", title, loadText(r, r.Level()), within)
+}
+
+func loadText(r *capacity.Result, level float64) string {
+	unit := "requests"
+	if r.Summary.Session != nil {
+		unit = "sessions"
+	}
+	if r.Knob == study.ByConcurrency {
+		return fmt.Sprintf("%s %s at once", Count(int(level)), unit)
+	}
+	return fmt.Sprintf("%g %s/s", study.Rounded(level, 4), unit)
+}
+
+var resourceHints = map[string]string{
+	study.BatchSlots: "batch slots (max_num_seqs)", study.KVCache: "the KV cache", study.Gateway: "the gateway",
+	study.FrontEnd: "the front end", study.StepTime: "the time of a step",
+}
+
+// LimitText says what went wrong, and what ran out.
+func LimitText(l *study.Limit) string {
+	var parts []string
+	if l.Growing {
+		parts = append(parts, "the backlog keeps growing")
+	}
+	switch slo := l.Missed; {
+	case slo != nil && slo.Value != nil:
+		parts = append(parts, fmt.Sprintf("%s is missed with %s", objectiveTitle(*slo), Measure(*slo.Value, slo.Unit)))
+	case slo != nil:
+		parts = append(parts, objectiveTitle(*slo)+" is missed")
+	}
+	if l.Errors > 0 {
+		parts = append(parts, strings.TrimSuffix(fmt.Sprintf("%s of requests do not succeed (%s)", Percent(l.Errors), l.Reason), " ()"))
+	}
+	text := cmp.Or(strings.Join(parts, " and "), "the measurement is invalid")
+	if l.Resource != "" {
+		text += "; limited by " + cmp.Or(resourceHints[l.Resource], l.Resource)
+	}
+	return text
+}
+
+func objectiveTitle(slo result.SLO) string {
+	if owner := slo.Client + slo.Class; owner != "" {
+		return slo.Expr + " of " + owner
+	}
+	return slo.Expr
+}
+
+// ProbeVerdict is a word or two.
+func ProbeVerdict(p capacity.Probe) string {
+	switch {
+	case p.Passed:
+		return "passed"
+	case p.Growing:
+		return "fell behind"
+	case slices.ContainsFunc(p.SLOs, func(slo result.SLO) bool { return !slo.Met }):
+		return "missed"
+	}
+	return "failed"
+}
+
+// Curve picks the probes that show latency against load, in order of load: those of
+// the answer's seed, and such pilots as lie far enough from them for their shortness not to matter.
+func Curve(r *capacity.Result) []capacity.Probe {
+	const far = 1.25
+	curve := slices.DeleteFunc(slices.Clone(r.Probes), func(p capacity.Probe) bool {
+		if p.Pilot {
+			return !(p.Passed && p.Load*far < r.Level() || !p.Passed && p.Load > far*r.FailsAt)
+		}
+		return p.Seed != r.Seed
+	})
+	slices.SortStableFunc(curve, func(a, b capacity.Probe) int { return cmp.Compare(a.Load, b.Load) })
+	return curve
+}
+
+func (p *Page) probes(r *capacity.Result) {
+	header := []string{map[string]string{study.ByRate: "Rate /s", study.ByConcurrency: "Concurrency"}[r.Knob], "output tok/s"}
+	for _, slo := range r.Summary.SLOs {
+		header = append(header, objectiveTitle(slo))
+	}
+	if len(r.Summary.SLOs) == 0 {
+		header = append(header, "TTFT p99 ms", "TPOT p99 ms", "E2E p99 ms")
+	}
+	var rows [][]string
+	for _, probe := range Curve(r) {
+		row := []string{fmt.Sprintf("%g", study.Rounded(probe.Load, 6)), Number(cmp.Or(probe.Throughput, &result.Throughput{}).OutputTokensPerS)}
+		for _, slo := range probe.SLOs {
+			row = append(row, objectiveValue(slo))
+		}
+		if len(probe.SLOs) == 0 {
+			row = append(row, P99(probe.TTFT), P99(probe.TPOT), P99(probe.E2E))
+		}
+		rows = append(rows, append(row, ProbeVerdict(probe)))
+	}
+	p.Table(append(header, "verdict"), rows)
+}
+
+func objectiveValue(slo result.SLO) string {
+	if slo.Value == nil {
+		return Absent
+	}
+	return Measure(*slo.Value, slo.Unit)
+}
+
+// Estimate writes a mean and, if it is known and not a point, its 95% interval.
+func Estimate(i study.Interval, format func(float64) string) string {
+	switch {
+	case i.N == 0:
+		return Absent
+	case i.Low == nil || *i.Low == *i.High:
+		return format(i.Mean)
+	}
+	return fmt.Sprintf("%s [%s, %s]", format(i.Mean), format(*i.Low), format(*i.High))
+}

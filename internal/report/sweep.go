@@ -1,0 +1,185 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/loadline/loadline/internal/study"
+	"github.com/loadline/loadline/internal/study/sweep"
+	"github.com/loadline/loadline/result"
+)
+
+// mostPointsShown is what a terminal can still be read through. Beyond it only the notable points are listed.
+const mostPointsShown = 200
+
+// Sweep adds a table of points, and says which is best.
+func (p *Page) Sweep(r *sweep.Result) {
+	points := counted(r.Total, "point")
+	if r.Done < r.Total {
+		points = Count(r.Done) + " of " + points
+	}
+	p.Headingf("%s: %s, %s each", Title(&result.Summary{Mode: r.Mode, Model: r.Model, Interrupted: r.Done < r.Total}), points, counted(r.Seeds, "seed"))
+	shown := r.Points
+	if r.Done > mostPointsShown {
+		shown = slices.DeleteFunc(slices.Clone(shown), func(pt sweep.Point) bool {
+			return !pt.Pareto && pt.Index != r.Baseline && (r.Best == nil || pt.Index != *r.Best)
+		})
+		shown = shown[:min(len(shown), mostPointsShown)]
+		p.Linef("Only the baseline, the best and the front are listed; --csv and --json have all.")
+	}
+	p.points(r, shown)
+	p.Break()
+	if verdict := SweepVerdict(r); verdict != "" {
+		p.Linef("%s", verdict)
+	}
+	if r.Front != nil {
+		x, _ := r.Metric(r.Front[0])
+		y, _ := r.Metric(r.Front[1])
+		p.Linef("On the front, no other point is better in both %s and %s.", x.Title, y.Title)
+	}
+	if r.Seeds > 1 {
+		p.Linef("Figures are means over the seeds. Brackets hold 95%% intervals, and changes are paired by seed.")
+	}
+	p.Trust(r.Trust)
+	p.notes(r.Notes)
+}
+
+func counted(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return Count(n) + " " + noun + "s"
+}
+
+// MetricFormat returns how to write a metric's values.
+func MetricFormat(m sweep.Metric) func(float64) string {
+	if m.Unit == "share" {
+		return Percent
+	}
+	return Number
+}
+
+// MetricTitle heads a metric's column.
+func MetricTitle(m sweep.Metric) string {
+	return m.Title + map[string]string{"ms": " ms", "/s": "/s"}[m.Unit]
+}
+
+// PointTitle names a point by its values.
+func PointTitle(r *sweep.Result, pt *sweep.Point) string {
+	var parts []string
+	for _, axis := range r.Axes {
+		parts = append(parts, axis+"="+string(pt.Values[axis]))
+	}
+	return strings.Join(parts, " ")
+}
+
+// sweepColumns are the metrics worth a column besides the focus: the objectives' or the usual latencies, and others that differ.
+func sweepColumns(r *sweep.Result, points []sweep.Point) (columns []sweep.Metric) {
+	var wanted []string
+	for _, pt := range points {
+		for _, slo := range cmp.Or(pt.Summary, &result.Summary{}).SLOs {
+			wanted = study.AppendNew(wanted, sweep.MetricOf(slo).Name)
+		}
+	}
+	if wanted == nil {
+		wanted = []string{"ttft.p50", "ttft.p99", "tpot.p99"}
+		if _, streamed := r.Metric("ttft.p99"); !streamed {
+			wanted = []string{"e2e.p50", "e2e.p99"}
+		}
+	}
+	differs := func(name string, by float64) bool {
+		first := pointAt(r, r.Baseline).Metrics[name].Mean
+		return slices.ContainsFunc(points, func(pt sweep.Point) bool {
+			v := pt.Metrics[name]
+			return v.N > 0 && max(v.Mean, first) > (1+by)*min(v.Mean, first)
+		})
+	}
+	_, byCapacity := r.Metric(sweep.Capacity)
+	for _, m := range r.Metrics {
+		by, optional := map[string]float64{sweep.Throughput: 0.1, sweep.ErrorRate: 0, sweep.HitRate: 0.02, sweep.Imbalance: 0.05, sweep.Cost: 0.001, sweep.TokenCost: 0.05}[m.Name]
+		optional = optional && differs(m.Name, by) && !(byCapacity && m.Name == sweep.Throughput) || strings.HasPrefix(m.Name, sweep.TierHitRate)
+		if m.Name != r.Focus && (optional || m.Name == sweep.Capacity || slices.Contains(wanted, m.Name) || slices.Contains(r.Front, m.Name)) {
+			columns = append(columns, m)
+		}
+	}
+	return columns
+}
+
+func pointAt(r *sweep.Result, index int) *sweep.Point {
+	return &r.Points[slices.IndexFunc(r.Points, func(pt sweep.Point) bool { return pt.Index == index })]
+}
+
+func (p *Page) points(r *sweep.Result, points []sweep.Point) {
+	focus, _ := r.Metric(r.Focus)
+	columns := sweepColumns(r, points)
+	header := append(slices.Clone(r.Axes), MetricTitle(focus), "change")
+	for _, m := range columns {
+		header = append(header, MetricTitle(m))
+	}
+	var rows [][]string
+	for _, pt := range points {
+		var row []string
+		for _, axis := range r.Axes {
+			row = append(row, string(pt.Values[axis]))
+		}
+		// No metric is below 0, though a wide interval may reach there.
+		row = append(row, Estimate(pt.Metrics[r.Focus], func(v float64) string { return MetricFormat(focus)(max(v, 0)) }), Estimate(pt.Change[r.Focus], Change))
+		for _, m := range columns {
+			row = append(row, Estimate(study.Interval{Mean: pt.Metrics[m.Name].Mean, N: pt.Metrics[m.Name].N}, MetricFormat(m)))
+		}
+		rows = append(rows, append(row, cmp.Or(pt.Limit, &study.Limit{}).Resource, PointVerdict(r, &pt)))
+	}
+	p.Table(append(header, "limited by", "verdict"), rows)
+}
+
+// PointVerdict is a few words on how a point did.
+func PointVerdict(r *sweep.Result, pt *sweep.Point) string {
+	if pt.Summary == nil {
+		return "not run"
+	}
+	var words []string
+	_, byCapacity := pt.Metrics[sweep.Capacity]
+	switch judged := len(pt.Summary.SLOs) > 0; {
+	case pt.SeedsOverloaded > 0:
+		words = append(words, "overloaded")
+	case pt.SeedsMet == 0:
+		words = append(words, "MISSED")
+	case pt.SeedsMet < r.Seeds:
+		words = append(words, fmt.Sprintf("met on %d of %d", pt.SeedsMet, r.Seeds))
+	case judged && !byCapacity:
+		words = append(words, "met")
+	}
+	if pt.Index == r.Baseline && r.Total > 1 {
+		words = append(words, "baseline")
+	}
+	if pt.Pareto {
+		words = append(words, "front")
+	}
+	return strings.Join(words, ", ")
+}
+
+// SweepVerdict names the best point, and says whether it is told apart from the baseline.
+func SweepVerdict(r *sweep.Result) string {
+	if r.Best == nil || r.Done < 2 {
+		return ""
+	}
+	focus, _ := r.Metric(r.Focus)
+	best, baseline := pointAt(r, *r.Best), PointTitle(r, pointAt(r, r.Baseline))
+	text := fmt.Sprintf("Best %s: %s", focus.Title, PointTitle(r, best))
+	switch change, compared := best.Change[r.Focus]; {
+	case *r.Best == r.Baseline:
+		text += ", the baseline."
+	case !compared:
+		text += "."
+	case change.Low != nil && !change.Excludes(0):
+		text += fmt.Sprintf(", but these seeds do not tell it from %s.", baseline)
+	default:
+		text += fmt.Sprintf(", %s against %s.", Estimate(change, Change), baseline)
+	}
+	if r.Met == 0 {
+		text += " No point met every objective on every seed."
+	}
+	return text
+}

@@ -1,0 +1,222 @@
+// Package capacity finds the highest load that a cluster carries within its objectives.
+package capacity
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/loadline/loadline/internal/badinput"
+	"github.com/loadline/loadline/internal/study"
+	"github.com/loadline/loadline/result"
+	"github.com/loadline/loadline/scenario"
+)
+
+// Options may all be left out.
+type Options struct {
+	// Knob is study.ByRate or study.ByConcurrency. By default the scenario decides.
+	Knob string
+	// Seeds is how many searches are made. By default 3, or 1 on a real server.
+	Seeds int
+	// Range has defaults for whatever is 0. With no Start, short simulations find one.
+	Range Range
+	// Length replaces the usual length of a run that has no limits.
+	Length study.Length
+	// AsIs runs each probe with the scenario's own limits and warm-up, and judges it by its objectives alone.
+	AsIs bool
+	// OnProbe sees each probe as it ends, perhaps on several goroutines at once.
+	OnProbe func(Probe)
+}
+
+const defaultSeeds = 3
+
+var (
+	simulatedLength = study.Length{Sessions: 20_000, MostSessions: 200_000, Seconds: 120, Extensions: 2}
+	pilotLength     = study.Length{Sessions: 1000, MostSessions: 20_000, Seconds: 60}
+)
+
+// Find searches. If ctx ends, it returns what it has found so far together with the error.
+func Find(ctx context.Context, s *scenario.Scenario, target study.Target, options Options) (*Result, error) {
+	if _, err := s.Validate(); err != nil {
+		return nil, err
+	}
+	load, err := study.LoadOf(s, options.Knob)
+	if err != nil {
+		return nil, err
+	}
+	return FindFor(ctx, load, target, options)
+}
+
+// FindFor is Find for a load that has been read already.
+func FindFor(ctx context.Context, load *study.Load, target study.Target, options Options) (*Result, error) {
+	f := &finder{load: load, target: target, Options: options}
+	if err := f.settleOptions(); err != nil {
+		return nil, err
+	}
+	searches, err := f.searchAll(ctx)
+	if err != nil && (ctx.Err() == nil || len(searches[0].trials) == 0) {
+		return nil, err
+	}
+	return f.report(searches, err != nil), err
+}
+
+type finder struct {
+	Options
+	load   *study.Load
+	target study.Target
+	pilots bool
+}
+
+// A search is that of one seed.
+type search struct {
+	Bracket
+	probes []Probe
+	trials map[float64]*study.Trial // the pilots are not among them
+}
+
+func (f *finder) settleOptions() error {
+	r, own := &f.Range, f.load.At(cmp.Or(f.load.Level, 1))
+	if f.load.Knob == study.ByConcurrency {
+		if r.Step = max(r.Step, 1); len(study.Objectives(own)) == 0 && !f.AsIs {
+			return badinput.Errorf("any concurrency can be carried, only more slowly; add an objective, like --slo 'ttft.p99<500ms'")
+		}
+	}
+	seeds, tolerance, length := defaultSeeds, 0.01, simulatedLength
+	if f.target.Real {
+		seeds, tolerance, length = 1, 0.02, study.RealLength
+	}
+	if f.AsIs {
+		seeds, tolerance = 1, 0
+	}
+	f.pilots = r.Start == 0 && !f.target.Real && !f.AsIs && !f.load.Shaped && !study.Limited(own)
+	f.Seeds, f.Length = cmp.Or(f.Seeds, seeds), cmp.Or(f.Length, length)
+	r.Start, r.Factor, r.Tolerance = cmp.Or(r.Start, f.load.Level, 1), cmp.Or(r.Factor, 2), cmp.Or(r.Tolerance, tolerance)
+	r.Max = min(cmp.Or(r.Max, f.load.Most), f.load.Most)
+	if r.Min == 0 { // far enough down that requests no longer meet
+		const floor, realFloor = 1000, 32
+		if r.Min = min(r.Start, r.Max, 1) / floor; f.target.Real {
+			r.Min = min(r.Start, r.Max, 1) / realFloor
+		}
+	}
+	r.Min = max(r.Min, f.load.Least)
+	switch {
+	case f.Seeds < 1 || f.Seeds > study.MostSeeds:
+		return badinput.At("--seeds", 0, "", "write a number from 1 to %d", study.MostSeeds)
+	case !(r.Tolerance >= 0 && r.Tolerance < 1):
+		return badinput.At("--precision", 0, "", "write a share below 1, like 0.02")
+	case !(r.Min <= r.Max):
+		return badinput.Errorf("the search would go from %g up to %g; lower --min or raise --max", r.Min, r.Max)
+	}
+	return nil
+}
+
+// searchAll starts the other seeds from the first one's answer.
+func (f *finder) searchAll(ctx context.Context) ([]*search, error) {
+	searches, r := []*search{{}}, f.Range
+	if f.pilots {
+		rough := r
+		rough.Tolerance = 0.05
+		b, err := rough.Search(func(level float64) (bool, error) { return f.probe(ctx, searches[0], 0, level, true) })
+		if err != nil {
+			return searches, err
+		}
+		r.Start, r.Factor = cmp.Or(b.Pass, b.Fail), 1.04
+	}
+	if err := f.search(ctx, searches[0], 0, r); err != nil || searches[0].Pass == 0 && f.target.Real {
+		return searches, err
+	}
+	r.Start, r.Factor = cmp.Or(searches[0].Pass, searches[0].Fail), 1+max(0.9*r.Tolerance, 0.005)
+	others, err := study.Map(ctx, f.Seeds-1, f.target.Workers(), func(i int) (*search, error) {
+		s := new(search)
+		return s, f.search(ctx, s, i+1, r)
+	})
+	if err != nil {
+		return searches, err
+	}
+	return append(searches, others...), nil
+}
+
+func (f *finder) search(ctx context.Context, s *search, seed int, r Range) (err error) {
+	s.trials = map[float64]*study.Trial{}
+	s.Bracket, err = r.Search(func(level float64) (bool, error) { return f.probe(ctx, s, seed, level, false) })
+	return err
+}
+
+func (f *finder) probe(ctx context.Context, s *search, seed int, level float64, pilot bool) (bool, error) {
+	t, err := f.try(ctx, study.Reseeded(f.load.At(level), seed), level, pilot)
+	if err != nil {
+		return false, err
+	}
+	passed := t.Copes()
+	if f.AsIs {
+		passed = t.Summary.Met() && t.Summary.Requests.OK > 0
+	}
+	p := Probe{Load: level, Seed: t.Scenario.Seed, Pilot: pilot, Passed: passed, Growing: t.Growing, Figures: t.Summary.Figures, SLOs: t.Summary.SLOs}
+	if s.probes = append(s.probes, p); !pilot {
+		s.trials[level] = t
+	}
+	if f.OnProbe != nil {
+		f.OnProbe(p)
+	}
+	return passed, nil
+}
+
+func (f *finder) try(ctx context.Context, s *scenario.Scenario, level float64, pilot bool) (*study.Trial, error) {
+	switch {
+	case f.AsIs:
+		return study.TryAsIs(ctx, f.target.Run, s)
+	case pilot:
+		return f.load.Try(ctx, f.target.Run, s, level, pilotLength)
+	}
+	return f.load.Try(ctx, f.target.Run, s, level, f.Length)
+}
+
+func (f *finder) report(searches []*search, interrupted bool) *Result {
+	r := &Result{Format: study.Format, Knob: f.load.Knob, Interrupted: interrupted, Warnings: []string{}}
+	for _, s := range searches {
+		r.BySeed, r.Probes = append(r.BySeed, s.Pass), append(r.Probes, s.probes...)
+	}
+	slices.SortStableFunc(searches, func(a, b *search) int { return cmp.Compare(a.Pass, b.Pass) })
+	median := searches[(len(searches)-1)/2]
+	pass, fail := median.trials[median.Pass], median.trials[median.Fail]
+	shown := cmp.Or(pass, fail)
+	r.Summary, r.Mode, r.Model, r.Seed = shown.Summary, shown.Summary.Mode, shown.Summary.Model, shown.Scenario.Seed
+	r.Warnings = append(r.Warnings, shown.Summary.Warnings...)
+	if fail != nil {
+		r.FailsAt, r.Limit, r.Invalid = median.Fail, fail.Limit(), fail.Summary.Invalid
+	}
+	if pass == nil {
+		return r
+	}
+	if i := slices.IndexFunc(pass.Summary.SLOs, func(slo result.SLO) bool { return !slo.Met }); i >= 0 {
+		r.Limit, r.FailsAt = &study.Limit{Missed: &pass.Summary.SLOs[i]}, median.Pass
+		r.Warnings = append(r.Warnings, fmt.Sprintf("%s needs more load than can be carried, which is %g.", r.Limit.Missed.Expr, median.Pass))
+		clear(r.BySeed)
+		return r
+	}
+	if r.RatePerS = median.Pass; r.Knob == study.ByConcurrency {
+		r.RatePerS, r.Concurrency = 0, int(median.Pass)
+	}
+	if r.Interval = new(study.Estimate(r.BySeed)); f.load.Level > 0 {
+		r.Scale = median.Pass / f.load.Level
+	}
+	f.remark(r, pass)
+	return r
+}
+
+func (f *finder) remark(r *Result, pass *study.Trial) {
+	if r.Limit == nil && !r.Interrupted {
+		r.Warnings = append(r.Warnings, fmt.Sprintf("No load up to %g failed, so the capacity is at least that.", r.Level()))
+	}
+	if pass.Short {
+		r.Warnings = append(r.Warnings, "The runs were short beside the time that a session takes, so a slow overload may have passed; run for longer.")
+	}
+	if f.load.Timed() && r.Knob == study.ByRate {
+		r.Notes = append(r.Notes, fmt.Sprintf("That is the trace's mean rate when it is replayed %.3g times as fast, think times included.", r.Scale))
+	}
+	if len(f.load.Fixed) > 0 {
+		r.Notes = append(r.Notes, fmt.Sprintf("The load of %s stayed as written, since it has no %s.", strings.Join(f.load.Fixed, " and "), r.Knob))
+	}
+}

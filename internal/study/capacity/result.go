@@ -1,0 +1,55 @@
+package capacity
+
+import (
+	"github.com/loadline/loadline/internal/study"
+	"github.com/loadline/loadline/result"
+)
+
+// A Result is what capacity --json prints.
+type Result struct {
+	Format int    `json:"format"`
+	Mode   string `json:"mode"` // run or bench
+	Model  string `json:"model,omitempty"`
+	Knob   string `json:"knob"` // rate or concurrency
+
+	// One of these two is the answer, from the median seed. Both are absent if no load passed.
+	// A rate counts sessions, and a lone request is a session.
+	RatePerS    float64 `json:"rate_per_s,omitempty"`
+	Concurrency int     `json:"concurrency,omitempty"`
+	// Scale is the answer over the scenario's own load, if it states one.
+	Scale float64 `json:"scale,omitempty"`
+	// BySeed holds each seed's answer, and Interval their mean.
+	BySeed   []float64       `json:"by_seed"`
+	Interval *study.Interval `json:"interval,omitempty"`
+
+	// FailsAt is the lowest load that failed, and Limit says why. They are absent if none did.
+	FailsAt float64      `json:"fails_at,omitempty"`
+	Limit   *study.Limit `json:"limit,omitempty"`
+
+	// Summary is that of the run at the answer or, if there is none, at the lightest load.
+	Summary *result.Summary `json:"summary,omitempty"`
+	// Probes are in the order in which they were run, seed by seed. Seed is the answer's.
+	Probes []Probe `json:"probes"`
+	Seed   int64   `json:"seed"`
+
+	Interrupted bool `json:"interrupted,omitempty"`
+	// Invalid says why the probe that ended the search cannot be trusted, so that the true capacity may be higher.
+	Invalid  []string `json:"invalid,omitempty"`
+	Notes    []string `json:"notes,omitempty"`
+	Warnings []string `json:"warnings"`
+}
+
+// A Probe is one run of the search.
+type Probe struct {
+	Load float64 `json:"load"`
+	Seed int64   `json:"seed"`
+	// Pilot says that it was a short run, made only to find where to begin.
+	Pilot   bool `json:"pilot,omitempty"`
+	Passed  bool `json:"passed"`
+	Growing bool `json:"growing,omitempty"`
+	result.Figures
+	SLOs []result.SLO `json:"slos,omitempty"`
+}
+
+// Level is the answer in the knob's unit, or 0.
+func (r *Result) Level() float64 { return r.RatePerS + float64(r.Concurrency) }

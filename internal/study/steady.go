@@ -1,0 +1,216 @@
+package study
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/loadline/loadline/internal/badinput"
+	"github.com/loadline/loadline/result"
+	"github.com/loadline/loadline/scenario"
+)
+
+// A Length is how long a run measures at first, where the scenario does not say.
+type Length struct {
+	// It lasts for Sessions or for Seconds, whichever is longer, but not beyond either most.
+	Sessions, MostSessions float64
+	Seconds, MostSeconds   float64
+	// Extensions is how often it may be run again for longer, if it passes without having settled.
+	Extensions int
+}
+
+// RealLength keeps a run against a server to a few minutes.
+var RealLength = Length{Sessions: 300, MostSessions: 1e6, Seconds: 60, MostSeconds: 240, Extensions: 1}
+
+const (
+	warmupShare = 0.25 // of what is measured, and besides it
+	// A run has settled once it has measured for this many of a session's lifetimes without drifting.
+	settledLifetimes = 8
+	extensionFactor  = 3
+	// closedRounds is how many sessions each slot of a closed loop gets at least.
+	closedRounds = 8
+	// mostExtendedSessions ends the extensions of a run that has become very large.
+	mostExtendedSessions = 3e6
+)
+
+// Times returns a length that is longer by a factor.
+func (l Length) Times(factor float64) Length {
+	return Length{l.Sessions * factor, l.MostSessions * factor, l.Seconds * factor, l.MostSeconds * factor, l.Extensions}
+}
+
+// A Trial is a run that was made to see whether a cluster copes with a load.
+type Trial struct {
+	// Scenario is what was run, with its length and warm-up.
+	Scenario *scenario.Scenario
+	Summary  *result.Summary
+	// Growing says that the backlog or the latency was still rising when the run ended.
+	Growing bool
+	// Short says that it passed, but lasted too few lifetimes to show a slow overload.
+	Short bool
+}
+
+// Limited reports whether the scenario itself says when a run ends.
+func Limited(s *scenario.Scenario) bool { return s.Requests > 0 || s.Sessions > 0 || s.Duration > 0 }
+
+// Try runs s, which is the load's scenario at that level and perhaps on another cluster or seed.
+// Unless s has limits or a shape of its own, it is given a warm-up and run until it has settled.
+func (l *Load) Try(ctx context.Context, run Run, s *scenario.Scenario, level float64, length Length) (*Trial, error) {
+	s = s.Clone()
+	switch {
+	case l.Shaped:
+		if err := coverShape(s); err != nil {
+			return nil, err
+		}
+		return TryAsIs(ctx, run, s)
+	case Limited(s):
+		cutWarmup(s)
+		t, err := TryAsIs(ctx, run, s)
+		if err == nil && l.Knob == ByRate {
+			t.Growing = t.Growing || t.drifts(t.spanS(level))
+			t.Short = t.Passed() && t.spanS(level) < settledLifetimes*t.lifetimeS()
+		}
+		return t, err
+	case l.Knob == ByConcurrency:
+		s.WarmupRequests = cmp.Or(s.WarmupRequests, int(max(2*level, warmupShare*length.Sessions)))
+		s.Sessions = s.WarmupRequests + int(max(closedRounds*level, length.Sessions))
+		return TryAsIs(ctx, run, s)
+	}
+	seconds := min(max(length.Seconds, length.Sessions/level), length.MostSessions/level, cmp.Or(length.MostSeconds, longestRunS))
+	return settle(ctx, run, s, level, seconds, length.Extensions)
+}
+
+// longestRunS leaves room for extensions within the longest duration that a scenario takes.
+const longestRunS = 100 * 24 * 3600
+
+// TryAsIs runs s once, unchanged.
+func TryAsIs(ctx context.Context, run Run, s *scenario.Scenario) (*Trial, error) {
+	summary, err := run(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	return &Trial{Scenario: s, Summary: summary, Growing: summary.Overloaded}, nil
+}
+
+func settle(ctx context.Context, run Run, s *scenario.Scenario, rate, seconds float64, extensions int) (*Trial, error) {
+	for given := s.Warmup; ; extensions-- {
+		s.Warmup = cmp.Or(given, wholeSeconds(warmupShare*seconds))
+		s.Duration = s.Warmup + wholeSeconds(seconds)
+		t, err := TryAsIs(ctx, run, s)
+		if err != nil {
+			return nil, err
+		}
+		short, drifts := seconds < settledLifetimes*t.lifetimeS(), t.drifts(seconds)
+		// An empty start flatters a cluster, so a failure stands, unless a cache may still have been filling.
+		mayChange := t.Passed() || short && !t.Growing && t.Summary.Tokens.Cached > 0
+		if !mayChange || !short && !drifts {
+			t.Growing = t.Growing || drifts && !short
+			return t, nil
+		}
+		if extensions == 0 || seconds*rate*extensionFactor > mostExtendedSessions {
+			t.Growing = drifts
+			t.Short = short && t.Passed()
+			return t, nil
+		}
+		seconds = max(extensionFactor*seconds, min(1.5*settledLifetimes*t.lifetimeS(), longestRunS, mostExtendedSessions/rate))
+	}
+}
+
+func wholeSeconds(s float64) scenario.Duration {
+	return scenario.Duration(time.Duration(math.Ceil(s)) * time.Second)
+}
+
+// cutWarmup leaves the first fifth of a run out of its figures, unless it has a warm-up.
+func cutWarmup(s *scenario.Scenario) {
+	switch count := cmp.Or(s.Requests, s.Sessions); {
+	case s.Warmup > 0 || s.WarmupRequests > 0:
+	case s.Duration > 0 && count > 0: // which limit comes first is not known
+	case s.Duration > 0:
+		s.Warmup = s.Duration / 5
+	default:
+		s.WarmupRequests = count / 5
+	}
+}
+
+// coverShape sees to it that a run with no limit lasts until its load has been at its highest.
+func coverShape(s *scenario.Scenario) error {
+	if Limited(s) || len(s.Stages) > 0 {
+		return nil
+	}
+	const aftermath = scenario.Duration(2 * time.Minute)
+	var end scenario.Duration
+	ends := false
+	for _, c := range s.Clients {
+		ends = ends || c.Trace != nil && !c.Trace.Wrap || c.Drain != nil || len(c.Windows) > 0 && c.Windows[len(c.Windows)-1].To > 0
+		for _, spike := range c.Spikes {
+			end = max(end, spike.At+spike.For)
+		}
+		for _, w := range c.Windows {
+			end = max(end, w.From)
+		}
+		if r := c.Ramp; r != nil {
+			end = max(end, r.Over, r.Rate, r.Concurrency)
+		}
+	}
+	switch {
+	case ends:
+	case slices.ContainsFunc(clientsOf(s), func(c *scenario.Client) bool { return c.Diurnal != nil }):
+		return badinput.Errorf("a short run would miss the daily peak; add a --duration that covers it, or replace the wave by its peak rate")
+	case end > 0:
+		s.Duration = end + aftermath
+	}
+	return nil
+}
+
+// lifetimeS is how long a session stays, on average.
+func (t *Trial) lifetimeS() float64 {
+	return cmp.Or(t.Summary.Session, t.Summary.E2E, &result.Distribution{}).Mean / 1e3
+}
+
+// spanS is for how long measured sessions arrived.
+func (t *Trial) spanS(rate float64) float64 {
+	s := t.Scenario
+	span := t.Summary.DurationS - t.lifetimeS()
+	if s.Duration > 0 {
+		return min(span, time.Duration(s.Duration-s.Warmup).Seconds())
+	}
+	return min(span, float64(t.Summary.Requests.Total)/rate)
+}
+
+// drifts reports whether requests took clearly longer late in the measured span
+// than early in it. This sees what the queue does not: a batch that swells
+// for minutes, slowing every token, before it reaches its cap and anything waits.
+func (t *Trial) drifts(spanS float64) bool {
+	const (
+		clearRise = 1.2
+		// The slope of latency against time is the share of the load that is not kept up with.
+		leastSlope = 0.005
+	)
+	from := time.Duration(t.Scenario.Warmup).Seconds()
+	if t.Scenario.Warmup == 0 {
+		from = spanS * float64(t.Summary.WarmupRequests) / float64(max(1, t.Summary.Requests.Total))
+	}
+	// The last arrivals finish on a cluster that is emptying.
+	third := max(spanS-t.lifetimeS(), spanS/2) / 3
+	early, late := t.latencyS(from, from+third), t.latencyS(from+2*third, from+3*third)
+	return early > 0 && late > clearRise*early && late-early > leastSlope*2*third
+}
+
+// latencyS is about the mean latency of the requests sent between two times.
+func (t *Trial) latencyS(from, to float64) float64 {
+	gaps := float64(t.Summary.Tokens.Output)/float64(max(1, t.Summary.Requests.OK)) - 1
+	return (t.meanOf("ttft", from, to) + max(gaps, 0)*t.meanOf("tpot", from, to)) / 1e3
+}
+
+func (t *Trial) meanOf(name string, from, to float64) float64 {
+	sum, windows := 0.0, 0.0
+	for _, series := range t.Summary.Series {
+		for i, v := range series.Values {
+			if at := (float64(i) + 0.5) * series.WindowS; series.Name == name && v != nil && from <= at && at < to {
+				sum, windows = sum+*v, windows+1
+			}
+		}
+	}
+	return sum / max(windows, 1)
+}

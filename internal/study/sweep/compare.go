@@ -1,0 +1,318 @@
+package sweep
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/loadline/loadline/internal/badinput"
+	"github.com/loadline/loadline/internal/latency"
+	"github.com/loadline/loadline/internal/study"
+)
+
+// A View says how to compare the points. It changes nothing that is run or stored.
+type View struct {
+	// Baseline names a point by some of its values, like router=random. By default it is the first that could be run.
+	Baseline string
+	// Focus is the metric to rank by. By default the capacity, the first objective's, or ttft.p99.
+	Focus string
+	// Front is two metrics to trade off. By default the focus, and the cost or else the throughput.
+	Front []string
+}
+
+// A runs is what all the seeds of one point gave.
+type runs struct {
+	outcomes []*outcome
+	metrics  []Metric
+	samples  map[string][]float64 // only of the metrics that every seed has
+}
+
+// runsOf returns nil for a point that is not finished.
+func (w *Sweep) runsOf(point int) (*runs, error) {
+	r := &runs{samples: map[string][]float64{}}
+	for seed := range w.Seeds {
+		o := new(outcome)
+		if found, err := w.Read(point*w.Seeds+seed, o); !found {
+			return nil, err
+		}
+		if o.Summary == nil {
+			return &runs{outcomes: []*outcome{o}}, nil
+		}
+		r.outcomes = append(r.outcomes, o)
+		for _, reading := range o.readings() {
+			if r.samples[reading.Name] = append(r.samples[reading.Name], reading.value); len(r.samples[reading.Name]) == w.Seeds {
+				r.metrics = append(r.metrics, reading.Metric)
+			}
+		}
+	}
+	return r, nil
+}
+
+func (w *Sweep) pointOf(index int, r, baseline *runs) *Point {
+	first := r.outcomes[0]
+	p := &Point{Index: index, Values: w.Axes.Labels(index), Error: first.Error, Summary: first.Summary, Limit: first.Limit}
+	if first.Summary == nil {
+		return p
+	}
+	p.Metrics, p.Change = map[string]study.Interval{}, map[string]study.Interval{}
+	for _, m := range r.metrics {
+		p.Metrics[m.Name] = study.Estimate(r.samples[m.Name])
+		if baseline != nil {
+			if change, ok := study.PairedChange(r.samples[m.Name], baseline.samples[m.Name]); ok {
+				p.Change[m.Name] = change
+			}
+		}
+	}
+	for _, o := range r.outcomes {
+		if o.Summary.Overloaded {
+			p.SeedsOverloaded++
+		}
+		if o.Summary.Met() && (o.Capacity == nil || *o.Capacity > 0) {
+			p.SeedsMet++
+		}
+	}
+	return p
+}
+
+// A Comparison is a Result that can also visit the points that it does not hold.
+type Comparison struct {
+	Result
+	sweep    *Sweep
+	baseline *runs
+	front    map[int]bool
+}
+
+// CheckView finds what is wrong with a view before anything is run.
+func (w *Sweep) CheckView(view View) error {
+	if len(view.Front) != 0 && len(view.Front) != 2 {
+		return badinput.At("--front", 0, "", "write two metrics, like usd_per_hour,ttft.p99")
+	}
+	names := metricNames()
+	for _, o := range study.Objectives(w.base) {
+		names = append(names, o.Metric+"."+o.Statistic)
+	}
+	for _, name := range append([]string{view.Focus}, view.Front...) {
+		switch bare := name[strings.LastIndex(name, ":")+1:]; {
+		case name == Capacity && !w.Capacity:
+			return badinput.Errorf("only a sweep with --capacity has that metric")
+		case name != "" && name != "goodput_share" && !slices.Contains(names, bare):
+			return badinput.Errorf("%q is not a metric of this sweep; %s", name, badinput.Suggest(name, names))
+		}
+	}
+	_, err := w.Axes.Find(view.Baseline)
+	return err
+}
+
+// Compare sums up the points that are finished. It reads them one at a time.
+func (w *Sweep) Compare(view View) (*Comparison, error) {
+	if err := w.CheckView(view); err != nil {
+		return nil, err
+	}
+	c := &Comparison{sweep: w, Result: Result{Format: study.Format, Model: w.base.Model, Seeds: w.Seeds, Total: w.Axes.Points(), Axes: []string{}, Warnings: []string{}}}
+	for _, axis := range w.Axes {
+		c.Axes = append(c.Axes, axis.Name)
+	}
+	if err := c.chooseBaseline(view); err != nil {
+		return nil, err
+	}
+	standings, err := c.survey(view)
+	if err != nil {
+		return nil, err
+	}
+	c.rank(standings, view)
+	for index := range c.Total {
+		if c.Total <= MostHeld || index == c.Baseline || c.Best != nil && index == *c.Best || c.front[index] && len(c.Points) < MostHeld {
+			if p, err := c.point(index); err != nil {
+				return nil, err
+			} else if p != nil {
+				c.Points = append(c.Points, *p)
+			}
+		}
+	}
+	return c, nil
+}
+
+// chooseBaseline also settles the focus, from what that point has.
+func (c *Comparison) chooseBaseline(view View) (err error) {
+	named, _ := c.sweep.Axes.Find(view.Baseline)
+	reason := ""
+	for c.Baseline = named; c.Baseline < c.Total; c.Baseline++ {
+		if c.baseline, err = c.sweep.runsOf(c.Baseline); err != nil {
+			return err
+		}
+		if c.baseline != nil && c.baseline.outcomes[0].Summary != nil {
+			c.Focus = cmp.Or(view.Focus, c.baseline.usualFocus())
+			return nil
+		}
+		if c.baseline != nil {
+			reason = cmp.Or(reason, c.baseline.outcomes[0].Error)
+		}
+		if view.Baseline != "" {
+			break
+		}
+	}
+	if reason == "" {
+		return fmt.Errorf("the baseline is not finished, so there is nothing to compare yet")
+	}
+	return badinput.Errorf("%s", reason)
+}
+
+func (r *runs) usualFocus() string {
+	names := []string{Capacity}
+	for _, slo := range r.outcomes[0].Summary.SLOs {
+		names = append(names, MetricOf(slo).Name)
+	}
+	for _, name := range append(names, "ttft.p99", "e2e.p99") {
+		if r.samples[name] != nil {
+			return name
+		}
+	}
+	return ErrorRate
+}
+
+// A standing is the little that is kept of each point in order to rank them.
+type standing struct {
+	index int
+	sound bool // it kept up and met its objectives on every seed
+	// The focus, and the metrics of the front or else the cost and the throughput. NaN where a point lacks one.
+	values [3]float64
+}
+
+func rankedMetrics(focus string, view View) [3]string {
+	if len(view.Front) == 2 {
+		return [3]string{focus, view.Front[0], view.Front[1]}
+	}
+	return [3]string{focus, Cost, Throughput}
+}
+
+func (c *Comparison) survey(view View) (standings []standing, err error) {
+	var warnings, invalid remarks
+	for index := range c.Total {
+		r, err := c.sweep.runsOf(index)
+		if err != nil {
+			return nil, err
+		} else if r == nil {
+			continue
+		}
+		p := c.sweep.pointOf(index, r, nil)
+		if c.Done++; p.Summary == nil {
+			c.Failed++
+			warnings.add(index, "Not run: "+p.Error+".")
+			continue
+		}
+		warnings.add(index, p.Summary.Warnings...)
+		for _, o := range r.outcomes {
+			invalid.add(index, o.Summary.Invalid...)
+		}
+		c.note(r, p)
+		s := standing{index: index, sound: p.SeedsMet == c.Seeds && p.SeedsOverloaded == 0}
+		for i, name := range rankedMetrics(c.Focus, view) {
+			if s.values[i] = p.Metrics[name].Mean; p.Metrics[name].N == 0 {
+				s.values[i] = math.NaN()
+			}
+		}
+		standings = append(standings, s)
+	}
+	slices.SortStableFunc(c.Metrics, func(a, b Metric) int { return rank(a) - rank(b) })
+	c.Notes = c.baseline.outcomes[0].Summary.Notes
+	c.Warnings = append(c.Warnings, warnings.sentences(c.sweep.Axes, len(standings))...)
+	c.Invalid = invalid.sentences(c.sweep.Axes, len(standings))
+	return standings, nil
+}
+
+func (c *Comparison) note(r *runs, p *Point) {
+	if c.Mode, c.Trust = p.Summary.Mode, latency.Weaker(c.Trust, p.Summary.Trust); p.SeedsMet == c.Seeds {
+		c.Met++
+	}
+	for _, m := range r.metrics {
+		if m.Name == Capacity && r.outcomes[0].Knob == study.ByConcurrency {
+			m.Unit = ""
+		}
+		if _, known := c.Metric(m.Name); !known {
+			c.Metrics = append(c.Metrics, m)
+		}
+	}
+}
+
+// rank finds the best point and the front. Points that are not sound take part only if none is.
+func (c *Comparison) rank(standings []standing, view View) {
+	names := rankedMetrics(c.Focus, view)
+	all := slices.Clone(standings)
+	if slices.ContainsFunc(standings, func(s standing) bool { return s.sound }) {
+		standings = slices.DeleteFunc(standings, func(s standing) bool { return !s.sound })
+	}
+	loss := func(s standing, i int) float64 { // lower is better
+		if m, _ := c.Metric(names[i]); m.More {
+			return -s.values[i]
+		}
+		return s.values[i]
+	}
+	if ranked := having(standings, 0, 0); len(ranked) > 0 {
+		c.Best = new(slices.MinFunc(ranked, func(a, b standing) int { return cmp.Compare(loss(a, 0), loss(b, 0)) }).index)
+	}
+	x, y := 1, 2
+	switch {
+	case len(view.Front) == 2:
+	case spread(all, 1) > 1e-6:
+		y = 0
+	case spread(all, 2) > 0.1 && !c.sweep.Capacity: // more than the drain alone would make it
+		x, y = 2, 0
+	default:
+		return
+	}
+	c.Front, c.front = []string{names[x], names[y]}, map[int]bool{}
+	standings = having(standings, x, y)
+	slices.SortStableFunc(standings, func(a, b standing) int {
+		return cmp.Or(cmp.Compare(loss(a, x), loss(b, x)), cmp.Compare(loss(a, y), loss(b, y)))
+	})
+	var last standing
+	for i, s := range standings {
+		if i == 0 || loss(s, y) < loss(last, y) || loss(s, y) == loss(last, y) && loss(s, x) == loss(last, x) {
+			c.front[s.index], last = true, s
+		}
+	}
+}
+
+// having keeps the points that have two of the ranked metrics.
+func having(standings []standing, i, j int) []standing {
+	return slices.DeleteFunc(slices.Clone(standings), func(s standing) bool { return math.IsNaN(s.values[i] + s.values[j]) })
+}
+
+// spread is how far a metric's highest value lies above its lowest, as a share of the highest.
+func spread(standings []standing, i int) float64 {
+	low, high := math.Inf(1), 0.0
+	for _, s := range having(standings, i, i) {
+		low, high = min(low, s.values[i]), max(high, s.values[i])
+	}
+	return 1 - low/high
+}
+
+func (c *Comparison) point(index int) (*Point, error) {
+	r, err := c.sweep.runsOf(index)
+	if r == nil {
+		return nil, err
+	}
+	baseline := c.baseline
+	if index == c.Baseline {
+		baseline = nil
+	}
+	p := c.sweep.pointOf(index, r, baseline)
+	p.Pareto = c.front[index]
+	return p, nil
+}
+
+// Each visits every finished point, in order.
+func (c *Comparison) Each(visit func(*Point) error) error {
+	for index := range c.Total {
+		p, err := c.point(index)
+		if p != nil {
+			err = visit(p)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,55 @@
+package sweep
+
+import (
+	"fmt"
+	"regexp"
+
+	"github.com/loadline/loadline/internal/study"
+)
+
+const mostRemarks = 20
+
+// remarks gather the sentences of many points. Those that differ only in their figures count as one.
+type remarks struct {
+	kinds   []*remark
+	byShape map[string]*remark
+}
+
+type remark struct {
+	sentence            string
+	first, last, points int
+	varies              bool
+}
+
+var figures = regexp.MustCompile(`\d[\d.,e+]*`)
+
+func (r *remarks) add(point int, sentences ...string) {
+	for _, sentence := range sentences {
+		shape := figures.ReplaceAllString(sentence, "#")
+		switch known := r.byShape[shape]; {
+		case known != nil && known.last != point:
+			known.last, known.points, known.varies = point, known.points+1, known.varies || sentence != known.sentence
+		case known == nil && len(r.kinds) < mostRemarks:
+			if r.byShape == nil {
+				r.byShape = map[string]*remark{}
+			}
+			r.byShape[shape] = &remark{sentence: sentence, first: point, last: point, points: 1}
+			r.kinds = append(r.kinds, r.byShape[shape])
+		}
+	}
+}
+
+// sentences says at which points each holds, unless it holds for all.
+func (r *remarks) sentences(axes study.Axes, points int) (all []string) {
+	for _, kind := range r.kinds {
+		switch {
+		case kind.points == points && !kind.varies && kind.first == 0 || len(axes) == 0:
+			all = append(all, kind.sentence)
+		case kind.points == 1:
+			all = append(all, fmt.Sprintf("At %s: %s", axes.Title(kind.first), kind.sentence))
+		default:
+			all = append(all, fmt.Sprintf("At %s and %d more: %s", axes.Title(kind.first), kind.points-1, kind.sentence))
+		}
+	}
+	return all
+}

@@ -1,0 +1,187 @@
+// Package sweep runs a scenario over a grid of values, and compares the points.
+package sweep
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/loadline/loadline/internal/badinput"
+	"github.com/loadline/loadline/internal/study"
+	"github.com/loadline/loadline/internal/study/capacity"
+	"github.com/loadline/loadline/result"
+	"github.com/loadline/loadline/scenario"
+)
+
+// Kind names a sweep in its definition.
+const Kind = "sweep"
+
+// Options say what to run.
+type Options struct {
+	// Vary holds the axes, each like router=prefix,random.
+	Vary []string
+	// Seeds is how often each point is run. By default 3, or 1 on a real server.
+	Seeds int
+	// Capacity searches for each point's capacity, in place of running it at its own load.
+	Capacity bool
+}
+
+// saved is what a definition keeps besides the scenario.
+type saved struct {
+	Axes     study.Axes `json:"axes"`
+	Seeds    int        `json:"seeds"`
+	Capacity bool       `json:"capacity,omitempty"`
+}
+
+const (
+	defaultSeeds = 3
+	mostRuns     = 20_000_000
+)
+
+// A Sweep has a job for each point on each seed. Run its batch, and then ask for its Result.
+type Sweep struct {
+	*study.Batch
+	saved
+	base   *scenario.Scenario
+	target study.Target
+}
+
+// An outcome is the result of one job.
+type outcome struct {
+	Error    string          `json:"error,omitempty"`
+	Summary  *result.Summary `json:"summary,omitempty"`
+	Capacity *float64        `json:"capacity,omitempty"`
+	Knob     string          `json:"knob,omitempty"`
+	Limit    *study.Limit    `json:"limit,omitempty"`
+}
+
+// New prepares a sweep of s.
+func New(s *scenario.Scenario, target study.Target, options Options) (*Sweep, error) {
+	var splits []string
+	if pool := study.OnlyPool(s); pool != nil {
+		splits = study.Splits(pool.Replicas)
+	}
+	axes, err := study.ParseAxes(s, options.Vary, splits)
+	if err != nil {
+		return nil, err
+	}
+	config := saved{axes, cmp.Or(options.Seeds, defaultSeeds), options.Capacity}
+	if target.Real {
+		config.Seeds = cmp.Or(options.Seeds, 1)
+	}
+	if err := config.check(); err != nil {
+		return nil, err
+	}
+	if err := checkSomePoint(s, axes); err != nil {
+		return nil, err
+	}
+	d, err := study.Define(Kind, s, config, axes.Files(s))
+	if err != nil {
+		return nil, err
+	}
+	d.Real = target.Real
+	w, err := Open(d, target)
+	if err == nil && target.Real {
+		w.base = s // the saved one has no secrets
+	}
+	return w, err
+}
+
+func (c *saved) check() error {
+	switch {
+	case c.Seeds < 1 || c.Seeds > study.MostSeeds:
+		return badinput.At("--seeds", 0, "", "write a number from 1 to %d", study.MostSeeds)
+	case !c.Axes.WellFormed() || c.Axes.Points()*c.Seeds > mostRuns:
+		return badinput.Errorf("a sweep has at most %d runs; vary less, or use fewer seeds", mostRuns)
+	case c.Axes.Varies(study.LayoutPath) && c.Axes.Varies("replicas"):
+		return badinput.Errorf("a layout like 1p3d says how many replicas there are; vary the layout or the replicas, not both")
+	}
+	return nil
+}
+
+// checkSomePoint finds a mistake that all points share, while errors can still name the user's own files and flags.
+func checkSomePoint(s *scenario.Scenario, axes study.Axes) (first error) {
+	const tried = 16
+	for i := range tried {
+		point, err := axes.Apply(s, i*(axes.Points()-1)/(tried-1))
+		if err == nil {
+			_, err = point.Validate()
+		}
+		if err == nil {
+			return nil
+		}
+		first = cmp.Or(first, err)
+	}
+	return first
+}
+
+// Open returns the sweep that a definition describes. Every process starts from
+// the definition, the first one too, so that all give the same bytes.
+func Open(d *study.Definition, target study.Target) (*Sweep, error) {
+	w := &Sweep{target: target}
+	var err error
+	if w.base, err = d.Decode(Kind, &w.saved); err != nil {
+		return nil, err
+	}
+	if err := w.check(); err != nil {
+		return nil, err
+	}
+	w.Batch = study.NewBatch(d, study.Jobs{Count: w.Axes.Points() * w.Seeds, Name: w.name, Do: w.do}, target.Workers())
+	return w, nil
+}
+
+func (w *Sweep) scenarioOf(job int) (*scenario.Scenario, error) {
+	s, err := w.Axes.Apply(w.base, job/w.Seeds)
+	if err == nil {
+		s.Seed += int64(job % w.Seeds)
+	}
+	return s, err
+}
+
+func (w *Sweep) name(job int) []byte {
+	s, err := w.scenarioOf(job)
+	if err != nil {
+		return []byte(err.Error())
+	}
+	return fmt.Appendf(s.YAML(), "# capacity: %t", w.Capacity)
+}
+
+// do keeps a point's bad input, such as a model that does not fit, as its result.
+func (w *Sweep) do(ctx context.Context, job int) (any, error) {
+	o, err := w.measure(ctx, job)
+	switch {
+	case badinput.Is(err):
+		return &outcome{Error: study.Unplaced(err).Error()}, nil
+	case err != nil:
+		return nil, err
+	case w.target.Real && o.Summary.Requests.OK == 0 && len(o.Summary.Invalid) > 0:
+		// The server is most likely down, and the point should be tried again when the sweep resumes.
+		return nil, fmt.Errorf("no request succeeded at %s: %s", w.Axes.Title(job/w.Seeds), o.Summary.Invalid[0])
+	}
+	return o, nil
+}
+
+// capacityLength is shorter than that of a lone search, since paired seeds cancel much of the noise.
+var capacityLength = study.Length{Sessions: 5000, MostSessions: 100_000, Seconds: 120, Extensions: 2}
+
+func (w *Sweep) measure(ctx context.Context, job int) (*outcome, error) {
+	s, err := w.scenarioOf(job)
+	if err != nil {
+		return nil, err
+	}
+	if !w.Capacity {
+		summary, err := w.target.Run(ctx, s)
+		return &outcome{Summary: summary}, err
+	}
+	options := capacity.Options{Seeds: 1}
+	if !w.target.Real {
+		options.Length = capacityLength
+	}
+	found, err := capacity.Find(ctx, s, w.target, options)
+	if err != nil {
+		return nil, err
+	}
+	found.Summary.Warnings = found.Warnings
+	found.Summary.Invalid = study.AppendNew(found.Summary.Invalid, found.Invalid...)
+	return &outcome{Summary: found.Summary, Capacity: new(found.Level()), Knob: found.Knob, Limit: found.Limit}, nil
+}

@@ -1,0 +1,163 @@
+package study
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/loadline/loadline/result"
+	"github.com/loadline/loadline/scenario"
+)
+
+// toleratedErrors is the share of requests that may fail where no objective speaks of them.
+const toleratedErrors = 0.01
+
+// A Limit says why a load was not coped with.
+type Limit struct {
+	// Missed is the objective missed by the most. It is absent if all were met.
+	Missed *result.SLO `json:"missed,omitempty"`
+	// Growing says that the backlog never settled.
+	Growing bool `json:"growing,omitempty"`
+	// Errors is the share of requests that did not succeed, if it is above 1%, and Reason the commonest cause.
+	Errors float64 `json:"errors,omitempty"`
+	Reason string  `json:"reason,omitempty"`
+	// Resource is what ran out, where that is known. It is one of the constants below.
+	Resource string `json:"resource,omitempty"`
+}
+
+// The resources that limit a cluster.
+const (
+	BatchSlots     = "batch slots"
+	KVCache        = "KV cache"
+	PrefillCompute = "prefill compute"
+	StepTime       = "step time"
+	KVTransfer     = "KV transfer"
+	Gateway        = "gateway"
+	FrontEnd       = "front end"
+)
+
+var resourceOfWait = map[string]string{
+	"slot": BatchSlots, "kv": KVCache, "preempted": KVCache, "budget": PrefillCompute, "step": PrefillCompute,
+	"transfer": KVTransfer, "gateway": Gateway, "front_end": FrontEnd,
+}
+
+func clientsOf(s *scenario.Scenario) (clients []*scenario.Client) {
+	for _, name := range slices.Sorted(maps.Keys(s.Clients)) {
+		clients = append(clients, s.Clients[name])
+	}
+	return clients
+}
+
+// Objectives lists those of the scenario, its clients and its classes, except those that only define goodput.
+func Objectives(s *scenario.Scenario) []scenario.Objective {
+	all := slices.Clone(s.SLO)
+	for _, c := range clientsOf(s) {
+		all = append(all, c.SLO...)
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Classes)) {
+		all = append(all, s.Classes[name].SLO...)
+	}
+	return slices.DeleteFunc(all, func(o scenario.Objective) bool { return o.Statistic == "good" })
+}
+
+// ObjectiveOf reads back the objective that a verdict is on.
+func ObjectiveOf(slo result.SLO) (o scenario.Objective) {
+	_ = o.UnmarshalText([]byte(slo.Expr)) // it was written by Objective.String
+	return o
+}
+
+// Strain is an objective's value over its bound, turned so that above 1 is a miss.
+func Strain(slo result.SLO) float64 {
+	switch o := ObjectiveOf(slo); {
+	case slo.Value == nil:
+		return math.Inf(1)
+	case *slo.Value == o.Bound:
+		return 1
+	case o.Operator == ">" || o.Operator == ">=":
+		return o.Bound / *slo.Value
+	default:
+		return *slo.Value / o.Bound
+	}
+}
+
+// NeedsLoad reports whether an objective is a floor on a rate, which too little load misses.
+func NeedsLoad(slo result.SLO) bool {
+	o := ObjectiveOf(slo)
+	return o.Unit == "/s" && o.Operator[0] == '>'
+}
+
+// Passed reports whether the run kept up and met every objective.
+func (t *Trial) Passed() bool { return t.Copes() && t.Summary.Met() }
+
+// Copes is Passed without the objectives that a lighter load would miss by more.
+func (t *Trial) Copes() bool {
+	s := t.Summary
+	return !t.Growing && len(s.Invalid) == 0 && s.Requests.OK > 0 &&
+		!slices.ContainsFunc(s.SLOs, func(slo result.SLO) bool { return !slo.Met && !NeedsLoad(slo) }) &&
+		(ErrorShare(s) <= toleratedErrors || slices.ContainsFunc(s.SLOs, func(slo result.SLO) bool { return countsErrors(ObjectiveOf(slo)) }))
+}
+
+// countsErrors reports whether failed requests count against an objective.
+func countsErrors(o scenario.Objective) bool { return o.Unit != "/s" && o.Metric != "hit_rate" }
+
+// ErrorShare is the share of requests that did not succeed, of those not canceled on purpose.
+func ErrorShare(s *result.Summary) float64 {
+	r := s.Requests
+	return float64(r.Total-r.Canceled-r.OK) / float64(max(1, r.Total-r.Canceled))
+}
+
+// Limit says what a run that did not pass ran into.
+func (t *Trial) Limit() *Limit {
+	s := t.Summary
+	limit := &Limit{Growing: t.Growing}
+	for _, slo := range s.SLOs {
+		if !slo.Met && (limit.Missed == nil || Strain(slo) > Strain(*limit.Missed)) {
+			limit.Missed = &slo
+		}
+	}
+	if ErrorShare(s) > toleratedErrors {
+		limit.Errors, limit.Reason = ErrorShare(s), largest(s.Reasons)
+	}
+	if s.Mode == "run" && s.Requests.OK > 0 {
+		limit.Resource = t.resource(limit)
+	}
+	return limit
+}
+
+// resource blames the longest wait, if waiting is what went wrong.
+func (t *Trial) resource(limit *Limit) string {
+	waits := map[string]float64{}
+	for _, cause := range slices.Sorted(maps.Keys(t.Summary.WaitMs)) {
+		waits[resourceOfWait[cause]] += t.Summary.WaitMs[cause]
+	}
+	longest, metric := largest(waits), ""
+	if limit.Missed != nil {
+		metric = ObjectiveOf(*limit.Missed).Metric
+	}
+	const telling = 0.1 // of a request's time
+	e2eMs := cmp.Or(t.Summary.E2E, &result.Distribution{}).Mean
+	switch {
+	case metric == "tpot" || metric == "itl":
+		if t.Summary.Preemptions > t.Summary.Requests.OK/100 {
+			return KVCache
+		}
+		return StepTime
+	case metric == "ttft" || metric == "queue":
+		return cmp.Or(longest, PrefillCompute)
+	case waits[longest] > telling*e2eMs:
+		return longest
+	case limit.Errors > 0 || metric == "hit_rate":
+		return ""
+	}
+	return StepTime
+}
+
+func largest[N int | float64](sizes map[string]N) (name string) {
+	for _, key := range slices.Sorted(maps.Keys(sizes)) {
+		if name == "" || sizes[key] > sizes[name] {
+			name = key
+		}
+	}
+	return name
+}
