@@ -51,11 +51,13 @@ type Driver struct {
 	quota   quota
 	run     deadline
 	opening clock.Timer
+	waits   clock.Queue // the timers of requests and sessions
 
 	planned   int // requests of the sessions started so far, in all shards
 	open      int // sessions
 	openNodes int
 	progress  Progress
+	abandoned call.Call // stands in for a call that the target still owns
 
 	finished, interrupted, overloaded bool
 	cutSessions                       int
@@ -78,6 +80,7 @@ func New(loop *clock.Loop, s *scenario.Scenario, target call.Target, options Opt
 		loop: loop, scenario: s, target: target, options: options, root: rng.Root(s.Seed),
 		groups: map[result.Labels]*group{}, quota: newQuota(s.Requests, s.Sessions),
 	}
+	d.waits.Init(loop)
 	err := d.addClients()
 	if err == nil {
 		err = d.planStages()

@@ -38,7 +38,7 @@ func (c *client) newRequest(s *session, node int, due clock.Time) *request {
 	r := c.spareRequests.Get()
 	if r.client == nil {
 		r.client, r.link.Item = c, r
-		r.timer.Init(c.driver.loop, r.fire)
+		c.driver.waits.Adopt(&r.timer, r.fire)
 	}
 	r.session, r.node, r.due, r.stoppedAs = s, node, due, result.OK
 	s.nodes[node].request = r
@@ -64,6 +64,8 @@ func (r *request) leave() {
 	r.list.Remove(&r.link)
 	r.list = nil
 }
+
+func (r *request) wakeAt(t clock.Time) { r.client.driver.waits.Reset(&r.timer, t) }
 
 func (r *request) phase() phase { return r.session.nodes[r.node].phase }
 
@@ -155,7 +157,7 @@ func (r *request) compose() {
 func (r *request) planHangUp() {
 	key := rng.Key(r.call.SessionKey).Index(uint64(r.node))
 	if uniform := float64(key>>11) / (1 << 53); uniform < r.client.Cancel.Share {
-		r.timer.Reset(r.sent + r.client.patience.Time(key, 0))
+		r.wakeAt(r.sent + r.client.patience.Time(key, 0))
 	}
 }
 
@@ -228,7 +230,7 @@ func (r *request) crossNetwork() {
 	}
 	record.Done += toFirst + transfer(record.Output)
 	r.session.nodes[r.node].phase = returning
-	r.timer.Reset(max(record.Done, r.client.driver.loop.Now()))
+	r.wakeAt(max(record.Done, r.client.driver.loop.Now()))
 }
 
 func (r *request) finish() {
@@ -249,7 +251,8 @@ func (r *request) finish() {
 // abandon ends a request as Unfinished without waiting for the target, which may never answer.
 func (r *request) abandon() {
 	d, s := r.client.driver, r.session
-	left := call.Call{Prompt: s.prompt(r.node)}
+	left := &d.abandoned
+	*left = call.Call{Prompt: s.prompt(r.node)}
 	if d.loop.IsWall() { // another goroutine may be writing the call
 		r.identify(&left.Record)
 		left.Record.Sent, left.Record.Input = r.sent, call.Tokens(left.Prompt)
@@ -269,7 +272,7 @@ func (r *request) abandon() {
 	r.First(nil)
 	r.session, s.lent = nil, true
 	d.progress.InFlight--
-	s.end(r.node, &left, r.group)
+	s.end(r.node, left, r.group)
 }
 
 var stopReasons = map[result.Status]string{

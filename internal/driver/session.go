@@ -20,9 +20,10 @@ type session struct {
 	ordinal    int  // how many requests the run had planned before its first
 	relabelled bool // its source gave it labels
 
-	nodes []node
-	text  []call.Segment // the prompts of the nodes that have or are a history
-	left  int            // nodes that have not ended
+	nodes    []node
+	text     []call.Segment // the prompts of the nodes that have or are a history
+	children []int32        // of all nodes, one after another
+	left     int            // nodes that have not ended
 
 	failed  bool // some request did not succeed
 	refused bool // and was rejected, or met an error
@@ -34,13 +35,16 @@ type session struct {
 // A node is the state of a workload.Node.
 type node struct {
 	phase    phase
-	inherits bool  // another takes it as history
-	parents  int32 // that have not ended
-	children []int32
+	inherits bool         // another takes it as history
+	parents  int32        // that have not ended
+	children span         // its children, in the session's list of them
 	request  *request     // from when its parents have ended until it does
-	from, to int32        // its prompt in the session's text; to is 0 until that is built
+	prompt   span         // in the session's text; empty until it is built
 	reply    call.Segment // as it goes into a history
 }
+
+// A span is a range of indices.
+type span struct{ from, to int32 }
 
 type phase uint8
 
@@ -57,7 +61,7 @@ func (c *client) newSession() *session {
 	s := c.spareSessions.Get()
 	if s.client == nil {
 		s.client = c
-		s.resting.Init(c.driver.loop, s.vacate)
+		c.driver.waits.Adopt(&s.resting, s.vacate)
 	}
 	return s
 }
@@ -89,20 +93,44 @@ func (s *session) begin(p *pace) {
 	}
 }
 
-// link turns each node's parents into its parents' children.
+// link readies the state of every node.
 func (s *session) link() {
 	s.nodes = slices.Grow(s.nodes[:0], len(s.Nodes))[:len(s.Nodes)]
 	for i := range s.Nodes {
 		planned, n := &s.Nodes[i], &s.nodes[i]
-		n.phase, n.inherits, n.parents, n.children, n.to = blocked, false, int32(len(planned.After)), n.children[:0], 0
+		n.phase, n.inherits, n.parents, n.children, n.prompt = blocked, false, int32(len(planned.After)), span{}, span{}
 		for _, parent := range planned.After {
-			s.nodes[parent].children = append(s.nodes[parent].children, int32(i))
+			s.nodes[parent].children.to++
 		}
 		if h := planned.History; h != workload.NoHistory {
 			s.nodes[h].inherits = true
 			s.nodes[h].reply = s.remembered(s.Nodes[h].Reply, s.Nodes[h].Reasoning)
 		}
 	}
+	if len(s.nodes) > 1 {
+		s.listChildren()
+	}
+}
+
+// listChildren takes nodes whose children have been counted.
+func (s *session) listChildren() {
+	var links int32
+	for i := range s.nodes {
+		n := &s.nodes[i]
+		n.children, links = span{links, links}, links+n.children.to
+	}
+	s.children = slices.Grow(s.children[:0], int(links))[:links]
+	for i := range s.Nodes {
+		for _, parent := range s.Nodes[i].After {
+			own := &s.nodes[parent].children
+			s.children[own.to] = int32(i)
+			own.to++
+		}
+	}
+}
+
+func (s *session) childrenOf(i int) []int32 {
+	return s.children[s.nodes[i].children.from:s.nodes[i].children.to]
 }
 
 // release schedules a node whose last parent ended at that time.
@@ -117,7 +145,7 @@ func (s *session) release(i int, at clock.Time) {
 	// A child goes through its timer even if it is due, since its parent's target is still on the stack.
 	if now := d.loop.Now(); due > now || len(planned.After) > 0 {
 		r.enter(waiting, &s.client.waiting)
-		r.timer.Reset(max(due, now))
+		r.wakeAt(max(due, now))
 	} else {
 		r.offer()
 	}
@@ -130,21 +158,21 @@ func (s *session) prompt(i int) []call.Segment {
 	if planned.History == workload.NoHistory && !n.inherits {
 		return planned.New
 	}
-	if n.to == 0 {
-		n.from = int32(len(s.text))
+	if n.prompt.to == 0 {
+		n.prompt.from = int32(len(s.text))
 		if planned.History != workload.NoHistory {
 			earlier, h := s.prompt(planned.History), &s.nodes[planned.History]
-			if n.from = h.from; int(h.to) != len(s.text) {
-				n.from, s.text = int32(len(s.text)), append(s.text, earlier...)
+			if n.prompt.from = h.prompt.from; int(h.prompt.to) != len(s.text) {
+				n.prompt.from, s.text = int32(len(s.text)), append(s.text, earlier...)
 			}
 			if h.reply.Len > 0 {
 				s.text = append(s.text, h.reply)
 			}
 		}
 		s.text = append(s.text, planned.New...)
-		n.to = int32(len(s.text))
+		n.prompt.to = int32(len(s.text))
 	}
-	return s.text[n.from:n.to:n.to]
+	return s.text[n.prompt.from:n.prompt.to:n.prompt.to]
 }
 
 // remembered is a reply as later prompts hold it.
@@ -201,7 +229,7 @@ func (s *session) account(i int, c *call.Call, g *group) {
 
 func (s *session) releaseChildren(i int) {
 	now := s.client.driver.loop.Now()
-	for _, child := range s.nodes[i].children {
+	for _, child := range s.childrenOf(i) {
 		n := &s.nodes[child]
 		if n.parents--; n.parents == 0 && n.phase == blocked {
 			s.release(int(child), now)
@@ -210,7 +238,7 @@ func (s *session) releaseChildren(i int) {
 }
 
 func (s *session) skipDescendants(i int) {
-	for _, child := range s.nodes[i].children {
+	for _, child := range s.childrenOf(i) {
 		if s.nodes[child].phase == blocked {
 			s.skip(int(child))
 			s.skipDescendants(int(child))
@@ -276,7 +304,7 @@ func (s *session) closeIfDone() {
 	if pause := s.pause(); pause == 0 {
 		s.vacate()
 	} else {
-		s.resting.Reset(d.loop.Now() + pause)
+		d.waits.Reset(&s.resting, d.loop.Now()+pause)
 	}
 }
 

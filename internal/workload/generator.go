@@ -1,6 +1,8 @@
 package workload
 
 import (
+	"slices"
+
 	"github.com/loadline/loadline/internal/badinput"
 	"github.com/loadline/loadline/internal/clock"
 	"github.com/loadline/loadline/internal/rng"
@@ -181,9 +183,11 @@ func (g *Generator) inherit(n *Node, i int) {
 
 func (g *Generator) drawTurns() {
 	c := g.client
+	turns := g.turns.Int(g.key, fieldTurns)
+	g.session.Nodes = slices.Grow(g.session.Nodes, turns)
 	n, key := g.addNode()
 	g.fill(n, key, &g.first, 0)
-	for turn := range g.turns.Int(g.key, fieldTurns) - 1 {
+	for turn := range turns - 1 {
 		n, key := g.addNode()
 		n.NotBefore = g.cadence(turn + 1)
 		think := g.think.Time(key, fieldThink)
