@@ -78,13 +78,13 @@ func (c *Content) check(ck *schema.Checker) {
 	if c.Prefix != nil && c.Prefix.Fraction == 0 && !c.Prefix.Within || c.Documents != nil || c.Images != nil || c.Audio != nil || c.Video != nil {
 		leastInput = 0
 	}
-	c.Input.check(ck, leastInput, mostTokens)
-	c.Output.check(ck, 1, mostTokens)
+	c.Input.checkCount(ck, leastInput, mostTokens)
+	c.Output.checkCount(ck, 1, mostTokens)
 	c.Reasoning.check(ck, 0, 1)
-	c.UserPrefix.check(ck, 0, mostTokens)
+	c.UserPrefix.checkCount(ck, 0, mostTokens)
 	for _, p := range c.Pairs {
-		p.Input.check(ck, leastInput, mostTokens)
-		p.Output.check(ck, 1, mostTokens)
+		p.Input.checkCount(ck, leastInput, mostTokens)
+		p.Output.checkCount(ck, 1, mostTokens)
 	}
 	for i := range c.Prompts {
 		if c.Prompts[i] == "" {
@@ -95,8 +95,8 @@ func (c *Content) check(ck *schema.Checker) {
 		c.Prefix.check(ck)
 	}
 	if c.Documents != nil {
-		c.Documents.Tokens.check(ck, 1, mostTokens)
-		c.Documents.PerRequest.check(ck, 0, float64(min(c.Documents.Count, mostParts)))
+		c.Documents.Tokens.checkCount(ck, 1, mostTokens)
+		c.Documents.PerRequest.checkCount(ck, 0, float64(min(c.Documents.Count, mostParts)))
 	}
 	c.checkMedia(ck)
 }
@@ -125,10 +125,10 @@ func (c *Content) checkMedia(ck *schema.Checker) {
 		if m == nil {
 			continue
 		}
-		m.Count.check(ck, 0, mostParts)
-		m.Tokens.check(ck, 1, mostTokens)
-		m.Width.check(ck, 1, 16384)
-		m.Height.check(ck, 1, 16384)
+		m.Count.checkCount(ck, 0, mostParts)
+		m.Tokens.checkCount(ck, 1, mostTokens)
+		m.Width.checkCount(ck, 1, 16384)
+		m.Height.checkCount(ck, 1, 16384)
 		m.Seconds.check(ck, 0.001, 36000)
 		if m == c.Audio {
 			ck.Unused(&m.Width, "a sound has no pixels")

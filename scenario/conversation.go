@@ -58,8 +58,8 @@ func (c *Conversation) shapeFields() []any {
 }
 
 func (c *Conversation) check(ck *schema.Checker) {
-	c.Turns.check(ck, 1, mostTurns)
-	c.NextInput.check(ck, 1, mostTokens)
+	c.Turns.checkCount(ck, 1, mostTurns)
+	c.NextInput.checkCount(ck, 1, mostTokens)
 	checkDelays(ck, c.Think)
 	if !c.OpenLoop {
 		ck.Unused(&c.AssumedTPOT, "open_loop is off")
@@ -85,11 +85,11 @@ func (c *Conversation) check(ck *schema.Checker) {
 }
 
 func (b *Branching) check(ck *schema.Checker) {
-	b.Layers.check(ck, 1, mostSteps)
-	b.Width.check(ck, 1, mostCopies)
-	b.FanOut.check(ck, 0, mostCopies)
-	b.FanIn.check(ck, 1, mostCopies)
-	b.Reach.check(ck, 1, mostSteps)
+	b.Layers.checkCount(ck, 1, mostSteps)
+	b.Width.checkCount(ck, 1, mostCopies)
+	b.FanOut.checkCount(ck, 0, mostCopies)
+	b.FanIn.checkCount(ck, 1, mostCopies)
+	b.Reach.checkCount(ck, 1, mostSteps)
 }
 
 func (c *Conversation) checkSteps(ck *schema.Checker) {
@@ -100,9 +100,9 @@ func (c *Conversation) checkSteps(ck *schema.Checker) {
 	names := sortedNames(c.Steps)
 	for _, name := range names {
 		step := c.Steps[name]
-		step.Copies.check(ck, 1, mostCopies)
-		step.Input.check(ck, 1, mostTokens)
-		step.Output.check(ck, 1, mostTokens)
+		step.Copies.checkCount(ck, 1, mostCopies)
+		step.Input.checkCount(ck, 1, mostTokens)
+		step.Output.checkCount(ck, 1, mostTokens)
 		step.Reasoning.check(ck, 0, 1)
 		checkDelays(ck, step.Think)
 		if step.Text != "" {

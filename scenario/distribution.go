@@ -108,7 +108,11 @@ func (d *Distribution[T]) UnmarshalText(raw []byte) error {
 	var read Distribution[T]
 	var err error
 	if i := strings.IndexAny(text, "(:"); i >= 0 {
-		err = read.parseCall(text[:i], strings.TrimSuffix(text[i+1:], ")"))
+		arguments, closed := strings.CutSuffix(text[i+1:], ")")
+		if closed != (text[i] == '(') {
+			return fmt.Errorf("%q lacks a bracket; write it like normal(512, 128), and in quotes within {…} or […]", text)
+		}
+		err = read.parseCall(text[:i], arguments)
 	} else if low, high, ranged := strings.Cut(text, ".."); ranged {
 		read.Kind = "uniform"
 		if err = parseParameter(&read.Min, low); err == nil {
@@ -234,14 +238,30 @@ func (d *Distribution[T]) check(ck *schema.Checker, least, most T) {
 	}
 }
 
-func (d *Distribution[T]) checkRange(ck *schema.Checker, least, most T) {
-	named := slices.Clone(d.Values)
+// checkCount is check for things that come whole.
+func (d *Distribution[T]) checkCount(ck *schema.Checker, least, most T) {
+	if d.check(ck, least, most); d == nil {
+		return
+	}
+	named := d.outcomes()
+	if i := slices.IndexFunc(named, func(v T) bool { return float64(v) != math.Round(float64(v)) }); i >= 0 {
+		ck.Errorf(d, "%s is not a whole number; to state a mean, write a distribution such as exponential(%[1]s)", formatQuantity(named[i]))
+	}
+}
+
+// outcomes lists the values that the distribution names as ones it gives.
+func (d *Distribution[T]) outcomes() []T {
 	switch d.Kind {
 	case "constant":
-		named = append(named, d.Value)
+		return []T{d.Value}
 	case "uniform":
-		named = append(named, d.Min, d.Max)
+		return []T{d.Min, d.Max}
 	}
+	return slices.Clone(d.Values)
+}
+
+func (d *Distribution[T]) checkRange(ck *schema.Checker, least, most T) {
+	named := d.outcomes()
 	for _, v := range []T{d.Mean, d.Median, d.Min, d.Max} {
 		if v != 0 {
 			named = append(named, v)

@@ -24,6 +24,8 @@ func TestBadWorkloadsSayWhatToWrite(t *testing.T) {
 		"{rate: 1, arrival: asap}":          "asap takes no rate",
 		"rate: 1\ninput: 900..100":          "w.yaml:2: clients.default.input: min 900 is above max 100",
 		"input: 0":                          "write values from 1 to 100000000",
+		"turns: 2.5":                        "2.5 is not a whole number",
+		"steps: {a: {input: normal(5, 1)}}": "in quotes",
 		"input: -5":                         "not a number from 0 up",
 		"input: gaussian(5, 1)":             "write one of constant, empirical",
 		"input: normal(5, std=1)":           `normal has no parameter "std"`,
