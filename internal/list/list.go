@@ -77,20 +77,3 @@ func (l *List[T]) Remove(k *Link[T]) {
 	}
 	l.len--
 }
-
-// Spares keeps items for reuse.
-type Spares[T any] []*T
-
-// Get returns an item as it was put back, or else a new one.
-func (s *Spares[T]) Get() *T {
-	last := len(*s) - 1
-	if last < 0 {
-		return new(T)
-	}
-	item := (*s)[last]
-	*s = (*s)[:last]
-	return item
-}
-
-// Put keeps an item to which nothing refers any more.
-func (s *Spares[T]) Put(item *T) { *s = append(*s, item) }

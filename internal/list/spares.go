@@ -1,0 +1,35 @@
+package list
+
+// Spares keeps items for reuse. It is ready when zero.
+type Spares[T any] struct {
+	used []*T
+	// New items come in slabs, since an overloaded run makes one for each request that queues.
+	slab []T
+	made int
+}
+
+const largestSlab = 1024
+
+// Get returns an item as it was put back, or else a new one.
+func (s *Spares[T]) Get() *T {
+	last := len(s.used) - 1
+	if last < 0 {
+		return s.fresh()
+	}
+	item := s.used[last]
+	s.used = s.used[:last]
+	return item
+}
+
+// Put keeps an item to which nothing refers any more.
+func (s *Spares[T]) Put(item *T) { s.used = append(s.used, item) }
+
+func (s *Spares[T]) fresh() *T {
+	if len(s.slab) == 0 {
+		s.slab = make([]T, max(1, min(s.made/2, largestSlab)))
+		s.made += len(s.slab)
+	}
+	item := &s.slab[0]
+	s.slab = s.slab[1:]
+	return item
+}
