@@ -22,6 +22,7 @@ func newRun() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		collectLessOften()
 		options := runner.Options{Out: *dir, Warnings: flags.unread("run", serverPart, servePart)}
 		status := report.NewStatusLine(cmd.ErrOrStderr())
 		if status.Live() {

@@ -70,14 +70,8 @@ func (e *Engine) admitNext(budget int) (int, stall) {
 
 // lookup counts a request's cached blocks. Its last token is always computed, to get the next.
 func (e *Engine) lookup(r *Request) int {
-	if !r.opened {
-		reply := r.call.Reply
-		reply.Len = int32(r.limit)
-		e.cache.Open(&r.table, r.call.Prompt, reply)
-		r.opened = true
-		if e.offload != nil {
-			e.openText(r)
-		}
+	if r.progress == nil {
+		e.open(r)
 	}
 	return e.cache.Lookup(&r.table, e.fullBlocks(r.total-1))
 }

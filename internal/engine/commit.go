@@ -129,7 +129,7 @@ func (e *Engine) notify() {
 		case r.state == gone:
 			r.call = nil
 			e.owner.Done(c)
-			e.spare.Put(r)
+			e.keepSpare(r)
 		}
 	}
 	e.notices = e.notices[:0]

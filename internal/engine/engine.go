@@ -71,7 +71,9 @@ type Engine struct {
 	pinned   list.List[Request] // prefilled for another replica
 	aborted  []*Request         // running until the next step is planned
 	notices  []notice
-	spare    list.Spares[Request]
+
+	spare         list.Spares[Request]
+	spareProgress list.Spares[progress]
 
 	// Others may pass these in one round of admissions: prompts too long to fit
 	// unchunked, and requests that wait for another's load.

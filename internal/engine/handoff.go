@@ -8,7 +8,7 @@ import (
 // SubmitPrefill is Submit for the prompt alone. It emits no token, and ends with the owner's Prefilled.
 func (e *Engine) SubmitPrefill(c *call.Call) *Request {
 	r := e.Submit(c)
-	r.prefillOnly, r.limit = true, 1
+	r.prefillOnly = true
 	return r
 }
 
@@ -17,6 +17,7 @@ func (e *Engine) SubmitPrefill(c *call.Call) *Request {
 // source's blocks free: a full decode replica backs up into its prefill replicas.
 func (e *Engine) SubmitDecode(prefilled *Request, link *kv.Link) *Request {
 	r := e.Submit(prefilled.call)
+	e.open(r)
 	r.peer, r.link = prefilled, link
 	prefilled.peer, prefilled.call = r, nil
 	e.owe(r, 0)
@@ -44,11 +45,11 @@ func (e *Engine) pull(r *Request, hits int) (int, stall) {
 
 // dropHandOff frees the source of a request's KV, if it still has one.
 func (r *Request) dropHandOff() {
-	source := r.peer
-	if source == nil {
+	if r.progress == nil || r.peer == nil {
 		return
 	}
-	r.peer = nil
+	source := r.peer
+	r.peer, source.peer = nil, nil
 	e := source.engine
 	e.disturb()
 	e.pinned.Remove(&source.place)

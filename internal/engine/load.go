@@ -4,6 +4,7 @@ import "github.com/loadline/loadline/internal/kv"
 
 // A load brings a request KV that it would otherwise compute. The batch runs on meanwhile.
 type load struct {
+	request  *Request
 	tokens   int         // that have KV when it ends
 	transfer kv.Transfer // from a prefill replica
 	fetch    kv.Fetch    // from the tiers
@@ -12,9 +13,12 @@ type load struct {
 
 func (e *Engine) loadOf(r *Request) *load {
 	if r.load == nil {
-		land := func() { e.land(r) }
-		r.load = &load{transfer: kv.Transfer{Done: land}, fetch: kv.Fetch{Done: land}}
+		l := &load{}
+		l.transfer.Done = func() { e.land(l.request) }
+		l.fetch.Done = l.transfer.Done
+		r.load = l
 	}
+	r.load.request = r
 	return r.load
 }
 

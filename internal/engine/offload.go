@@ -81,12 +81,6 @@ func (e *Engine) inTransit(r *Request, hits int) bool {
 	return false
 }
 
-// openText names a request's text for the tiers.
-func (e *Engine) openText(r *Request) {
-	l := e.loadOf(r)
-	l.text = kv.AppendTextSpans(l.text[:0], r.call.Prompt, r.call.Reply)
-}
-
 // countHits follows a request's first admission.
 func (e *Engine) countHits(r *Request) {
 	*e.offload.promptTokens += int64(r.call.Record.Input)

@@ -129,7 +129,7 @@ func (e *Engine) unpark(r *Request) {
 	r.output += steps
 	r.computed += steps
 	r.state, r.keyed, r.blocks, r.lastToken = active, r.computed, e.blocksFor(r.computed), e.stepEnd
-	e.parked.wakeups.remove(r.slot)
+	e.parked.wakeups.remove(int(r.slot))
 	if r.call != nil {
 		r.call.Record.Output = r.output
 		e.parked.leaveGroup(r.call.Gaps)
@@ -196,7 +196,7 @@ func (e *Engine) activate(r *Request) {
 // feedsQueue reports whether the first in the queue could hit blocks that a parked request is yet to fill.
 func (e *Engine) feedsQueue() bool {
 	first := e.waiting.front()
-	if e.parked.sharing == 0 || first == nil || !first.opened || e.stalls.current == onSlot {
+	if e.parked.sharing == 0 || first == nil || first.progress == nil || e.stalls.current == onSlot {
 		return false
 	}
 	for _, sharers := range e.parked.sharers {

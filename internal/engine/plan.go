@@ -133,7 +133,7 @@ func (e *Engine) victim() *Request {
 	victim := e.running.Back()
 	if e.rules.order == byPriority {
 		for r := victim; r != nil; r = r.place.Prev() {
-			if r.rank > victim.rank || r.rank == victim.rank && r.arrival > victim.arrival {
+			if mine, theirs := r.call.Priority, victim.call.Priority; mine > theirs || mine == theirs && r.arrival > victim.arrival {
 				victim = r
 			}
 		}

@@ -43,7 +43,7 @@ func (q *queue) pushBack(r *Request) {
 	if q.order == fcfs {
 		q.line.PushBack(&r.place)
 	} else {
-		q.sorted.push(entry{r.rank, r.arrival, r})
+		q.sorted.push(entry{q.order.rank(r.call), r.arrival, r})
 	}
 }
 
@@ -59,7 +59,7 @@ func (q *queue) remove(r *Request) {
 	if q.order == fcfs {
 		q.line.Remove(&r.place)
 	} else {
-		q.sorted.remove(r.slot)
+		q.sorted.remove(int(r.slot))
 	}
 }
 
@@ -104,5 +104,5 @@ func (h requestHeap) rise(i int, e entry) {
 
 func (h requestHeap) set(i int, e entry) {
 	h[i] = e
-	e.request.slot = i
+	e.request.slot = int32(i)
 }

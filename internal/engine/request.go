@@ -11,23 +11,25 @@ import (
 // A Request is a call's stay in one engine. It is valid until the owner hears
 // Done, aborts it, or passes it to SubmitDecode.
 type Request struct {
-	progress
+	// progress is nil until it reaches the front of the queue, which keeps a long queue small.
+	*progress
+	call   *call.Call // nil once the call has been handed back
 	engine *Engine
 	place  list.Link[Request] // in the list of its state
-	table  kv.Table
-	load   *load // kept for reuse, once it has loaded KV
-}
 
-// progress is the part of a Request that starts afresh for each call.
-type progress struct {
-	call  *call.Call // nil once the call has been handed back
-	state state
-	// opened says that its table has been readied, which is put off while it queues.
-	opened      bool
+	state       state
 	preempted   bool
 	prefillOnly bool
-	fetched     bool // it counts among those that load from tiers
+	slot        int32 // in the heap that holds it
+	owed        int   // its part of pendingPrefill
+	arrival     int64 // a ticket
 
+	since  clock.Time // when its present wait began; in the front end, when that will end
+	stalls stallTimes // the engine's, at since
+}
+
+// progress is how far a request has come.
+type progress struct {
 	// A request always wants total minus computed tokens, which is 1 when it decodes.
 	total    int // prompt and output so far
 	computed int // tokens that have KV
@@ -35,23 +37,19 @@ type progress struct {
 	output   int
 	limit    int // the output at which it finishes
 	blocks   int
-	owed     int // its part of pendingPrefill
 	granted  int // tokens in this step, drafts included
 	drafts   int
 
-	rank              int64 // lower goes first in a sorted queue
-	arrival, admitted int64 // tickets
-	slot              int   // in the heap that holds it
-	parkedAt          int64 // steps committed by then
-
-	since     clock.Time // when its present wait began; in the front end, when that will end
-	submitted clock.Time
-	stalls    stallTimes // the engine's, at since
+	admitted  int64 // a ticket
+	parkedAt  int64 // steps committed by then
 	lastToken clock.Time
+	table     kv.Table
 
 	// peer is the other half of a hand-off, until the KV has moved.
-	peer *Request
-	link *kv.Link
+	peer    *Request
+	link    *kv.Link
+	load    *load // kept for reuse, once it has loaded KV
+	fetched bool  // it counts among those that load from tiers
 }
 
 type state uint8
@@ -110,12 +108,13 @@ func (e *Engine) Submit(c *call.Call) *Request {
 	e.tokenizerFree = min(max(now, e.tokenizerFree)+e.replica.FrontEndPerToken*clock.Time(input), clock.Never)
 
 	r := e.spare.Get()
-	r.engine, r.place.Item = e, r
-	r.progress = progress{}
-	r.call, r.total, r.limit = c, input, e.outputLimit(c)
-	r.rank, r.arrival = e.rules.order.rank(c), e.ticket()
-	r.submitted, r.since = now, min(e.tokenizerFree+e.replica.FrontEnd, clock.Never)
+	if r.engine == nil {
+		r.engine, r.place.Item = e, r
+	}
+	r.call, r.state, r.preempted, r.prefillOnly = c, inFrontEnd, false, false
+	r.arrival, r.since = e.ticket(), min(e.tokenizerFree+e.replica.FrontEnd, clock.Never)
 	c.Record.Output = 0
+	c.Record.Wait.FrontEnd += r.since - now
 	e.owe(r, input)
 
 	e.frontEnd.PushBack(&r.place)
@@ -124,6 +123,23 @@ func (e *Engine) Submit(c *call.Call) *Request {
 		e.wakeAt(r.since)
 	}
 	return r
+}
+
+// open readies a request to be looked up and run.
+func (e *Engine) open(r *Request) {
+	c, p := r.call, e.spareProgress.Get()
+	r.progress = p
+	p.total, p.computed, p.keyed, p.output, p.limit, p.link = c.Record.Input, 0, 0, 0, e.outputLimit(c), nil
+	if r.prefillOnly {
+		p.limit = 1
+	}
+	reply := c.Reply
+	reply.Len = int32(p.limit)
+	e.cache.Open(&p.table, c.Prompt, reply)
+	if e.offload != nil {
+		l := e.loadOf(r)
+		l.text = kv.AppendTextSpans(l.text[:0], c.Prompt, reply)
+	}
 }
 
 // owe sets how many of a request's tokens count as pending prefill.
@@ -138,10 +154,11 @@ func (e *Engine) leaveFrontEnd(r *Request) {
 	if next := e.frontEnd.Front(); next != nil {
 		e.nextArrival = next.since
 	}
-	now := e.loop.Now()
-	wait, left := &r.call.Record.Wait, min(r.since, now)
-	wait.FrontEnd += left - r.submitted
-	wait.Step += now - left
+	if wait, late := &r.call.Record.Wait, e.loop.Now()-r.since; late < 0 { // aborted early
+		wait.FrontEnd += late
+	} else {
+		wait.Step += late
+	}
 }
 
 // Abort hands the call back at once, with its record as far as it got. As in
@@ -194,8 +211,16 @@ func (e *Engine) recycle(r *Request) {
 	e.owe(r, 0)
 	r.state, r.call = gone, nil
 	if !e.notifying() { // else a notice may still point at it
-		e.spare.Put(r)
+		e.keepSpare(r)
 	}
+}
+
+func (e *Engine) keepSpare(r *Request) {
+	if r.progress != nil {
+		e.spareProgress.Put(r.progress)
+		r.progress = nil
+	}
+	e.spare.Put(r)
 }
 
 // Kill aborts every request and empties the cache, after which the engine can be used

@@ -4,8 +4,6 @@
 package kv
 
 import (
-	"math"
-
 	"github.com/loadline/loadline/internal/call"
 	"github.com/loadline/loadline/internal/rng"
 )
@@ -69,7 +67,6 @@ func AppendTextSpans(spans []Span, prompt []call.Segment, reply call.Segment) []
 	if isPrivate(&reply) {
 		return spans
 	}
-	reply.Len = min(reply.Len, math.MaxInt32-at.tokens)
 	return at.advance(spans, &reply, 1)
 }
 
