@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/loadline/loadline/internal/study"
+	"github.com/loadline/loadline/internal/study/plan"
 )
 
 func newMerge() *cobra.Command {
@@ -25,5 +26,8 @@ func mergeStudies(out *printer, view *sweepView, dirs []string) error {
 		return err
 	}
 	dirs[0] = first
+	if d.Kind == plan.Kind {
+		return mergePlan(out, d, dirs)
+	}
 	return view.merge(out, d, dirs)
 }

@@ -17,6 +17,7 @@ func verbGroups() []verbGroup {
 		}},
 		{"Ask a question", []*cobra.Command{
 			newCapacity(),
+			newPlan(),
 			newSweep(),
 			newExplain(),
 		}},

@@ -77,7 +77,7 @@ func LoadOf(s *scenario.Scenario, knob string) (*Load, error) {
 			l.Fixed = append(l.Fixed, name)
 		}
 		if l.timed[name] && l.Knob == ByRate {
-			perSpeed := l.Level / s.Clients[name].Trace.Speed
+			perSpeed := l.Level / s.Clients[name].Replay().Speed
 			l.Least, l.Most = max(l.Least, perSpeed/1e3), min(l.Most, perSpeed*1e5)
 		}
 	}
@@ -106,7 +106,7 @@ func (l *Load) rateOf(name string) (float64, error) {
 	if rate > 0 || c.Trace == nil {
 		return rate, nil
 	}
-	rate, err := traceRate(c.Trace)
+	rate, err := traceRate(c.Replay())
 	l.timed[name] = rate > 0
 	l.Shaped = l.Shaped || rate > 0
 	return rate, err
@@ -135,7 +135,7 @@ func traceRate(options *scenario.Trace) (float64, error) {
 		}
 	}
 	if session.Start <= first {
-		return 0, badinput.Field(options, "all its sessions start at once, so it has no rate to scale; add trace.ignore_times=true and a rate or a concurrency")
+		return 0, badinput.At(options.File, 0, "", "all its sessions start at once, so it has no rate to scale; add trace.ignore_times=true and a rate or a concurrency")
 	}
 	return float64(reader.Len()-1) / (session.Start - first).Seconds(), nil
 }
@@ -156,8 +156,9 @@ func (l *Load) At(level float64) *scenario.Scenario {
 			c.Concurrency = max(1, int(math.Round(share)))
 		case l.Knob == ByConcurrency:
 			c.Concurrency = scaledCount(c.Concurrency, factor)
+		case factor == 1:
 		case l.timed[name]:
-			c.Trace.Speed = Rounded(c.Trace.Speed*factor, exactDigits)
+			c.Trace.Speed, c.Speed = Rounded(c.Replay().Speed*factor, exactDigits), 0
 		default:
 			c.Rate, c.UserRate = scaledRate(c.Rate, factor), scaledRate(c.UserRate, factor)
 			for _, w := range c.Windows {

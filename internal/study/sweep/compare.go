@@ -176,15 +176,15 @@ func (r *runs) usualFocus() string {
 type standing struct {
 	index int
 	sound bool // it kept up and met its objectives on every seed
-	// The focus, and the metrics of the front or else the cost and the throughput. NaN where a point lacks one.
-	values [3]float64
+	// The focus, and the metrics of the front or else the cost and the throughput, and the cost of a token. NaN where a point lacks one.
+	values [4]float64
 }
 
-func rankedMetrics(focus string, view View) [3]string {
+func rankedMetrics(focus string, view View) [4]string {
 	if len(view.Front) == 2 {
-		return [3]string{focus, view.Front[0], view.Front[1]}
+		return [4]string{focus, view.Front[0], view.Front[1], TokenCost}
 	}
-	return [3]string{focus, Cost, Throughput}
+	return [4]string{focus, Cost, Throughput, TokenCost}
 }
 
 func (c *Comparison) survey(view View) (standings []standing, err error) {
@@ -252,13 +252,16 @@ func (c *Comparison) rank(standings []standing, view View) {
 	if ranked := having(standings, 0, 0); len(ranked) > 0 {
 		c.Best = new(slices.MinFunc(ranked, func(a, b standing) int { return cmp.Compare(loss(a, 0), loss(b, 0)) }).index)
 	}
-	x, y := 1, 2
-	switch {
+	x, y := 1, 0
+	// The drain alone moves the throughput a little.
+	switch costVaries, loadVaries := spread(all, 1) > 1e-6, spread(all, 2) > 0.1 && !c.sweep.Capacity; {
 	case len(view.Front) == 2:
-	case spread(all, 1) > 1e-6:
-		y = 0
-	case spread(all, 2) > 0.1 && !c.sweep.Capacity: // more than the drain alone would make it
-		x, y = 2, 0
+		y = 2
+	case costVaries && loadVaries:
+		x = 3
+	case costVaries:
+	case loadVaries:
+		x = 2
 	default:
 		return
 	}

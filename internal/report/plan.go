@@ -1,0 +1,176 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/loadline/loadline/internal/study"
+	"github.com/loadline/loadline/internal/study/plan"
+)
+
+// Plan adds the cheapest fleet, its rivals, and how to check and launch it.
+func (p *Page) Plan(r *plan.Result) {
+	p.Headingf("%s", PlanVerdict(r))
+	p.fleets(r)
+	if len(r.RuledOut) > 0 {
+		p.Headingf("Ruled out")
+	}
+	for _, out := range r.RuledOut {
+		p.Linef("%s: %s", LineTitle(r, out.Line), RuledOutText(out))
+	}
+	if len(r.Fleets) > 0 {
+		p.answer(r, &r.Fleets[0])
+	}
+	p.notes(r.Notes)
+}
+
+// PlanVerdict is the answer in one sentence.
+func PlanVerdict(r *plan.Result) string {
+	load := Number(r.Load) + "/s"
+	if r.Knob == study.ByConcurrency {
+		load = Count(int(r.Load)) + " at once"
+	}
+	subject := strings.TrimSpace(r.Model + " at " + load)
+	switch {
+	case r.Interrupted:
+		return "Interrupted, so no fleet is confirmed for " + subject
+	case len(r.Fleets) == 0:
+		return "No fleet meets the objectives for " + subject
+	}
+	f := &r.Fleets[0]
+	return fmt.Sprintf("Cheapest for %s: %s of %s, $%s an hour", subject, counted(f.Replicas, "replica"), LineTitle(r, f.Line), dollars(f.USDPerHour))
+}
+
+func dollars(usd float64) string {
+	if usd >= 1000 {
+		return Number(usd)
+	}
+	return fmt.Sprintf("%.2f", usd)
+}
+
+// LineTitle names a GPU, its layout and the varied values.
+func LineTitle(r *plan.Result, l plan.Line) string {
+	words := []string{l.GPU}
+	if l.TP > 0 {
+		words = append(words, "tp "+layoutText(l))
+	}
+	for _, axis := range r.Axes {
+		if axis != "gpu" && axis != "tp" {
+			words = append(words, axis+"="+string(l.Values[axis]))
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+func layoutText(l plan.Line) string {
+	text := Count(l.TP)
+	if l.PP > 1 {
+		text += fmt.Sprintf(" pp %d", l.PP)
+	}
+	if l.DP > 1 {
+		text += fmt.Sprintf(" dp %d", l.DP)
+	}
+	return text
+}
+
+// RuledOutText says why a line has no fleet.
+func RuledOutText(out plan.RuledOut) string {
+	if out.Limit == nil {
+		return out.Reason
+	}
+	return out.Reason + ": " + LimitText(out.Limit)
+}
+
+func (p *Page) fleets(r *plan.Result) {
+	if len(r.Fleets) == 0 {
+		return
+	}
+	axes := slices.DeleteFunc(slices.Clone(r.Axes), func(axis string) bool { return axis == "gpu" || axis == "tp" })
+	header := slices.Concat([]string{"GPU"}, axes, []string{"tp", "replicas", "GPUs", "seqs/tokens", "$/h", "$/M tok"})
+	for _, o := range r.Fleets[0].SLOs {
+		header = append(header, objectiveTitle(o.SLO))
+	}
+	var rows [][]string
+	for _, f := range r.Fleets[:min(len(r.Fleets), mostPointsShown)] {
+		row := []string{f.GPU}
+		for _, axis := range axes {
+			row = append(row, string(f.Values[axis]))
+		}
+		limits := Absent
+		if f.Tuned {
+			limits = fmt.Sprintf("%d/%d", f.MaxNumSeqs, f.MaxNumBatchedTokens)
+		}
+		row = append(row, layoutText(f.Line), replicasText(&f), Count(f.GPUs), limits, dollars(f.USDPerHour), Number(f.USDPerMillionTokens))
+		for _, wanted := range r.Fleets[0].SLOs {
+			row = append(row, Absent)
+			if i := slices.IndexFunc(f.SLOs, func(o plan.Objective) bool { return objectiveTitle(o.SLO) == objectiveTitle(wanted.SLO) }); i >= 0 {
+				row[len(row)-1] = Measure(f.SLOs[i].Interval.Mean, wanted.Unit)
+			}
+		}
+		rows = append(rows, append(row, headroomText(&f), cmp.Or(f.Limit, &study.Limit{}).Resource, string(f.Trust.Level)))
+	}
+	p.Table(append(header, "headroom", "limited by", "trust"), rows)
+}
+
+// replicasText gives those of several pools like 3 decode + 1 prefill.
+func replicasText(f *plan.Fleet) string {
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(f.Pools)) {
+		parts = append(parts, Count(f.Pools[name])+" "+name)
+	}
+	return cmp.Or(strings.Join(parts, " + "), Count(f.Replicas))
+}
+
+func headroomText(f *plan.Fleet) string {
+	text := Count(int(100*f.Headroom)) + "%"
+	if f.Limit == nil {
+		return ">" + text
+	}
+	return text
+}
+
+func (p *Page) answer(r *plan.Result, f *plan.Fleet) {
+	p.Break()
+	label := "Confirmed"
+	for _, o := range f.SLOs {
+		value := Estimate(o.Interval, func(v float64) string { return strings.TrimSuffix(Measure(max(v, 0), o.Unit), " ms") })
+		p.Factf(label, "%s on %s, at %s%s", objectiveTitle(o.SLO), counted(f.Seeds, "seed"), value, map[string]string{"ms": " ms"}[o.Unit])
+		label = ""
+	}
+	if f.Limit != nil {
+		p.Factf("Headroom", "%s; beyond it %s", headroomText(f), LimitText(f.Limit))
+	}
+	if fewer := f.OneFewer; fewer != nil && fewer.Limit != nil {
+		p.Factf("One fewer", "%s fails %d of %s: %s", Count(fewer.Replicas), fewer.Runs-fewer.Passed, counted(fewer.Runs, "run"), LimitText(fewer.Limit))
+	}
+	if s := f.Sensitivity; s != nil {
+		p.Factf("Model error", "%s", SensitivityText(s))
+	}
+	p.Trust(f.Trust)
+	if r.Interrupted {
+		return
+	}
+	p.Break()
+	p.Factf("Check", "%s", f.Run)
+	for _, pool := range slices.Sorted(maps.Keys(f.Serve)) {
+		if len(f.Serve) == 1 {
+			p.Factf("Launch", "%s", f.Serve[pool])
+		} else {
+			p.Factf("Launch", "%s  # %s of %s", f.Serve[pool], counted(f.Pools[pool], "replica"), pool)
+		}
+	}
+}
+
+// SensitivityText says how the count moves with the step times.
+func SensitivityText(s *plan.Sensitivity) string {
+	switch {
+	case s.Slower == 0:
+		return fmt.Sprintf("with steps %g%% faster it takes %s; with steps as much slower, no number will do", s.ErrorPct, counted(s.Faster, "replica"))
+	case s.Slower == s.Faster:
+		return fmt.Sprintf("with steps %g%% faster or slower it still takes %s", s.ErrorPct, counted(s.Slower, "replica"))
+	}
+	return fmt.Sprintf("with steps %g%% faster or slower it takes %s to %s replicas", s.ErrorPct, Count(s.Faster), Count(s.Slower))
+}

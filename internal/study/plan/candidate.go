@@ -1,0 +1,190 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/loadline/loadline/internal/latency"
+	"github.com/loadline/loadline/internal/study"
+	"github.com/loadline/loadline/scenario"
+)
+
+// A build is all that the search chooses besides the line and the number of replicas.
+type build struct {
+	layout             latency.Layout // zero for the scenario's own
+	maxSeqs, maxTokens int            // likewise
+}
+
+// A candidate is a build whose fewest replicas are being searched for.
+type candidate struct {
+	build
+	line     *line
+	replicas map[string]*latency.Replica // by pool
+
+	// fewest is the lowest count that has not been ruled out.
+	fewest int
+	// sized is the count that passed on the first seed, and setbacks how many have since failed on another.
+	sized, setbacks int
+	// failure is the run of the highest count that failed, and reason why no count will do, if that is known.
+	failure *study.Trial
+	reason  string
+}
+
+// fittingLayouts lists the widest within a node first: it needs the fewest
+// replicas, so it is the quickest to size, and its price then prunes the others.
+func (l *line) fittingLayouts(s *scenario.Scenario) []latency.Layout {
+	if !l.plan.Layouts {
+		return []latency.Layout{{}}
+	}
+	s = s.Clone()
+	l.equip(s, build{})
+	layouts, err := latency.Layouts(s, firstPool(s))
+	if err != nil || len(layouts) == 0 {
+		return []latency.Layout{{}} // resolving it gives the reason
+	}
+	const node = 8
+	widest := max(node, 2*layouts[0].GPUs())
+	layouts = slices.DeleteFunc(layouts, func(layout latency.Layout) bool { return layout.GPUs() > widest })
+	slices.SortStableFunc(layouts, func(a, b latency.Layout) int {
+		return cmp.Or(cmp.Compare(max(a.GPUs(), node), max(b.GPUs(), node)), b.GPUs()-a.GPUs())
+	})
+	return layouts
+}
+
+// equip gives every pool of s the line's GPU and a build.
+func (l *line) equip(s *scenario.Scenario, b build) {
+	for _, pool := range s.Cluster.Pools {
+		pool.GPU, pool.GPUSpec.USDPerHour = cmp.Or(l.gpu.Name, pool.GPU), cmp.Or(l.gpu.USDPerHour, pool.GPUSpec.USDPerHour)
+		if b.layout.TP > 0 {
+			b.layout.ApplyTo(pool)
+		}
+		e := &pool.Engine
+		e.MaxSeqs, e.MaxBatchedTokens = cmp.Or(b.maxSeqs, e.MaxSeqs), cmp.Or(b.maxTokens, e.MaxBatchedTokens)
+	}
+}
+
+func (l *line) newCandidate(b build) (*candidate, error) {
+	c := &candidate{build: b, line: l, replicas: map[string]*latency.Replica{}, fewest: len(l.template.Cluster.Pools)}
+	s := c.scenario(l.load.Level, c.fewest)
+	if _, err := s.Validate(); err != nil {
+		return nil, err
+	}
+	for _, name := range poolNames(s) {
+		replica, err := latency.Resolve(s, s.Cluster.Pools[name])
+		if err != nil {
+			return nil, err
+		}
+		c.replicas[name] = replica
+	}
+	return c, nil
+}
+
+// scenario has the traffic at a level, on so many replicas.
+func (c *candidate) scenario(level float64, replicas int) *scenario.Scenario {
+	s := c.line.load.At(level)
+	c.line.equip(s, c.build)
+	for name, count := range c.line.divide(replicas) {
+		s.Cluster.Pools[name].Replicas = count
+	}
+	return s
+}
+
+// divide shares replicas among the pools in the scenario's proportions. Each
+// gets one at least, and no pool loses one when the total grows.
+func (l *line) divide(replicas int) map[string]int {
+	names, pools := poolNames(l.template), l.template.Cluster.Pools
+	if len(names) == 1 {
+		return map[string]int{names[0]: replicas}
+	}
+	counts := map[string]int{}
+	for _, name := range names {
+		counts[name] = 1
+	}
+	for range replicas - len(names) {
+		counts[slices.MinFunc(names, func(a, b string) int {
+			return cmp.Compare((2*counts[a]+1)*pools[b].Replicas, (2*counts[b]+1)*pools[a].Replicas)
+		})]++
+	}
+	return counts
+}
+
+func (c *candidate) first() *latency.Replica { return c.replicas[poolNames(c.line.template)[0]] }
+
+func (c *candidate) gpus(replicas int) (gpus int) {
+	for name, count := range c.line.divide(replicas) {
+		gpus += count * c.replicas[name].GPUs
+	}
+	return gpus
+}
+
+// usdPerHour covers the GPUs and the tiers.
+func (c *candidate) usdPerHour(replicas int) (usd float64) {
+	const hoursPerMonth, exactDigits = 730, 9
+	cluster, counts := &c.line.template.Cluster, c.line.divide(replicas)
+	for _, name := range poolNames(c.line.template) {
+		usd += float64(counts[name]) * c.replicas[name].USDPerHour
+	}
+	for _, name := range cluster.TierNames() {
+		tier, copies := cluster.Tiers[name], 0
+		for pool, count := range counts {
+			if len(tier.Pools) == 0 || slices.Contains(tier.Pools, pool) {
+				copies += count
+			}
+		}
+		if tier.Shared {
+			copies = 1
+		}
+		usd += float64(copies) * tier.USDPerGBMonth * float64(*tier.Size) / 1e9 / hoursPerMonth
+	}
+	return study.Rounded(usd, exactDigits)
+}
+
+// compare orders fleets by price and, since a GPU may have none, by size.
+func compare(a *candidate, aReplicas int, b *candidate, bReplicas int) int {
+	return cmp.Or(cmp.Compare(a.usdPerHour(aReplicas), b.usdPerHour(bReplicas)), a.gpus(aReplicas)-b.gpus(bReplicas))
+}
+
+// most is the largest count that is allowed and, if there is a rival, cheaper than it.
+func (c *candidate) most(rival *candidate) int {
+	low, high := c.fewest-1, c.line.plan.MaxGPUs
+	for low < high {
+		n := (low + high + 1) / 2
+		if c.gpus(n) <= c.line.plan.MaxGPUs && (rival == nil || compare(c, n, rival, rival.fewest) < 0) {
+			low = n
+		} else {
+			high = n - 1
+		}
+	}
+	return low
+}
+
+// remedies are the engine limits worth trying, given how an untuned build failed. Limits that the user set stay.
+func (c *candidate) remedies() (builds []build) {
+	m, engine := c.first().Machine, &firstPool(c.line.template).Engine
+	if c.failure == nil || m == nil || c.maxSeqs+c.maxTokens > 0 {
+		return nil
+	}
+	const mostSeqs, smallBudget, mostTokens, longPrompt = 2048, 512, 32768, 512
+	limit, summary := c.failure.Limit(), c.failure.Summary
+	if engine.MaxSeqs == 0 && limit.Resource == study.BatchSlots && m.MaxSeqs < min(mostSeqs, m.TokenBudget) {
+		builds = append(builds, build{layout: c.layout, maxSeqs: min(4*m.MaxSeqs, mostSeqs, m.TokenBudget)})
+	}
+	if engine.MaxBatchedTokens > 0 || !engine.ChunkedPrefill || summary.Tokens.Input < longPrompt*int64(summary.Requests.OK) {
+		return builds
+	}
+	switch limit.Resource {
+	case study.PrefillCompute:
+		if m.TokenBudget < mostTokens {
+			builds = append(builds, build{layout: c.layout, maxTokens: min(4*m.TokenBudget, mostTokens)})
+		}
+	case study.StepTime: // shorter chunks of prefill hold the decodes up for less
+		for tokens := m.TokenBudget / 4; tokens >= max(smallBudget, engine.MaxSeqs); tokens /= 4 {
+			b := build{layout: c.layout, maxTokens: tokens}
+			if tokens < m.MaxSeqs { // which vLLM refuses
+				b.maxSeqs = tokens
+			}
+			builds = append(builds, b)
+		}
+	}
+	return builds
+}

@@ -1,0 +1,192 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/loadline/loadline/internal/latency"
+	"github.com/loadline/loadline/internal/study"
+	"github.com/loadline/loadline/internal/study/capacity"
+)
+
+func (l *line) title(b build) Line {
+	s := l.template.Clone()
+	l.equip(s, b)
+	pool := firstPool(s)
+	title := Line{GPU: pool.GPU, Values: l.plan.Axes.Labels(l.point)}
+	if b.layout.TP > 0 || !l.plan.Layouts {
+		title.TP, title.PP, title.DP = pool.TP, pool.PP, pool.DP
+	}
+	return title
+}
+
+func (c *candidate) whyNot() *RuledOut {
+	why := &RuledOut{Line: c.line.title(c.build), Reason: cmp.Or(c.reason, fmt.Sprintf("no fleet of up to %d GPUs will do", c.line.plan.MaxGPUs))}
+	if c.failure != nil {
+		why.Limit = c.failure.Limit()
+	}
+	return why
+}
+
+// describe reports the candidate at c.fewest, which is confirmed.
+func (c *candidate) describe(ctx context.Context, thorough bool) (*outcome, error) {
+	l, n := c.line, c.fewest
+	keys := slices.DeleteFunc(l.confirmations(n, thorough), func(key runKey) bool { return key.long })
+	trials, err := c.tryAll(ctx, keys, thorough)
+	if err != nil {
+		return nil, err
+	}
+	first, replica := trials[0], c.first()
+	f := &Fleet{
+		Line: l.title(c.build), Replicas: n, GPUs: c.gpus(n), Seeds: len(trials), SLOs: objectives(trials), Trust: first.Summary.Trust,
+		MaxNumSeqs: replica.MaxSeqs, MaxNumBatchedTokens: replica.MaxBatchedTokens, Tuned: c.maxSeqs+c.maxTokens > 0,
+		USDPerHour: c.usdPerHour(n), USDPerMillionTokens: first.Summary.Cluster.Cost.USDPerMillionTokens,
+		Run: l.plan.runLine(first.Scenario), Serve: serveLines(first.Scenario),
+	}
+	if m := replica.Machine; m != nil {
+		f.MaxNumSeqs, f.MaxNumBatchedTokens = m.MaxSeqs, m.TokenBudget
+	}
+	if len(c.replicas) > 1 {
+		f.Pools = l.divide(n)
+	}
+	if err := c.findHeadroom(ctx, f, thorough); err != nil || !thorough {
+		return &outcome{Fleet: f}, err
+	}
+	f.Summary = first.Summary
+	if f.OneFewer, err = c.oneFewer(ctx); err != nil {
+		return nil, err
+	}
+	f.Sensitivity, err = c.sensitivity(ctx, f)
+	return &outcome{Fleet: f, warnings: doubts(f, trials)}, err
+}
+
+func objectives(trials []*study.Trial) []Objective {
+	all := []Objective{}
+	for i, slo := range trials[0].Summary.SLOs {
+		var values []float64
+		for _, t := range trials {
+			values = append(values, *t.Summary.SLOs[i].Value) // an objective that is met has one
+		}
+		all = append(all, Objective{slo, study.Estimate(values)})
+	}
+	return all
+}
+
+func (c *candidate) findHeadroom(ctx context.Context, f *Fleet, thorough bool) error {
+	const mostGrowth = 100
+	load, n := c.line.load, f.Replicas
+	// One replica fewer failed, so the limit is expected within about one replica's worth.
+	r := capacity.Range{Start: load.Level, Min: load.Level, Max: min(mostGrowth*load.Level, load.Most), Factor: 1 + max(0.04, 0.5/float64(n)), Tolerance: 0.05}
+	if thorough {
+		r.Tolerance = 0.015
+	}
+	if load.Knob == study.ByConcurrency {
+		r.Step = 1
+	}
+	start := true
+	bracket, err := r.Search(func(level float64) (bool, error) {
+		if start { // which has been confirmed
+			start = false
+			return true, nil
+		}
+		trial, err := c.try(ctx, runKey{replicas: n, level: level})
+		if err != nil || trial.Copes() {
+			return err == nil, err
+		}
+		f.Limit = trial.Limit()
+		return false, nil
+	})
+	f.Headroom = study.Rounded(max(0, bracket.Pass/load.Level-1), 3)
+	return err
+}
+
+func (c *candidate) oneFewer(ctx context.Context) (*OneFewer, error) {
+	if c.fewest == len(c.replicas) {
+		return nil, nil
+	}
+	fewer := &OneFewer{Replicas: c.fewest - 1}
+	keys := c.line.confirmations(fewer.Replicas, true)
+	for _, long := range []bool{false, true} {
+		trials, err := c.tryAll(ctx, slices.DeleteFunc(slices.Clone(keys), func(key runKey) bool { return key.long != long }), true)
+		if err != nil {
+			return nil, err
+		}
+		for _, t := range trials {
+			if fewer.Runs++; t.Passed() {
+				fewer.Passed++
+			} else if fewer.Limit == nil {
+				fewer.Limit = t.Limit()
+			}
+		}
+		if fewer.Limit != nil {
+			break
+		}
+	}
+	return fewer, nil
+}
+
+type scaledSteps struct {
+	latency.StepModel
+	factor float64
+}
+
+func (s scaledSteps) Cost(b *latency.Batch) time.Duration {
+	return max(1, time.Duration(s.factor*float64(s.StepModel.Cost(b))))
+}
+
+// unknownErrorPct stands in where the step times come with no error of their own.
+const unknownErrorPct = 20
+
+// sensitivity sizes the same build again, on one seed, with faster and with slower steps.
+func (c *candidate) sensitivity(ctx context.Context, f *Fleet) (*Sensitivity, error) {
+	s := &Sensitivity{ErrorPct: math.Ceil(cmp.Or(f.Trust.TPOTErrorPct, unknownErrorPct))}
+	factor, pools, most := 1+s.ErrorPct/100, len(c.replicas), c.most(nil)
+	// Counting down from the answer, the first that fails is one too few.
+	spare, err := firstPassing(1, f.Replicas-pools, false, func(spared int) (bool, error) {
+		trial, err := c.try(ctx, runKey{replicas: f.Replicas - spared, slowdown: 1 / factor})
+		return err == nil && !trial.Passed(), err
+	})
+	if err != nil {
+		return nil, err
+	}
+	s.Faster = f.Replicas - spare + 1
+	var plateau plateau
+	slower, err := firstPassing(f.Replicas, most, false, func(n int) (bool, error) {
+		trial, err := c.try(ctx, runKey{replicas: n, slowdown: factor})
+		if err != nil || trial.Passed() {
+			plateau.crossed = true
+			return err == nil, err
+		}
+		return false, plateau.note(n, trial)
+	})
+	if _, stuck := errors.AsType[*stuckError](err); stuck || slower > most {
+		return s, nil
+	}
+	s.Slower = slower
+	return s, err
+}
+
+// doubts says where the answer is less firm than it looks.
+func doubts(f *Fleet, trials []*study.Trial) (warnings []string) {
+	if slices.ContainsFunc(trials, func(t *study.Trial) bool { return t.Short }) {
+		warnings = append(warnings, "The runs were short beside the time that a session takes, so a slow overload may have passed; run for longer, or leave the length to plan.")
+	}
+	for _, o := range f.SLOs {
+		// One more run varies by the root of n+1 times as much as the mean of n does.
+		if i := o.Interval; i.Low != nil {
+			reach, objective := (*i.High-i.Mean)*math.Sqrt(float64(i.N+1)), study.ObjectiveOf(o.SLO)
+			if !objective.Holds(i.Mean+reach) || !objective.Holds(max(0, i.Mean-reach)) {
+				warnings = append(warnings, fmt.Sprintf("%s was met on every seed, but so narrowly that another may miss it; add a replica, or --seeds.", o.Expr))
+			}
+		}
+	}
+	if f.OneFewer != nil && f.OneFewer.Limit == nil {
+		warnings = append(warnings, "One replica fewer passed too, though the search had ruled it out, so a cheaper fleet may exist; try counts with 'loadline sweep'.")
+	}
+	return warnings
+}

@@ -1,0 +1,216 @@
+// Package plan finds the cheapest fleet that carries a scenario's traffic within its objectives.
+//
+// The search is divided into lines, such as one for each GPU, which need nothing from
+// each other and so can be sharded. Only the cheapest is then confirmed in full.
+package plan
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/loadline/loadline/internal/badinput"
+	"github.com/loadline/loadline/internal/latency"
+	"github.com/loadline/loadline/internal/study"
+	"github.com/loadline/loadline/scenario"
+)
+
+// Kind names a plan in its definition.
+const Kind = "plan"
+
+// A Plan has a job for each line. Run its batch, and then ask for its Answer.
+type Plan struct {
+	*study.Batch
+	saved
+	base   *scenario.Scenario
+	target study.Target
+	lines  []*line
+}
+
+// An outcome is the result of one line. One of its fields is set.
+type outcome struct {
+	Fleet    *Fleet    `json:"fleet,omitempty"`
+	RuledOut *RuledOut `json:"ruled_out,omitempty"`
+
+	warnings []string
+}
+
+// New prepares a plan for s, whose GPU may be a list like h100=2.49,a100, or all.
+func New(s *scenario.Scenario, target study.Target, options Options) (*Plan, error) {
+	s = s.Clone()
+	config, err := settle(s, options)
+	if err != nil {
+		return nil, err
+	}
+	first, err := config.Axes.Apply(s, 0)
+	if err == nil {
+		err = checkPlannable(first)
+	}
+	if err != nil {
+		return nil, err
+	}
+	d, err := study.Define(Kind, s, config, config.Axes.Files(s))
+	if err != nil {
+		return nil, err
+	}
+	return Open(d, target)
+}
+
+func checkPlannable(s *scenario.Scenario) error {
+	if _, err := s.Validate(); err != nil {
+		return err
+	}
+	for _, name := range poolNames(s) {
+		pool := s.Cluster.Pools[name]
+		if pool.Scaling != nil {
+			return s.Locate(badinput.Field(pool.Scaling, "a plan sizes a fixed fleet; remove this, or try scaling settings with 'loadline sweep'"))
+		}
+		if s.Model != "" {
+			if _, err := latency.Layouts(s, pool); err != nil {
+				return s.Locate(err)
+			}
+		} else if _, err := latency.Resolve(s, pool); err != nil {
+			return s.Locate(err)
+		}
+	}
+	return nil
+}
+
+// Open returns the plan that a definition describes.
+func Open(d *study.Definition, target study.Target) (*Plan, error) {
+	p := &Plan{target: target}
+	var err error
+	if p.base, err = d.Decode(Kind, &p.saved); err != nil {
+		return nil, err
+	}
+	if err := p.check(); err != nil {
+		return nil, err
+	}
+	for point := range p.Axes.Points() {
+		s, err := p.Axes.Apply(p.base, point)
+		if err == nil {
+			err = checkPlannable(s)
+		}
+		if err != nil {
+			return nil, study.Unplaced(err)
+		}
+		p.addLines(s, point)
+	}
+	p.Batch = study.NewBatch(d, study.Jobs{
+		Count: len(p.lines),
+		Name:  func(job int) []byte { return fmt.Appendf(nil, "%s\n%s\nline %d", d.Scenario, d.Options, job) },
+		Do: func(ctx context.Context, job int) (any, error) {
+			o, err := p.lines[job].search(ctx, false)
+			return o, study.Unplaced(err)
+		},
+	}, target.Workers())
+	return p, nil
+}
+
+// addLines adds one for each GPU at a point of the axes or, where that would be the only line, one for each layout.
+func (p *Plan) addLines(s *scenario.Scenario, point int) {
+	traffic := &traffic{load: sync.OnceValues(func() (*study.Load, error) { return loadOf(s) })}
+	for _, gpu := range p.GPUs {
+		l := &line{plan: p, traffic: traffic, gpu: gpu, point: point}
+		l.layouts = l.fittingLayouts(s)
+		if len(p.GPUs)*p.Axes.Points() > 1 || len(l.layouts) < 2 {
+			p.lines = append(p.lines, l)
+			continue
+		}
+		for _, layout := range slices.Backward(l.layouts) {
+			p.lines = append(p.lines, &line{plan: p, traffic: traffic, gpu: gpu, point: point, layouts: []latency.Layout{layout}})
+		}
+	}
+}
+
+func loadOf(s *scenario.Scenario) (*study.Load, error) {
+	load, err := study.LoadOf(s, "")
+	switch {
+	case err != nil:
+		return nil, err
+	case load.Level == 0:
+		return nil, badinput.Errorf("there is no load to plan for; add a rate (--rate 20), a concurrency (--concurrency 32) or a trace (--trace FILE)")
+	case load.Knob == study.ByConcurrency && len(study.Objectives(s)) == 0:
+		return nil, badinput.Errorf("one replica carries any concurrency, only more slowly; add an objective, like --slo 'ttft.p99<500ms'")
+	}
+	return load, nil
+}
+
+// Answer ranks the lines that are done, and confirms the cheapest in full. If that makes it dearer
+// than another, that one is confirmed in turn. If ctx ends, it returns the ranking so far with the error.
+func (p *Plan) Answer(ctx context.Context) (*Result, error) {
+	if err := p.CheckCurrent(); err != nil {
+		return nil, err
+	}
+	outcomes := make([]outcome, len(p.lines))
+	for job := range outcomes {
+		if _, err := p.Read(job, &outcomes[job]); err != nil {
+			return nil, err
+		}
+	}
+	confirmed := map[int]bool{}
+	err := ctx.Err()
+	for ranking := rank(outcomes); err == nil && len(ranking) > 0 && !confirmed[ranking[0]]; ranking = rank(outcomes) {
+		var o *outcome
+		if o, err = p.lines[ranking[0]].search(ctx, true); err == nil {
+			outcomes[ranking[0]], confirmed[ranking[0]] = *o, true
+		}
+	}
+	if err != nil && ctx.Err() == nil {
+		return nil, study.Unplaced(err)
+	}
+	load, loadErr := p.lines[0].traffic.load()
+	if loadErr != nil {
+		return nil, loadErr
+	}
+	return p.report(load, outcomes, err != nil), err
+}
+
+// rank lists the lines that have a fleet, cheapest first.
+func rank(outcomes []outcome) (lines []int) {
+	for i, o := range outcomes {
+		if o.Fleet != nil {
+			lines = append(lines, i)
+		}
+	}
+	slices.SortStableFunc(lines, func(i, j int) int {
+		a, b := outcomes[i].Fleet, outcomes[j].Fleet
+		return cmp.Or(cmp.Compare(a.USDPerHour, b.USDPerHour), a.GPUs-b.GPUs, cmp.Compare(b.Headroom, a.Headroom))
+	})
+	return lines
+}
+
+func (p *Plan) report(load *study.Load, outcomes []outcome, interrupted bool) *Result {
+	r := &Result{
+		Format: study.Format, Model: p.base.Model, Knob: load.Knob, Load: load.Level, Interrupted: interrupted,
+		Fleets: []Fleet{}, Warnings: append([]string{}, p.Warnings...),
+	}
+	for _, axis := range p.Axes {
+		r.Axes = append(r.Axes, axis.Name)
+	}
+	for place, i := range rank(outcomes) {
+		fleet := *outcomes[i].Fleet
+		if place > 0 {
+			fleet.OneFewer, fleet.Sensitivity, fleet.Summary = nil, nil, nil
+		} else if fleet.Summary != nil {
+			r.Notes = slices.Clone(fleet.Summary.Notes)
+			r.Warnings = slices.Concat(r.Warnings, fleet.Summary.Warnings, outcomes[i].warnings)
+		}
+		r.Fleets = append(r.Fleets, fleet)
+	}
+	for _, o := range outcomes {
+		if o.RuledOut != nil {
+			r.RuledOut = append(r.RuledOut, *o.RuledOut)
+		}
+	}
+	if len(study.Objectives(p.base)) == 0 && !p.Axes.Varies("slo", "include") {
+		r.Warnings = append(r.Warnings, "There is no objective, so a fleet only has to keep up, however slowly it answers; add --slo.")
+	}
+	listPriced := func(o offer) bool { return o.USDPerHour == 0 }
+	if len(p.GPUs) > 1 && slices.ContainsFunc(p.GPUs, listPriced) && firstPool(p.base).GPUSpec.USDPerHour == 0 {
+		r.Notes = append(r.Notes, "Prices are the catalogue's. Give your own, for the GPUs that you can get, like --gpu h100=2.49,a100=1.29.")
+	}
+	return r
+}
