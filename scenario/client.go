@@ -90,7 +90,7 @@ func (c *Client) check(ck *schema.Checker, stages []*Stage) {
 	}
 	if c.Trace != nil {
 		c.Trace.check(ck)
-		for _, field := range append(c.Content.promptFields(), c.Conversation.shapeFields()...) {
+		for _, field := range append(c.promptFields(), c.shapeFields()...) {
 			ck.Unused(field, "the requests come from the trace")
 		}
 	}
@@ -109,7 +109,7 @@ func (c *Client) checkLoad(ck *schema.Checker, stages []*Stage) {
 		ck.Errorf(&c.UserRate, "the users' rates add up to %v; the sum must lie between one a year and %v", c.TotalRate(), fastestRate)
 	}
 
-	paced := c.TotalRate() > 0 || c.Curve.StatesRates() || slices.ContainsFunc(stages, func(s *Stage) bool { return s.Rate > 0 })
+	paced := c.TotalRate() > 0 || c.StatesRates() || slices.ContainsFunc(stages, func(s *Stage) bool { return s.Rate > 0 })
 	capped := c.Concurrency > 0 || slices.ContainsFunc(stages, func(s *Stage) bool { return s.Concurrency > 0 })
 	if paced && c.Arrival.Process == "asap" {
 		ck.Errorf(&c.Arrival.Process, "asap takes no rate; remove one of the two")

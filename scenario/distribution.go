@@ -267,7 +267,7 @@ func (d *Distribution[T]) checkRange(ck *schema.Checker, least, most T) {
 			named = append(named, v)
 		}
 	}
-	if i := slices.IndexFunc(named, func(v T) bool { return !(v >= least && v <= most) }); i >= 0 {
+	if i := slices.IndexFunc(named, func(v T) bool { return v < least || v > most || math.IsNaN(float64(v)) }); i >= 0 {
 		ck.Errorf(d, "%s is out of range; write values from %s to %s", formatQuantity(named[i]), formatQuantity(least), formatQuantity(most))
 	}
 }

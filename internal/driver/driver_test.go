@@ -276,7 +276,7 @@ func TestEveryRequestIsAccountedFor(t *testing.T) {
 		pick("", "on_failure: end", "on_failure: continue")
 		pick("", "timeout: 300ms", "cancel: {share: 0.3, after: 0s..200ms}", "timeout: 300ms\ncancel: {share: 0.5, after: 250ms}")
 		pick("", "network: 80ms", "prefill_concurrency: 2", "ramp: 1s")
-		timed := "" != pick("", "", "stages: [{requests: 9, overlap: true}, {duration: 1s, grace: 100ms}, {}]", "duration: 1s\ngrace: 50ms", "duration: 1s\nfinish: requests")
+		timed := pick("", "", "stages: [{requests: 9, overlap: true}, {duration: 1s, grace: 100ms}, {}]", "duration: 1s\ngrace: 50ms", "duration: 1s\nfinish: requests") != ""
 		every := rapid.IntRange(1, 9).Draw(rt, "every")
 		r := (&rig{refuse: func(r *result.Record) bool { return (r.Session+r.Node)%every == 1 }}).run(t, yaml)
 		checkAccounts(rt, r.calls, capped)

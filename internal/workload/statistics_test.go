@@ -117,7 +117,8 @@ func checkCounts(t *testing.T, counts map[int]float64, weights map[int]float64) 
 	}
 	for value, weight := range weights {
 		expected := n * weight / total
-		chi2 += math.Pow(counts[value]-expected, 2) / expected
+		excess := counts[value] - expected
+		chi2 += excess * excess / expected
 	}
 	if len(counts) != len(weights) || !(chi2 < distuv.ChiSquared{K: float64(len(weights) - 1)}.Quantile(0.999)) {
 		t.Errorf("chi-squared is %.1f for counts %v and weights %v", chi2, counts, weights)
