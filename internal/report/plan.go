@@ -168,7 +168,7 @@ func (p *Page) answer(r *plan.Result, f *plan.Fleet) {
 func SensitivityText(s *plan.Sensitivity) string {
 	switch {
 	case s.Slower == 0:
-		return fmt.Sprintf("with steps %g%% faster it takes %s; with steps as much slower, no number will do", s.ErrorPct, counted(s.Faster, "replica"))
+		return fmt.Sprintf("with steps %g%% faster it takes %s; with steps as much slower, even four times as many will not do", s.ErrorPct, counted(s.Faster, "replica"))
 	case s.Slower == s.Faster:
 		return fmt.Sprintf("with steps %g%% faster or slower it still takes %s", s.ErrorPct, counted(s.Slower, "replica"))
 	}

@@ -27,11 +27,8 @@ func firstPassing(low, high int, highFirst bool, passes func(int) (bool, error))
 		}
 	}
 	for n, stride := low, max(1, low/8); failed+1 < passed; n, stride = n+stride, 2*stride {
-		if n >= passed && passed <= high {
+		if n = min(n, high); n >= passed || stride == 0 {
 			n, stride = (failed+passed)/2, 0
-		}
-		if n = min(n, high); stride == 0 {
-			n = (failed + passed) / 2
 		}
 		if err := probe(n); err != nil {
 			return 0, err

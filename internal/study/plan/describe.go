@@ -3,7 +3,6 @@ package plan
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -23,6 +22,14 @@ func (l *line) title(b build) Line {
 		title.TP, title.PP, title.DP = pool.TP, pool.PP, pool.DP
 	}
 	return title
+}
+
+// strain is by how much the candidate's largest fleet missed its objectives.
+func (c *candidate) strain() float64 {
+	if c.failure == nil || c.failure.Limit().Missed == nil {
+		return math.Inf(1)
+	}
+	return study.Strain(*c.failure.Limit().Missed)
 }
 
 func (c *candidate) whyNot() *RuledOut {
@@ -81,9 +88,9 @@ func (c *candidate) findHeadroom(ctx context.Context, f *Fleet, thorough bool) e
 	const mostGrowth = 100
 	load, n := c.line.load, f.Replicas
 	// One replica fewer failed, so the limit is expected within about one replica's worth.
-	r := capacity.Range{Start: load.Level, Min: load.Level, Max: min(mostGrowth*load.Level, load.Most), Factor: 1 + max(0.04, 0.5/float64(n)), Tolerance: 0.05}
+	r := capacity.Range{Start: load.Level, Min: load.Level, Max: min(mostGrowth*load.Level, load.Most), Factor: 1 + max(0.05, 0.5/float64(n)), Tolerance: 0.06}
 	if thorough {
-		r.Tolerance = 0.015
+		r.Tolerance = 0.02
 	}
 	if load.Knob == study.ByConcurrency {
 		r.Step = 1
@@ -145,30 +152,28 @@ const unknownErrorPct = 20
 // sensitivity sizes the same build again, on one seed, with faster and with slower steps.
 func (c *candidate) sensitivity(ctx context.Context, f *Fleet) (*Sensitivity, error) {
 	s := &Sensitivity{ErrorPct: math.Ceil(cmp.Or(f.Trust.TPOTErrorPct, unknownErrorPct))}
-	factor, pools, most := 1+s.ErrorPct/100, len(c.replicas), c.most(nil)
-	// Counting down from the answer, the first that fails is one too few.
-	spare, err := firstPassing(1, f.Replicas-pools, false, func(spared int) (bool, error) {
-		trial, err := c.try(ctx, runKey{replicas: f.Replicas - spared, slowdown: 1 / factor})
-		return err == nil && !trial.Passed(), err
-	})
-	if err != nil {
-		return nil, err
-	}
-	s.Faster = f.Replicas - spare + 1
-	var plateau plateau
-	slower, err := firstPassing(f.Replicas, most, false, func(n int) (bool, error) {
-		trial, err := c.try(ctx, runKey{replicas: n, slowdown: factor})
-		if err != nil || trial.Passed() {
-			plateau.crossed = true
-			return err == nil, err
+	const mostGrowth = 4
+	for _, side := range []struct {
+		slowdown float64
+		replicas *int
+	}{{1 / (1 + s.ErrorPct/100), &s.Faster}, {1 + s.ErrorPct/100, &s.Slower}} {
+		// The search is for the highest count that fails.
+		n := float64(f.Replicas)
+		r := capacity.Range{Start: n * side.slowdown, Min: float64(len(c.replicas)), Max: min(mostGrowth*n, float64(c.most(nil))), Factor: 1.05, Step: 1}
+		bracket, err := r.Search(func(replicas float64) (bool, error) {
+			trial, err := c.try(ctx, runKey{replicas: int(replicas), slowdown: side.slowdown})
+			return err == nil && !trial.Passed(), err
+		})
+		if err != nil {
+			return nil, err
 		}
-		return false, plateau.note(n, trial)
-	})
-	if _, stuck := errors.AsType[*stuckError](err); stuck || slower > most {
-		return s, nil
+		*side.replicas = int(bracket.Fail)
 	}
-	s.Slower = slower
-	return s, err
+	// One seed can be kinder, or harsher, than those on which the answer was confirmed.
+	if s.Faster = min(cmp.Or(s.Faster, f.Replicas), f.Replicas); s.Slower > 0 {
+		s.Slower = max(s.Slower, f.Replicas)
+	}
+	return s, nil
 }
 
 // doubts says where the answer is less firm than it looks.

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -135,49 +136,57 @@ func (l *line) search(ctx context.Context, thorough bool) (o *outcome, err error
 	case len(candidates) == 0:
 		return &outcome{RuledOut: &RuledOut{Line: l.title(build{layout: l.layouts[0]}), Reason: unfit}}, nil
 	}
-	return &outcome{RuledOut: candidates[0].whyNot()}, nil
+	closest := slices.MinFunc(candidates, func(a, b *candidate) int { return cmp.Compare(a.strain(), b.strain()) })
+	return &outcome{RuledOut: closest.whyNot()}, nil
 }
 
 // sizeAll sizes each build on the first seed, but only as far as shows that it is no cheaper than the best so far.
 func (l *line) sizeAll(ctx context.Context) (candidates []*candidate, unfit string, err error) {
-	var builds []build
-	for _, layout := range l.layouts {
-		builds = append(builds, build{layout: layout})
-	}
-	var rival *candidate
-	for i := 0; i < len(builds); i++ {
-		c, err := l.newCandidate(builds[i])
-		if bad, ok := errors.AsType[*badinput.Error](err); ok && bad.Source == "" || ok && i >= len(l.layouts) {
+	add := func(b build) error {
+		c, err := l.newCandidate(b)
+		if bad, ok := errors.AsType[*badinput.Error](err); ok { // such as a model that does not fit
 			unfit = bad.Message
-			continue
+			return nil
 		} else if err != nil {
+			return err
+		}
+		candidates = append(candidates, c)
+		return c.prune(ctx)
+	}
+	for _, layout := range l.layouts {
+		if err := add(build{layout: layout}); err != nil {
 			return nil, "", err
 		}
-		found, err := c.size(ctx, rival)
+	}
+	if l.demand.divisible { // the bounds are then close, so the lowest is the likeliest to win
+		slices.SortStableFunc(candidates, func(a, b *candidate) int { return compare(a, a.fewest, b, b.fewest) })
+	}
+	var rival *candidate
+	for i := 0; i < len(candidates); i++ {
+		found, err := candidates[i].size(ctx, rival)
 		if err != nil {
 			return nil, "", err
 		}
 		if found {
-			rival = c
+			rival = candidates[i]
 		}
-		candidates, builds = append(candidates, c), append(builds, c.remedies()...)
+		for _, remedy := range candidates[i].remedies() {
+			if err := add(remedy); err != nil {
+				return nil, "", err
+			}
+		}
 	}
 	return candidates, unfit, nil
 }
 
 // size raises c.fewest to the first count that passes, and reports false if that is no cheaper than the rival.
 func (c *candidate) size(ctx context.Context, rival *candidate) (found bool, err error) {
-	if c.pruneByPhysics(); c.reason != "" {
+	if c.reason != "" {
 		return false, nil
 	}
 	most := c.most(rival)
-	if c.line.demand.divisible {
-		if c.fewest, err = firstPassing(c.fewest, most, true, func(n int) (bool, error) { return c.survivesAlone(ctx, n) }); err != nil {
-			return false, err
-		}
-	}
 	var plateau plateau
-	fewest, err := firstPassing(c.fewest, most, rival != nil, func(n int) (bool, error) {
+	fewest, err := firstPassing(c.fewest, most, rival != nil && !c.line.demand.divisible, func(n int) (bool, error) {
 		trial, err := c.try(ctx, runKey{replicas: n})
 		if err != nil || trial.Passed() {
 			plateau.crossed = true

@@ -82,6 +82,14 @@ func mayShed(s *scenario.Scenario) bool {
 		slices.ContainsFunc(study.Objectives(s), func(o scenario.Objective) bool { return o.Metric == "error_rate" })
 }
 
+// prune raises c.fewest without simulating any fleet.
+func (c *candidate) prune(ctx context.Context) (err error) {
+	if c.pruneByPhysics(); c.reason == "" && c.line.demand.divisible {
+		c.fewest, err = firstPassing(c.fewest, c.most(nil), true, func(n int) (bool, error) { return c.survivesAlone(ctx, n) })
+	}
+	return err
+}
+
 // pruneByPhysics needs no simulation: no token comes sooner than one lone step, and
 // no replica computes more of them than in its best batch with nothing to attend to.
 func (c *candidate) pruneByPhysics() {

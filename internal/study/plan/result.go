@@ -87,7 +87,7 @@ type OneFewer struct {
 type Sensitivity struct {
 	ErrorPct float64 `json:"error_pct"`
 	Faster   int     `json:"replicas_if_faster"`
-	// Slower is absent if no number of replicas would then do.
+	// Slower is absent if even four times the replicas would then not do.
 	Slower int `json:"replicas_if_slower,omitempty"`
 }
 
