@@ -90,9 +90,10 @@ type traceV2Reader struct {
 	columns map[string]textfile.Column
 	header  traceV2Header
 
-	epoch    clock.Time // what to take from a time since 1970 to put it on the arrival clock
-	prefixes map[string]call.Segment
-	request  request
+	epoch     clock.Time // what to take from a time since 1970 to put it on the arrival clock
+	prefixes  map[string]call.Segment
+	request   request
+	hadRounds bool
 }
 
 func (l *loader) readTraceV2(t *textfile.Table) error {
@@ -227,5 +228,8 @@ func (r *traceV2Reader) readPrompt() {
 	}
 	if r.options.Prompts == "whole" { // each prompt holds the turn before it
 		q.extent = likelyWhole
+	} else if q.turn > 0 && !accumulates && !r.hadRounds {
+		r.hadRounds = true
+		r.notef("a session's rounds share only their prefix group, as in BLIS; if each repeats the one before, set trace.prompts=whole.")
 	}
 }

@@ -16,12 +16,13 @@ var csvColumns = []string{
 }
 
 type csvWriter struct {
-	rows *textfile.CSVWriter
-	from int // the first column written
+	rows     *textfile.CSVWriter
+	prefixes prefixNames
+	from     int // the first column written
 }
 
 func newCSVWriter(out io.Writer, timed bool) *csvWriter {
-	w := &csvWriter{rows: textfile.NewCSVWriter(out)}
+	w := &csvWriter{rows: textfile.NewCSVWriter(out), prefixes: prefixNames{}}
 	if !timed {
 		w.from = 1
 	}
@@ -37,7 +38,7 @@ func (w *csvWriter) write(r *trace.Request) error {
 	if thinks(r) {
 		think = seconds(r.Node.Think)
 	}
-	prefix, prefixTokens := sharedPrefix(r)
+	prefix, prefixTokens := w.prefixes.of(r)
 	row := []string{
 		seconds(r.At), strconv.Itoa(r.Input), strconv.Itoa(int(r.Node.Reply.Len)), strconv.Itoa(r.Node.Reasoning), prefix, strconv.Itoa(prefixTokens),
 		sessionName(r), strconv.Itoa(r.Turn), think, r.Session.Client, r.Session.Class, r.Session.Tenant,

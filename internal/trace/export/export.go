@@ -132,13 +132,27 @@ func sessionName(r *trace.Request) string {
 	return "s" + strconv.Itoa(r.Serial)
 }
 
-// sharedPrefix is the one prefix that a flat format can name: the prompt's first segment, if others may hold it too.
-func sharedPrefix(r *trace.Request) (name string, tokens int) {
+// prefixNames numbers prefixes as they appear. Beyond mostNamed it uses their hashes, which need no memory.
+type prefixNames map[trace.Place]string
+
+const mostNamed = 100_000
+
+// of gives the one prefix that a flat format can name: the prompt's first segment, if others may hold it too.
+func (p prefixNames) of(r *trace.Request) (name string, tokens int) {
 	first := &r.Prompt[0]
 	if first.Private || len(r.Session.Nodes) > 1 && first.Role != call.System && len(r.Session.Nodes[0].New) == 1 {
 		return "", 0
 	}
-	return "p" + strconv.FormatUint(uint64(trace.Place(0).Enter(first).After(int(first.Len)))>>16, 36), int(first.Len)
+	place := trace.Place(0).Enter(first).After(int(first.Len))
+	switch name = p[place]; {
+	case name != "":
+	case len(p) < mostNamed:
+		name = "p" + strconv.Itoa(len(p))
+		p[place] = name
+	default:
+		name = "h" + strconv.FormatUint(uint64(place), 36)
+	}
+	return name, int(first.Len)
 }
 
 // appendDecimal writes a time in a unit, exactly and with no trailing zeros.

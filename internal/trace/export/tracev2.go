@@ -28,12 +28,13 @@ var traceV2Statuses = map[result.Status]string{
 }
 
 type traceV2Writer struct {
-	rows    *textfile.CSVWriter
-	written int
+	rows     *textfile.CSVWriter
+	prefixes prefixNames
+	written  int
 }
 
 func newTraceV2Writer(out io.Writer) *traceV2Writer {
-	w := &traceV2Writer{rows: textfile.NewCSVWriter(out)}
+	w := &traceV2Writer{rows: textfile.NewCSVWriter(out), prefixes: prefixNames{}}
 	_ = w.rows.Write(traceV2Columns...) // flush reports any failure
 	return w
 }
@@ -44,7 +45,7 @@ func micros(t clock.Time) string { return strconv.FormatInt(t.Microseconds(), 10
 
 func (w *traceV2Writer) write(r *trace.Request) error {
 	s, n, output := r.Session, strconv.Itoa, int(r.Node.Reply.Len)
-	group, prefixTokens := sharedPrefix(r)
+	group, prefixTokens := w.prefixes.of(r)
 	text, media := tokensByKind(r)
 	moment := func(afterSending clock.Time) string {
 		if !r.Outcome.Known || afterSending == result.Unknown {

@@ -79,38 +79,48 @@ func (s *Survey) fitSharing(ctx context.Context) (best sharing, err error) {
 	if err != nil || target.Ceiling-bare.Reuse.Ceiling < 0.005 {
 		return best, err
 	}
+	const goodEnough = 0.001 // about one point of hit rate at each size
 	leastError := misfit(target, bare.Reuse)
 	for _, skew := range []float64{0, 0.7, 1.2} {
-		for pool := 1; pool <= 4*bare.Sessions; pool *= 3 {
-			if pool == 1 && skew > 0 {
-				continue
-			}
-			// The ceiling grows in proportion to the fraction, so one trial finds the fraction that meets it.
-			const trial = 0.9
-			candidate := sharing{trial, pool, skew}
-			drawn, err := s.draw(ctx, candidate)
+		lastError := math.Inf(1)
+		for pool := 1; pool <= 4*bare.Sessions && leastError > goodEnough; pool *= 3 {
+			candidate := sharing{pool: pool, skew: skew}
+			e, err := s.fitFraction(ctx, &candidate, target, bare.Reuse.Ceiling)
 			if err != nil {
 				return best, err
 			}
-			gain := max(1e-9, drawn.Reuse.Ceiling-bare.Reuse.Ceiling)
-			candidate.fraction = rounded(min(1, trial*(target.Ceiling-bare.Reuse.Ceiling)/gain))
-			if drawn, err = s.draw(ctx, candidate); err != nil {
-				return best, err
-			}
-			if e := misfit(target, drawn.Reuse); e < leastError {
+			if e < leastError {
 				best, leastError = candidate, e
 			}
-			if candidate.fraction == 1 { // a larger pool only shares less
+			if candidate.fraction == 1 || e > 1.2*lastError { // a larger pool will not do better
 				break
 			}
+			lastError = e
 		}
 	}
 	return best, nil
 }
 
-// misfit sums the squared differences in hit rate over cache sizes up to a billion tokens.
+// fitFraction sets the fraction that meets the target's ceiling, and returns the misfit.
+// The ceiling grows in proportion to the fraction, so one trial finds it.
+func (s *Survey) fitFraction(ctx context.Context, candidate *sharing, target Reuse, bareCeiling float64) (float64, error) {
+	const trial = 0.9
+	candidate.fraction = trial
+	drawn, err := s.draw(ctx, *candidate)
+	if err != nil {
+		return 0, err
+	}
+	gain := max(1e-9, drawn.Reuse.Ceiling-bareCeiling)
+	candidate.fraction = rounded(min(1, trial*(target.Ceiling-bareCeiling)/gain))
+	if drawn, err = s.draw(ctx, *candidate); err != nil {
+		return 0, err
+	}
+	return misfit(target, drawn.Reuse), nil
+}
+
+// misfit sums the squared differences in hit rate over caches from one GPU's size to a billion tokens.
 func misfit(a, b Reuse) (sum float64) {
-	for power := smallestPower; power <= 30; power++ {
+	for power := 18; power <= 30; power++ {
 		difference := a.hitRate(power) - b.hitRate(power)
 		sum += difference * difference
 	}
