@@ -34,6 +34,7 @@ func newCheck() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		warnings = append(flags.unread("check"), warnings...)
 		defer out.warn(warnings...)
 		if *asYAML {
 			_, err := cmd.OutOrStdout().Write(s.YAML())

@@ -37,7 +37,7 @@ var version string
 // Main runs a command line, whose first word is the program's name, and returns its exit code.
 func Main(ctx context.Context, argv []string, stdout, stderr io.Writer) int {
 	root := newRoot()
-	root.SetArgs(argv[1:])
+	root.SetArgs(argumentsOf(argv))
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 	started := false

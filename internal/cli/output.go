@@ -50,11 +50,19 @@ func (p *printer) summary(s *result.Summary, runErr error) error {
 		return runErr
 	}
 	printErr := p.print(s, func(page *report.Page) { page.Summary(s) })
+	return p.conclude(s, errors.Join(runErr, printErr))
+}
+
+// conclude shows what is wrong with a run, and returns what the command should end with.
+func (p *printer) conclude(s *result.Summary, err error) error {
+	if s == nil {
+		return err
+	}
 	p.warn(s.Warnings...)
 	p.remark("invalid: ", s.Invalid...)
 	switch {
-	case runErr != nil || printErr != nil:
-		return errors.Join(runErr, printErr)
+	case err != nil:
+		return err
 	case len(s.Invalid) > 0:
 		return exitInvalid
 	case !s.Met():

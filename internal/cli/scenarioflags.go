@@ -36,7 +36,8 @@ func partOf(path string) part {
 
 // scenarioFlags turns a verb's scenario files and flags into a scenario.
 type scenarioFlags struct {
-	assignments []*assignment // in the order given
+	assignments  []*assignment // in the order given
+	fileWarnings []string      // from translating other tools' files
 }
 
 type assignment struct {
@@ -112,9 +113,13 @@ func (f *optionFlag) Set(value string) error {
 
 // load applies the files, then presets, then the other flags in the order given.
 func (f *scenarioFlags) load(files []string) (*scenario.Scenario, error) {
-	s, err := scenario.Load(files...)
-	if err != nil {
-		return nil, err
+	s := scenario.New()
+	for _, path := range files {
+		warnings, err := applyFile(s, path)
+		if err != nil {
+			return nil, err
+		}
+		f.fileWarnings = append(f.fileWarnings, warnings...)
 	}
 	return s, f.apply(s)
 }
@@ -133,9 +138,10 @@ func (f *scenarioFlags) apply(s *scenario.Scenario) error {
 	return nil
 }
 
-// unread warns of each flag that sets one of the given parts. A file may hold
+// unread warns of what a foreign file set in vain, and of each flag that sets one of the given parts. A file may hold
 // them freely, since one file serves every verb.
-func (f *scenarioFlags) unread(verb string, parts ...part) (warnings []string) {
+func (f *scenarioFlags) unread(verb string, parts ...part) []string {
+	warnings := slices.Clone(f.fileWarnings)
 	for _, a := range f.assignments {
 		if p := partOf(a.path); slices.Contains(parts, p) {
 			warnings = append(warnings, fmt.Sprintf("%s has no effect: %s does not read the %s options.", a.origin, verb, p))

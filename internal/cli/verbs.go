@@ -34,6 +34,6 @@ func verbGroups() []verbGroup {
 			newTrace(),
 			newConvert(),
 		}},
-		{"Stand in for another tool", []*cobra.Command{}},
+		{"Stand in for another tool", newStandIns()},
 	}
 }

@@ -12,6 +12,11 @@ import (
 	"github.com/loadline/loadline/internal/badinput"
 )
 
+// ParseScalar reads text as an option of the type that pointer points to.
+func ParseScalar(pointer any, text string) error {
+	return parseScalar(reflect.ValueOf(pointer).Elem(), text)
+}
+
 // parseScalar sets the addressable v from text.
 func parseScalar(v reflect.Value, text string) error {
 	if unit, ok := v.Addr().Interface().(encoding.TextUnmarshaler); ok {
