@@ -50,7 +50,11 @@ func (p *pool) add() *replica {
 	c.nextID++
 	p.added++
 	r.arrival.Init(c.loop, r.arrive)
-	r.engine = engine.New(c.loop, p.spec, &p.cfg.Engine, r)
+	if len(p.replicas) == 0 {
+		r.engine = engine.New(c.loop, p.spec, &p.cfg.Engine, r)
+	} else {
+		r.engine = p.replicas[0].engine.Sibling(r)
+	}
 	r.engine.SetSeed(c.key.Name("replica").Index(uint64(r.id)))
 	r.engine.UseTiers(c.tiers, p.name)
 	c.view.follow(r)

@@ -14,7 +14,6 @@ type coasting struct {
 	curve  latency.Curve
 	curved bool
 	taken  int // blocks that have yet to be taken from the cache, all at once
-	costs  [32]clock.Time
 }
 
 // coastFrom decides how far the engine can coast from the step under way, and
@@ -97,8 +96,8 @@ func (e *Engine) roll(now clock.Time) []clock.Time {
 	p, c := &e.parked, &e.coasting
 	start, end, ended := e.stepStart, e.stepEnd, 0
 	takenNs := 0.0
-	for end <= now && ended < len(c.costs) {
-		c.costs[ended] = end - start
+	for end <= now && ended < len(e.costs) {
+		e.costs[ended] = end - start
 		takenNs += float64(end-start) * float64(c.taken)
 		ended++
 		p.advance()
@@ -119,5 +118,5 @@ func (e *Engine) roll(now clock.Time) []clock.Time {
 	}
 	e.stepStart, e.stepEnd = start, min(end, clock.Never)
 	e.meter.blockNs += takenNs
-	return c.costs[:ended]
+	return e.costs[:ended]
 }

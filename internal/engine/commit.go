@@ -67,7 +67,7 @@ func (e *Engine) execute(r *Request) {
 		e.pin(r)
 		return
 	}
-	accepted := e.drafter.accept(r.drafts)
+	accepted := e.accept(r.drafts)
 	r.computed += accepted
 	r.total += 1 + accepted
 	r.output += 1 + accepted

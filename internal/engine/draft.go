@@ -15,7 +15,6 @@ type drafter struct {
 	// chance is that of a draft token being accepted, given that all before it were.
 	chance float64
 	cost   float64
-	random *rng.Stream
 	batch  latency.Batch
 }
 
@@ -24,7 +23,7 @@ func newDrafter(settings *scenario.Speculative) drafter {
 		return drafter{}
 	}
 	return drafter{
-		tokens: settings.Tokens, cost: settings.DraftCost, random: rng.New(0),
+		tokens: settings.Tokens, cost: settings.DraftCost,
 		chance: chanceFor(settings.Acceptance, settings.Tokens),
 	}
 }
@@ -48,15 +47,15 @@ func chanceFor(share float64, tokens int) float64 {
 
 // SetSeed names the stream that decides which draft tokens are accepted.
 func (e *Engine) SetSeed(key rng.Key) {
-	if e.drafter.random != nil {
-		e.drafter.random.Reset(key)
+	if e.drafter.tokens > 0 {
+		e.random = rng.New(key)
 	}
 }
 
 // accept counts the drafts that come before the first wrong one.
-func (d *drafter) accept(drafts int) int {
+func (e *Engine) accept(drafts int) int {
 	accepted := 0
-	for accepted < drafts && d.random.Float64() < d.chance {
+	for accepted < drafts && e.random.Float64() < e.drafter.chance {
 		accepted++
 	}
 	return accepted

@@ -8,11 +8,14 @@
 package engine
 
 import (
+	"slices"
+
 	"github.com/loadline/loadline/internal/call"
 	"github.com/loadline/loadline/internal/clock"
 	"github.com/loadline/loadline/internal/kv"
 	"github.com/loadline/loadline/internal/latency"
 	"github.com/loadline/loadline/internal/list"
+	"github.com/loadline/loadline/internal/rng"
 	"github.com/loadline/loadline/scenario"
 )
 
@@ -27,12 +30,30 @@ type Owner interface {
 	Changed()
 }
 
+// A kind is what the engines of one pool have in common. On a large fleet a
+// request's cost is mostly cache misses, so they share all that they can.
+type kind struct {
+	loop    *clock.Loop
+	replica latency.Replica
+	model   latency.StepModel
+	curves  latency.Curved // the model, if it is
+	rules   rules
+	drafter drafter
+	caches  kv.Kind
+
+	spare         list.Spares[Request]
+	spareProgress list.Spares[progress]
+	// The rest is scratch space.
+	costs [32]clock.Time
+	// Others may pass these in one round of admissions: prompts too long to fit
+	// unchunked, and requests that wait for another's load.
+	setAside, following []*Request
+}
+
 // An Engine is one replica.
 type Engine struct {
-	loop   *clock.Loop
-	timer  clock.Timer
-	model  latency.StepModel
-	curves latency.Curved // the model, if it is
+	*kind
+	timer clock.Timer
 
 	awake    bool // in a step, or about to plan one
 	stepping bool
@@ -45,45 +66,44 @@ type Engine struct {
 	// planned is the moment up to which arrivals make the next step.
 	planned clock.Time
 	// nextArrival is when the first request in the front end leaves it.
-	nextArrival clock.Time
-	slowdown    float64
+	nextArrival   clock.Time
+	tokenizerFree clock.Time
+	alarm         clock.Time // when a sleeping engine's timer is due
+	slowdown      float64
 
-	parked  parking
-	active  []*Request // the running requests that are not parked, in running order
-	cache   *kv.Cache
-	batch   latency.Batch
-	counted Counters
-	meter   meter
-
+	parked   parking
+	active   []*Request // the running requests that are not parked, in running order
 	coasting coasting
-
-	replica latency.Replica
-	rules   rules
-	drafter drafter
-	owner   Owner
-	offload *offload // nil without tiers
+	cache    kv.Cache
+	batch    latency.Batch
 
 	frontEnd list.List[Request]
 	waiting  queue
-	loading  list.List[Request] // hold blocks that a transfer is filling
 	loaded   list.List[Request] // hold all their blocks, and go before those waiting
 	running  list.List[Request] // in order of admission
-	pinned   list.List[Request] // prefilled for another replica
 	aborted  []*Request         // running until the next step is planned
 	notices  []notice
 
-	spare         list.Spares[Request]
-	spareProgress list.Spares[progress]
-
-	// Others may pass these in one round of admissions: prompts too long to fit
-	// unchunked, and requests that wait for another's load.
-	setAside, following []*Request
-
-	tokenizerFree  clock.Time
-	alarm          clock.Time // when a sleeping engine's timer is due
+	counted        Counters
+	meter          meter
 	stalls         stallClock
 	tickets        int64
 	pendingPrefill int
+	owner          Owner
+	offload        *offload // nil without tiers
+
+	// The slices begin in here, close to the rest.
+	near struct {
+		active   [2]*Request
+		notices  [1]notice
+		groups   [1]group
+		crossing [16]int32
+		wakeups  [16]entry
+	}
+
+	loading list.List[Request] // hold blocks that a transfer is filling
+	pinned  list.List[Request] // prefilled for another replica
+	random  *rng.Stream        // nil without speculation
 }
 
 // Counters are an engine's totals since it began.
@@ -114,19 +134,23 @@ func (m *meter) set(now clock.Time, running, blocks int) {
 
 // New returns an idle engine with an empty cache.
 func New(loop *clock.Loop, replica *latency.Replica, settings *scenario.Engine, owner Owner) *Engine {
-	e := &Engine{
-		loop: loop, model: replica.Step, replica: *replica, owner: owner,
-		rules: newRules(settings), drafter: newDrafter(&settings.Speculative),
-		planned: clock.Never, nextArrival: clock.Never, slowdown: 1,
-	}
-	e.cache = kv.NewCache(kv.Config{
-		Blocks: replica.KVBlocks, BlockSize: replica.BlockSize,
-		PrefixCaching: settings.PrefixCaching, KeylessFirst: e.rules.keylessFirst,
-	})
-	e.parked.crossing = make([]int32, replica.BlockSize)
-	e.curves, _ = e.model.(latency.Curved)
-	e.waiting.order = e.rules.order
-	e.timer.Init(loop, e.onTimer)
+	k := &kind{loop: loop, replica: *replica, model: replica.Step, rules: newRules(settings), drafter: newDrafter(&settings.Speculative)}
+	k.curves, _ = k.model.(latency.Curved)
+	k.caches = kv.Kind{Blocks: replica.KVBlocks, BlockSize: replica.BlockSize, PrefixCaching: settings.PrefixCaching, KeylessFirst: k.rules.keylessFirst}
+	return k.newEngine(owner)
+}
+
+// Sibling is New for another replica of the same pool.
+func (e *Engine) Sibling(owner Owner) *Engine { return e.newEngine(owner) }
+
+func (k *kind) newEngine(owner Owner) *Engine {
+	e := &Engine{kind: k, owner: owner, cache: kv.NewCache(&k.caches), planned: clock.Never, nextArrival: clock.Never, slowdown: 1}
+	near, size := &e.near, k.replica.BlockSize
+	e.active, e.notices, e.parked.groups, e.parked.wakeups = near.active[:0], near.notices[:0], near.groups[:0], near.wakeups[:0]
+	e.parked.crossing = slices.Grow(near.crossing[:0], size)[:size]
+	e.waiting.order = k.rules.order
+	e.timer.Init(k.loop, e.onTimer)
+	e.SetSeed(0)
 	return e
 }
 

@@ -14,7 +14,7 @@ type load struct {
 func (e *Engine) loadOf(r *Request) *load {
 	if r.load == nil {
 		l := &load{}
-		l.transfer.Done = func() { e.land(l.request) }
+		l.transfer.Done = func() { l.request.engine.land(l.request) }
 		l.fetch.Done = l.transfer.Done
 		r.load = l
 	}

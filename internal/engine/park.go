@@ -131,7 +131,6 @@ func (e *Engine) unpark(r *Request) {
 	r.state, r.keyed, r.blocks, r.lastToken = active, r.computed, e.blocksFor(r.computed), e.stepEnd
 	e.parked.wakeups.remove(int(r.slot))
 	if r.call != nil {
-		r.call.Record.Output = r.output
 		e.parked.leaveGroup(r.call.Gaps)
 	}
 	e.tally(r, -1, growing)

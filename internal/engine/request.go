@@ -108,9 +108,7 @@ func (e *Engine) Submit(c *call.Call) *Request {
 	e.tokenizerFree = min(max(now, e.tokenizerFree)+e.replica.FrontEndPerToken*clock.Time(input), clock.Never)
 
 	r := e.spare.Get()
-	if r.engine == nil {
-		r.engine, r.place.Item = e, r
-	}
+	r.engine, r.place.Item = e, r
 	r.call, r.state, r.preempted, r.prefillOnly = c, inFrontEnd, false, false
 	r.arrival, r.since = e.ticket(), min(e.tokenizerFree+e.replica.FrontEnd, clock.Never)
 	c.Record.Output = 0
@@ -182,6 +180,9 @@ func (r *Request) Abort() {
 		e.pinned.Remove(&r.place)
 		e.release(r)
 	case active, gone:
+	}
+	if r.progress != nil && r.state != parked {
+		r.call.Record.Output = r.output
 	}
 	r.closeRecord(e.loop.Now())
 	r.call = nil

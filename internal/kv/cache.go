@@ -5,24 +5,25 @@ import "github.com/loadline/loadline/internal/list"
 // A Cache is vLLM's pool of paged KV blocks with its prefix index. It decides
 // exactly as vLLM does, but keeps runs of blocks where vLLM keeps single ones.
 type Cache struct {
-	Config
+	*Kind
 	free int
 	// blank counts the blocks at the head of the free queue that nobody can hit.
 	blank int
 	queue list.List[extent] // the rest of the free queue, next to be evicted first
-	nodes map[Key]*node
+	nodes nodeIndex
 
-	listener     Listener
-	spareNodes   list.Spares[node]
-	spareExtents list.Spares[extent]
+	listener Listener
 }
 
-// Config describes a Cache.
-type Config struct {
+// A Kind describes caches. Those of one kind must run on one loop, since they share spare memory.
+type Kind struct {
 	Blocks, BlockSize int
 	PrefixCaching     bool
 	// KeylessFirst reuses blocks that were never filled before it evicts any other.
 	KeylessFirst bool
+
+	spareNodes   list.Spares[node]
+	spareExtents list.Spares[extent]
 }
 
 // A node lists the cached copies of one trie node's blocks.
@@ -45,9 +46,7 @@ type extent struct {
 }
 
 // NewCache returns a cache whose blocks are all free.
-func NewCache(config Config) *Cache {
-	return &Cache{Config: config, free: config.Blocks, blank: config.Blocks, nodes: map[Key]*node{}}
-}
+func NewCache(kind *Kind) Cache { return Cache{Kind: kind, free: kind.Blocks, blank: kind.Blocks} }
 
 // Listen tells l of every later change in what is cached.
 func (c *Cache) Listen(l Listener) { c.listener = l }
@@ -59,7 +58,7 @@ func (c *Cache) Free() int { return c.free }
 func (c *Cache) Cached(spans []Span) int {
 	blocks := int32(0)
 	for _, span := range spans {
-		n := c.nodes[span.Key]
+		n := c.nodes.get(span.Key)
 		if n == nil {
 			break
 		}
@@ -116,7 +115,7 @@ func (c *Cache) shrink(n *node) {
 	}
 	c.resize(n, to)
 	if n.copies.Len() == 0 {
-		delete(c.nodes, n.Key)
+		c.nodes.remove(n.Key)
 		c.spareNodes.Put(n)
 	}
 }

@@ -15,6 +15,10 @@ type Table struct {
 	holds   []hold
 	indexed int32 // leading blocks that the holds cover
 	span    int   // none before this one holds block number indexed
+
+	// Most texts are short enough for these, which saves a cache miss for each slice.
+	fewSpans [3]Span
+	fewHolds [1]hold
 }
 
 // A hold is a reference to the blocks from one number to the end of an extent,
@@ -26,6 +30,9 @@ type hold struct {
 
 // Open readies an empty table for a text.
 func (c *Cache) Open(t *Table, prompt []call.Segment, reply call.Segment) {
+	if t.spans == nil {
+		t.spans, t.holds = t.fewSpans[:0], t.fewHolds[:0]
+	}
 	t.spans, t.shared, t.findable, t.sharesReply = t.spans[:0], 0, 0, false
 	if !c.PrefixCaching {
 		return
@@ -66,7 +73,7 @@ func (c *Cache) Fits(t *Table, hits, blocks int) bool {
 	}
 	needed := blocks - hits
 	for i, at := 0, int32(0); at < int32(hits); i++ {
-		n, limit := c.nodes[t.spans[i].Key], min(t.spans[i].To, int32(hits))
+		n, limit := c.nodes.get(t.spans[i].Key), min(t.spans[i].To, int32(hits))
 		for at < limit {
 			e, to := n.firstCopy(at, limit)
 			if e.holders == 0 {
@@ -81,7 +88,7 @@ func (c *Cache) Fits(t *Table, hits, blocks int) bool {
 // Attach gives an empty table the hits that Lookup has just found.
 func (c *Cache) Attach(t *Table, hits int) {
 	for i := 0; t.indexed < int32(hits); i++ {
-		n, limit := c.nodes[t.spans[i].Key], min(t.spans[i].To, int32(hits))
+		n, limit := c.nodes.get(t.spans[i].Key), min(t.spans[i].To, int32(hits))
 		for t.indexed < limit {
 			e, to := n.firstCopy(t.indexed, limit)
 			if to < e.to {
@@ -140,11 +147,11 @@ func (t *Table) growable(key Key) *extent {
 }
 
 func (c *Cache) node(span Span) *node {
-	n := c.nodes[span.Key]
+	n := c.nodes.get(span.Key)
 	if n == nil {
 		n = c.spareNodes.Get()
 		n.Span = Span{span.Key, span.From, span.From}
-		c.nodes[span.Key] = n
+		c.nodes.add(n)
 	}
 	return n
 }
