@@ -63,13 +63,13 @@ func BenchmarkLatenessAt1000PerSecond(b *testing.B) {
 	}
 }
 
-// The streams open within 5 s and last 30 s each.
+// The streams open within 5 s and last a minute each, so that all overlap even on a busy machine.
 func BenchmarkTenThousandStreams(b *testing.B) {
 	loadline := build(b)
-	url := loadline.serve(b, roomy("3s")...)
+	url := loadline.serve(b, roomy("6s")...)
 	l := load{rate: 2000, requests: 10_000, input: 512, output: 10}
 	for b.Loop() {
-		_, spent := loadline.bench(b, url, l, "--probe=false") // which would take a minute at this pace
+		_, spent := loadline.bench(b, url, l, "--probe=false") // which would take minutes at this pace
 		b.ReportMetric(float64(openAtOnce(b, spent.folder)), "open-at-once")
 		b.ReportMetric(spent.peakMB, "peak-MB")
 	}

@@ -99,7 +99,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	err := server.Shutdown(grace)
 	<-failed // by now the listener is closed
 	if errors.Is(err, context.DeadlineExceeded) {
-		if open := s.inFlight.Load(); open > 0 {
+		if open := s.inFlight.Load(); open > 0 && s.config.Settings.Grace > 0 {
 			s.warn(fmt.Sprintf("The grace of %v (serve.grace) ran out. Requests cut off: %d.", s.config.Settings.Grace, open))
 		}
 		return nil
