@@ -48,6 +48,8 @@ func (l *Loop) Post(f func()) {
 func (l *Loop) runWall(ctx context.Context) error {
 	alarm := time.NewTimer(Never)
 	defer alarm.Stop()
+	nudge := newNudge()
+	defer nudge.close()
 	for {
 		l.catchUp(ctx)
 		if l.stopped {
@@ -58,6 +60,7 @@ func (l *Loop) runWall(ctx context.Context) error {
 			sleep = l.timers[0].due - l.Elapsed()
 		}
 		alarm.Reset(sleep)
+		nudge.after(sleep)
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
