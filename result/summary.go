@@ -18,6 +18,8 @@ type Summary struct {
 	Classes map[string]Figures `json:"classes,omitempty"`
 	Tenants map[string]Figures `json:"tenants,omitempty"`
 	Stages  map[string]Figures `json:"stages,omitempty"`
+	// StageOrder names the stages in the order in which they ran.
+	StageOrder []string `json:"stage_order,omitempty"`
 
 	// Trust says how far a simulation's step times can be relied on. It is absent for a real server.
 	Trust *Trust `json:"trust,omitempty"`

@@ -97,7 +97,7 @@ func probeWatcher(out *printer, status *report.StatusLine, target study.Target) 
 // verdict shows a study's remarks, and returns what the command should end with.
 func (p *printer) verdict(err error, warnings, invalid []string, met bool) error {
 	p.warn(warnings...)
-	p.remark("invalid: ", invalid...)
+	p.invalidate(invalid...)
 	switch {
 	case err != nil:
 		return err

@@ -15,6 +15,7 @@ import (
 type printer struct {
 	cmd  *cobra.Command
 	json bool
+	html htmlPage
 }
 
 // addPrinter gives cmd --json.
@@ -41,7 +42,16 @@ func (p *printer) remark(prefix string, sentences ...string) {
 	}
 }
 
-func (p *printer) warn(warnings ...string) { p.remark("warning: ", warnings...) }
+func (p *printer) warn(warnings ...string) {
+	p.html.warnings = append(p.html.warnings, warnings...)
+	p.remark("warning: ", warnings...)
+}
+
+// invalidate gives the causes for which a measurement cannot be trusted.
+func (p *printer) invalidate(causes ...string) {
+	p.html.invalid = append(p.html.invalid, causes...)
+	p.remark("invalid: ", causes...)
+}
 
 // summary prints the outcome of a run, which may have ended in runErr, and
 // returns what the command should end with.
@@ -59,7 +69,7 @@ func (p *printer) conclude(s *result.Summary, err error) error {
 		return err
 	}
 	p.warn(s.Warnings...)
-	p.remark("invalid: ", s.Invalid...)
+	p.invalidate(s.Invalid...)
 	switch {
 	case err != nil:
 		return err

@@ -104,6 +104,7 @@ func (c *Collector) Report(summary *result.Summary) {
 	summary.Classes = c.figuresBy(func(l result.Labels) string { return l.Class })
 	summary.Tenants = c.figuresBy(func(l result.Labels) string { return l.Tenant })
 	summary.Stages = c.figuresBy(func(l result.Labels) string { return l.Stage })
+	summary.StageOrder = c.stageOrder()
 	summary.WarmupRequests = 0
 	for labels, g := range c.groups {
 		if labels.Warmup {
@@ -113,6 +114,24 @@ func (c *Collector) Report(summary *result.Summary) {
 	summary.Series = append(summary.Series, c.timeline.report()...)
 	c.warn(summary, all)
 	c.judge(summary)
+}
+
+// StageStarts returns when each stage's first measured request was due.
+func (c *Collector) StageStarts() map[string]clock.Time {
+	starts := map[string]clock.Time{}
+	for labels, g := range c.groups {
+		if start, seen := starts[labels.Stage]; labels.Stage != "" && !labels.Warmup && (!seen || g.FirstDue < start) {
+			starts[labels.Stage] = g.FirstDue
+		}
+	}
+	return starts
+}
+
+func (c *Collector) stageOrder() []string {
+	starts := c.StageStarts()
+	return slices.SortedFunc(maps.Keys(starts), func(a, b string) int {
+		return cmp.Or(cmp.Compare(starts[a], starts[b]), cmp.Compare(a, b))
+	})
 }
 
 func (c *Collector) figuresBy(nameOf func(result.Labels) string) map[string]result.Figures {

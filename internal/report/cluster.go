@@ -88,14 +88,15 @@ func (p *Page) fleetTables(c *result.Cluster) {
 	if c == nil {
 		return
 	}
-	p.pools(c.Pools)
+	p.Pools(c.Pools)
 	if n := len(c.Replicas); n > len(c.Pools) && n <= mostReplicasShown {
-		p.replicas(c)
+		p.Replicas(c)
 	}
-	p.tiers(c.Tiers)
+	p.Tiers(c.Tiers)
 }
 
-func (p *Page) pools(pools map[string]result.Pool) {
+// Pools adds a table of what each pool did.
+func (p *Page) Pools(pools map[string]result.Pool) {
 	var rows [][]string
 	for _, name := range slices.Sorted(maps.Keys(pools)) {
 		pool := pools[name]
@@ -115,7 +116,8 @@ func (p *Page) pools(pools map[string]result.Pool) {
 	p.Table(slices.Concat([]string{"Pool", "role", "GPUs each", "replicas"}, workTitles[:len(workTitles)-1], []string{"busiest/mean"}), rows)
 }
 
-func (p *Page) replicas(c *result.Cluster) {
+// Replicas adds a table of what each replica did.
+func (p *Page) Replicas(c *result.Cluster) {
 	var rows [][]string
 	for _, r := range c.Replicas {
 		pool := Absent
@@ -141,7 +143,8 @@ func workCells(w *result.Work) []string {
 	return []string{Count(w.Requests), Percent(w.Busy), Number(w.MeanBatch), Percent(w.MeanKVUse), cached, preempted, ttft}
 }
 
-func (p *Page) tiers(tiers []result.Tier) {
+// Tiers adds a table of the stores of KV below the GPUs.
+func (p *Page) Tiers(tiers []result.Tier) {
 	var rows [][]string
 	for _, t := range tiers {
 		rows = append(rows, []string{

@@ -14,11 +14,37 @@ import (
 // Absent stands in a table for a figure that has no samples.
 const Absent = "-"
 
-// A Page is text for a terminal, built from blocks with a blank line between them.
+// A Page is text for a terminal, in paragraphs with a blank line between them.
 type Page struct {
-	text  strings.Builder
-	out   io.Writer
-	color bool
+	blocks []Block
+	out    io.Writer
+	color  bool
+}
+
+// A Block is what one call added to a page.
+type Block struct {
+	Kind        BlockKind
+	Label, Text string
+	Columns     []Column
+}
+
+// A BlockKind says which call that was.
+type BlockKind int
+
+// The kinds of block.
+const (
+	BreakBlock BlockKind = iota
+	LineBlock
+	HeadingBlock
+	FactBlock
+	TableBlock
+)
+
+// A Column is part of a table.
+type Column struct {
+	Title   string
+	Cells   []string
+	Figures bool // and no words
 }
 
 // NewPage returns a page that Flush writes to out. It has bold headings if out
@@ -33,65 +59,84 @@ func IsTerminal(w io.Writer) bool {
 	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
 }
 
+// Blocks returns what has been added, for another medium to set out.
+func (p *Page) Blocks() []Block { return p.blocks }
+
+// Break starts a new paragraph.
+func (p *Page) Break() { p.blocks = append(p.blocks, Block{Kind: BreakBlock}) }
+
+// Linef adds a line to the current paragraph.
+func (p *Page) Linef(format string, args ...any) { p.addf(LineBlock, "", format, args...) }
+
+// Headingf starts a paragraph with a bold line.
+func (p *Page) Headingf(format string, args ...any) { p.addf(HeadingBlock, "", format, args...) }
+
+// Factf adds a labelled line. The labels of a paragraph line up.
+func (p *Page) Factf(label, format string, args ...any) { p.addf(FactBlock, label, format, args...) }
+
+func (p *Page) addf(kind BlockKind, label, format string, args ...any) {
+	p.blocks = append(p.blocks, Block{Kind: kind, Label: Plain(label), Text: Plain(fmt.Sprintf(format, args...))})
+}
+
+// Table adds a paragraph with a heading row. Columns of figures align to the
+// right, and columns that are absent in every row are left out.
+func (p *Page) Table(header []string, rows [][]string) {
+	table := Block{Kind: TableBlock}
+	for i, title := range header {
+		cells := make([]string, len(rows))
+		for j, row := range rows {
+			if i < len(row) {
+				cells[j] = Plain(row[i])
+			}
+		}
+		if slices.ContainsFunc(cells, isPresent) {
+			table.Columns = append(table.Columns, Column{Plain(title), cells, i > 0 && !slices.ContainsFunc(cells, isWord)})
+		}
+	}
+	if table.Columns != nil {
+		p.blocks = append(p.blocks, table)
+	}
+}
+
 // Flush writes the page out.
 func (p *Page) Flush() error {
-	_, err := io.WriteString(p.out, p.text.String())
-	p.text.Reset()
+	var text strings.Builder
+	for _, b := range p.blocks {
+		lines := b.lines()
+		if b.Kind != LineBlock && b.Kind != FactBlock && text.Len() > 0 && !strings.HasSuffix(text.String(), "\n\n") {
+			text.WriteByte('\n')
+		}
+		if p.color && (b.Kind == HeadingBlock || b.Kind == TableBlock) {
+			lines[0] = "\x1b[1m" + lines[0] + "\x1b[0m"
+		}
+		for _, line := range lines {
+			text.WriteString(line + "\n")
+		}
+	}
+	p.blocks = nil
+	_, err := io.WriteString(p.out, text.String())
 	return err
 }
 
-// Break starts a new block.
-func (p *Page) Break() {
-	if p.text.Len() > 0 && !strings.HasSuffix(p.text.String(), "\n\n") {
-		p.text.WriteByte('\n')
-	}
-}
-
-// Linef adds a line to the current block.
-func (p *Page) Linef(format string, args ...any) {
-	p.text.WriteString(Plain(fmt.Sprintf(format, args...)) + "\n")
-}
-
-// Headingf starts a block with a bold line.
-func (p *Page) Headingf(format string, args ...any) {
-	p.Break()
-	line := Plain(fmt.Sprintf(format, args...))
-	if p.color {
-		line = "\x1b[1m" + line + "\x1b[0m"
-	}
-	p.text.WriteString(line + "\n")
-}
-
-// Factf adds a labelled line. The labels of a block line up.
-func (p *Page) Factf(label, format string, args ...any) {
-	p.Linef("%-12s%s", label, fmt.Sprintf(format, args...))
-}
-
-// Table adds a block with a heading row. Columns of figures align to the
-// right, and columns that are absent in every row are left out.
-func (p *Page) Table(header []string, rows [][]string) {
-	if len(rows) == 0 {
-		return
-	}
-	lines := make([]string, 1+len(rows))
-	for column, title := range header {
-		cells := []string{Plain(title)}
-		for _, row := range rows {
-			cells = append(cells, "")
-			if column < len(row) {
-				cells[len(cells)-1] = Plain(row[column])
-			}
-		}
-		if slices.ContainsFunc(cells[1:], isPresent) {
-			for i, cell := range align(cells, column > 0 && !slices.ContainsFunc(cells[1:], isWord)) {
+func (b Block) lines() []string {
+	switch b.Kind {
+	case BreakBlock:
+		return nil
+	case FactBlock:
+		return []string{fmt.Sprintf("%-12s%s", b.Label, b.Text)}
+	case TableBlock:
+		lines := make([]string, 1+len(b.Columns[0].Cells))
+		for _, column := range b.Columns {
+			for i, cell := range align(append([]string{column.Title}, column.Cells...), column.Figures) {
 				lines[i] += cell + "  "
 			}
 		}
+		for i, line := range lines {
+			lines[i] = strings.TrimRight(line, " ")
+		}
+		return lines
 	}
-	p.Headingf("%s", strings.TrimRight(lines[0], " "))
-	for _, line := range lines[1:] {
-		p.Linef("%s", strings.TrimRight(line, " "))
-	}
+	return []string{b.Text}
 }
 
 func isPresent(cell string) bool { return cell != Absent && cell != "" }

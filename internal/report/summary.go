@@ -29,23 +29,22 @@ var WaitTitles = map[string]string{
 // Summary adds a run's figures. Warnings are left to the caller, for standard error.
 func (p *Page) Summary(s *result.Summary) {
 	p.Headingf("%s", Title(s))
-	p.overview(s)
-	p.server(s.Server)
-	p.fleetFacts(s)
-	p.latencies(s)
-	p.breakdown("Client", s.Clients, 2)
-	p.breakdown("Class", s.Classes, 1)
-	p.breakdown("Tenant", s.Tenants, 2)
-	p.breakdown("Stage", s.Stages, 1)
+	p.Facts(s)
+	p.Latencies(s)
+	for _, g := range Groupings(s) {
+		p.Breakdown(g)
+	}
 	p.fleetTables(s.Cluster)
 	p.Verdicts(s.SLOs)
 	p.Trust(s.Trust)
-	if len(s.Notes) > 0 {
-		p.Break()
-	}
-	for _, note := range s.Notes {
-		p.Linef("%s", note)
-	}
+	p.notes(s.Notes)
+}
+
+// Facts adds what happened, a line for each subject.
+func (p *Page) Facts(s *result.Summary) {
+	p.overview(s)
+	p.server(s.Server)
+	p.fleetFacts(s)
 }
 
 // Title says what was run.
@@ -120,7 +119,8 @@ func mainWaits(waitMs map[string]float64) string {
 	return strings.Join(parts, ", ")
 }
 
-func (p *Page) latencies(s *result.Summary) {
+// Latencies adds a table of the timed metrics.
+func (p *Page) Latencies(s *result.Summary) {
 	var rows [][]string
 	for l := range metrics.LatencyCount {
 		d := *l.In(&s.Figures)
@@ -132,12 +132,33 @@ func (p *Page) latencies(s *result.Summary) {
 	p.Table([]string{"Latency (ms)", "mean", "p50", "p90", "p95", "p99", "max"}, rows)
 }
 
-// breakdown shows the groups of one kind, if there are at least fewest.
-func (p *Page) breakdown(kind string, groups map[string]result.Figures, fewest int) {
-	if len(groups) < fewest {
-		return
+// A Grouping divides a run's requests by one kind of label.
+type Grouping struct {
+	Kind    string
+	Names   []string // in the order in which to show them
+	Figures map[string]result.Figures
+}
+
+// Groupings lists those that say more than the whole does. Stages are in the order in which they ran.
+func Groupings(s *result.Summary) (all []Grouping) {
+	add := func(kind string, groups map[string]result.Figures, fewest int, order []string) {
+		if len(order) != len(groups) {
+			order = slices.Sorted(maps.Keys(groups))
+		}
+		if len(groups) >= fewest {
+			all = append(all, Grouping{kind, order, groups})
+		}
 	}
-	names := slices.Sorted(maps.Keys(groups))
+	add("Client", s.Clients, 2, nil)
+	add("Class", s.Classes, 1, nil)
+	add("Tenant", s.Tenants, 2, nil)
+	add("Stage", s.Stages, 1, s.StageOrder)
+	return all
+}
+
+// Breakdown adds a table with a row for each group.
+func (p *Page) Breakdown(g Grouping) {
+	kind, names, groups := g.Kind, g.Names, g.Figures
 	var rows [][]string
 	for _, name := range names[:min(len(names), mostRowsShown)] {
 		rows = append(rows, breakdownRow(name, groups[name]))

@@ -1,0 +1,275 @@
+package chart
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+)
+
+// A Plot sets one quantity against another.
+type Plot struct {
+	Title, Note string
+	Wide        bool // the page's whole width, not half
+	X, Y        Axis
+	Series      []Series
+	// XRules stand upright at values of X, and YRules lie level.
+	XRules, YRules []Rule
+}
+
+// A Series is some points, in order of X unless they are Dots.
+type Series struct {
+	Name   string
+	Style  Style
+	Color  Color
+	Points []Point
+}
+
+// A Style is a way to draw a series.
+type Style int
+
+// The styles.
+const (
+	Line Style = iota
+	Area
+	Dots
+	LineAndDots
+	// Columns reach from each point's X to the next one's, so the last point only ends them.
+	Columns
+)
+
+// A Point whose Y is NaN leaves a gap in its line.
+type Point struct {
+	X, Y float64
+	// The rest is for dots. Low and High are the ends of an interval around Y.
+	Low, High *float64
+	Color     Color
+	Name      string // shown on hover
+	Labelled  bool   // with its name, where there is room
+}
+
+const (
+	plotHeight                      = 240
+	plotTop, plotFoot, plotRightPad = 24, 38, 16
+)
+
+// Draw implements Chart.
+func (p Plot) Draw() *Drawing {
+	xs, ys := p.values()
+	if len(xs) == 0 {
+		return nil
+	}
+	c := canvas{Plot: p, Drawing: newDrawing(p.Title, p.Note, p.Wide, plotHeight)}
+	scattered := slices.ContainsFunc(p.Series, func(s Series) bool { return s.Style == Dots })
+	c.x, c.y = p.X.ruler(xs, c.Width/70, !scattered), p.Y.ruler(ys, 5, false)
+	c.x.from, c.x.to, c.y.from, c.y.to = 46, c.Width-plotRightPad, plotHeight-plotFoot, plotTop
+	c.axes()
+	c.rules()
+	c.readouts()
+	for i, s := range p.Series {
+		s.Color = cmp.Or(s.Color, Palette(i))
+		if c.series(s); s.Name != "" && len(p.Series) > 1 {
+			c.Legend = append(c.Legend, Key{s.Name, s.Color})
+		}
+	}
+	c.labels()
+	return c.Drawing
+}
+
+func (p Plot) holds(point Point) bool { return p.X.holds(point.X) && p.Y.holds(point.Y) }
+
+// values are those that the axes must take in, or none if there is no point.
+func (p Plot) values() (xs, ys []float64) {
+	for _, s := range p.Series {
+		for _, point := range s.Points {
+			if !p.holds(point) {
+				continue
+			}
+			xs, ys = append(xs, point.X), append(ys, point.Y)
+			if point.High != nil && p.Y.holds(*point.High) {
+				ys = append(ys, *point.High)
+			}
+		}
+	}
+	if len(xs) == 0 {
+		return nil, nil
+	}
+	return withRules(xs, p.X, p.XRules), withRules(ys, p.Y, p.YRules)
+}
+
+func withRules(values []float64, axis Axis, rules []Rule) []float64 {
+	for _, rule := range rules {
+		if axis.holds(rule.At) {
+			values = append(values, rule.At)
+		}
+	}
+	return values
+}
+
+type canvas struct {
+	Plot
+	*Drawing
+	x, y *ruler
+}
+
+func (c canvas) axes() {
+	for _, tick := range c.y.ticks {
+		c.line("grid", "", c.x.from, c.y.at(tick.At), c.x.to, c.y.at(tick.At))
+		c.text("end", "", c.x.from-7, c.y.at(tick.At)+4, tick.Label)
+	}
+	c.across(c.x, c.y.from, axisTitle(c.X, c.x))
+	c.text("", "", 0, 11, axisTitle(c.Y, c.y))
+}
+
+func axisTitle(axis Axis, r *ruler) string {
+	if r.log {
+		return axis.Title + ", log scale"
+	}
+	return axis.Title
+}
+
+// across draws a level axis.
+func (d *Drawing) across(x *ruler, y float64, title string) {
+	d.line("axis", "", x.from, y, x.to, y)
+	taken := math.Inf(-1)
+	for _, tick := range x.ticks {
+		at, half := x.at(tick.At), textWidth(tick.Label)/2
+		if d.line("axis", "", at, y, at, y+4); at-half > taken {
+			d.text("middle", "", min(at, d.Width-half), y+17, tick.Label)
+			taken = at + half + 4
+		}
+	}
+	d.text("middle", "", (x.from+x.to)/2, y+34, fit(title, x.to-x.from))
+}
+
+// upright draws rules across a level axis. A label that would run into the one before it is left out.
+func (d *Drawing) upright(x *ruler, top, bottom float64, rules []Rule) {
+	taken := math.Inf(-1)
+	for _, rule := range slices.SortedStableFunc(slices.Values(rules), func(a, b Rule) int { return cmp.Compare(a.At, b.At) }) {
+		at, color, label := x.at(rule.At), cmp.Or(rule.Color, Muted), fit(rule.Label, d.Width/2)
+		d.line("rule", color, at, top, at, bottom)
+		if left := min(at-2, d.Width-textWidth(label)); left > taken {
+			d.text("halo", color, left, top-3, label)
+			taken = left + textWidth(label)
+		}
+	}
+}
+
+func (c canvas) rules() {
+	c.upright(c.x, c.y.to+2, c.y.from, c.XRules)
+	for _, rule := range c.YRules {
+		if y, color := c.y.at(rule.At), cmp.Or(rule.Color, Muted); c.Y.holds(rule.At) {
+			c.line("rule", color, c.x.from, y, c.x.to, y)
+			c.text("halo", color, c.x.from+5, y+13, fit(rule.Label, c.Width/2))
+		}
+	}
+}
+
+// readouts lay an unseen strip over each X of the lines, which tells their values on hover.
+func (c canvas) readouts() {
+	tips := map[float64]string{}
+	for _, s := range c.Series {
+		for _, point := range s.Points {
+			if s.Style <= Area && c.holds(point) {
+				tips[point.X] += "\n" + strings.TrimPrefix(fit(s.Name, narrowWidth/2)+": "+c.Y.write(point.Y), ": ")
+			}
+		}
+	}
+	xs := slices.Sorted(maps.Keys(tips))
+	for i, x := range xs {
+		before, at, after := c.x.at(xs[max(i-1, 0)]), c.x.at(x), c.x.at(xs[min(i+1, len(xs)-1)])
+		c.box("readout", "", c.X.write(x)+tips[x], (before+at)/2, c.y.to, (at+after)/2, c.y.from)
+	}
+}
+
+func (c canvas) series(s Series) {
+	switch s.Style {
+	case Columns:
+		for i := 1; i < len(s.Points); i++ {
+			if from, to := s.Points[i-1], s.Points[i]; c.holds(from) && from.Y > 0 {
+				tip := fmt.Sprintf("%s to %s: %s", c.X.write(from.X), c.X.write(to.X), c.Y.write(from.Y))
+				c.box("mark", s.Color, tip, c.x.at(from.X)+0.5, min(c.y.at(from.Y), c.y.from-1.5), c.x.at(to.X)-0.5, c.y.from)
+			}
+		}
+	case Line, Area:
+		c.curve(s)
+	case LineAndDots:
+		c.curve(s)
+		c.dots(s)
+	case Dots:
+		c.dots(s)
+	}
+}
+
+// curve draws each unbroken stretch of a series. A lone point shows as the round end of a line.
+func (c canvas) curve(s Series) {
+	for rest := s.Points; len(rest) > 0; {
+		n := slices.IndexFunc(rest, func(p Point) bool { return !c.holds(p) })
+		if n < 0 {
+			n = len(rest)
+		}
+		var path strings.Builder
+		for _, point := range rest[:n] {
+			fmt.Fprintf(&path, "%.1f %.1f ", c.x.at(point.X), c.y.at(point.Y))
+		}
+		if n > 1 && s.Style == Area {
+			c.path("area", s.Color, "", "M%sV%.1fH%.1fZ", &path, c.y.from, c.x.at(rest[0].X))
+		}
+		if n > 0 {
+			c.path("mark line", s.Color, "", "M%sh0", &path)
+		}
+		rest = rest[min(n+1, len(rest)):]
+	}
+}
+
+func (c canvas) dots(s Series) {
+	const crowd = 60
+	radius := 4.0
+	if len(s.Points) > crowd {
+		radius = 2.5
+	}
+	for _, point := range s.Points {
+		if !c.holds(point) {
+			continue
+		}
+		x, color := c.x.at(point.X), cmp.Or(point.Color, s.Color)
+		tip := strings.TrimSpace(fmt.Sprintf("%s\n%s, %s", fit(cmp.Or(point.Name, s.Name), wideWidth), c.X.write(point.X), c.Y.write(point.Y)))
+		if point.Low != nil && point.High != nil && *point.Low < *point.High {
+			c.line("whisker", color, x, c.y.at(*point.Low), x, c.y.at(*point.High))
+			tip += fmt.Sprintf(" [%s, %s]", c.Y.write(*point.Low), c.Y.write(*point.High))
+		}
+		c.dot(color, tip, x, c.y.at(point.Y), radius)
+	}
+}
+
+// labels names points, each in the first place around it that no earlier label has taken.
+func (c canvas) labels() {
+	type place struct{ left, right, y float64 }
+	var taken []place
+	for _, s := range c.Series {
+		for _, point := range s.Points {
+			if !point.Labelled || !c.holds(point) {
+				continue
+			}
+			name := fit(point.Name, c.Width/2.5)
+			x, y, width := c.x.at(point.X), c.y.at(point.Y), textWidth(name)
+			for _, p := range []struct {
+				place
+				class string
+				x     float64
+			}{
+				{place{x + 6, x + 6 + width, y - 6}, "halo", x + 6}, {place{x - 6 - width, x - 6, y - 6}, "halo end", x - 6},
+				{place{x + 6, x + 6 + width, y + 14}, "halo", x + 6}, {place{x - 6 - width, x - 6, y + 14}, "halo end", x - 6},
+			} {
+				crosses := func(o place) bool { return p.left < o.right && o.left < p.right && math.Abs(p.y-o.y) < 13 }
+				if p.left >= c.x.from && p.right <= c.Width && p.y < c.y.from && !slices.ContainsFunc(taken, crosses) {
+					c.text(p.class, "", p.x, p.y, name)
+					taken = append(taken, p.place)
+					break
+				}
+			}
+		}
+	}
+}
