@@ -60,7 +60,7 @@ func (p *Pool) checkHardware(ck *schema.Checker) {
 	}
 	t := &p.Timing
 	if p.StepTime > 0 {
-		for _, field := range []any{t, &p.Profile, &p.Network} {
+		for _, field := range []any{t, &p.Profile, &p.Network, &p.Engine.Speculative.DraftCost} {
 			ck.Unused(field, "step_time fixes the time of every step")
 		}
 		return

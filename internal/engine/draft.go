@@ -14,7 +14,6 @@ type drafter struct {
 	tokens int
 	// chance is that of a draft token being accepted, given that all before it were.
 	chance float64
-	cost   float64
 	batch  latency.Batch
 }
 
@@ -22,10 +21,7 @@ func newDrafter(settings *scenario.Speculative) drafter {
 	if settings.Tokens == 0 {
 		return drafter{}
 	}
-	return drafter{
-		tokens: settings.Tokens, cost: settings.DraftCost,
-		chance: chanceFor(settings.Acceptance, settings.Tokens),
-	}
+	return drafter{tokens: settings.Tokens, chance: chanceFor(settings.Acceptance, settings.Tokens)}
 }
 
 // chanceFor finds the chance at which that share of all drafted tokens is accepted.
@@ -65,5 +61,5 @@ func (e *Engine) accept(drafts int) int {
 func (e *Engine) draftTime() clock.Time {
 	d := &e.drafter
 	d.batch = latency.Batch{Decodes: e.batch.Decodes, DecodeContext: e.batch.DecodeContext, DecodeWindowed: e.batch.DecodeWindowed}
-	return clock.Seconds(e.model.Cost(&d.batch).Seconds() * d.cost * float64(d.tokens))
+	return clock.Seconds(e.model.Cost(&d.batch).Seconds() * e.replica.DraftCost * float64(d.tokens))
 }

@@ -15,7 +15,7 @@ type Tier struct {
 	loop    *clock.Loop
 	entries map[Key]*entry
 	idle    list.List[entry] // those without pins, least recently used first
-	used    int64
+	used    int64            // bytes that it holds, or has reserved for writes
 	pins    int
 	life    int // rises when it is cleared, which voids the writes under way
 	spare   list.Spares[entry]
@@ -62,9 +62,6 @@ func (t *Tier) Clear() {
 	t.idle, t.used, t.pins = list.List[entry]{}, 0, 0
 	t.life++
 }
-
-// Used counts the bytes that it holds, or has reserved for writes.
-func (t *Tier) Used() int64 { return t.used }
 
 // Pins counts the references that loads and writes under way hold.
 func (t *Tier) Pins() int { return t.pins }

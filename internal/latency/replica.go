@@ -62,6 +62,8 @@ type Replica struct {
 	// FrontEnd delays each request before the engine sees it. FrontEndPerToken
 	// adds to that for each prompt token, and is served one request at a time.
 	FrontEnd, FrontEndPerToken clock.Time
+	// DraftCost is the time to draft one speculative token, as a share of a plain decode step.
+	DraftCost float64
 	// Async says that a step is planned while the one before it runs.
 	Async bool
 

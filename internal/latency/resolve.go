@@ -101,9 +101,10 @@ func (r *Replica) describeLayout() {
 
 func (r *Replica) setTiming(pool *scenario.Pool) error {
 	t := &pool.Timing
+	r.DraftCost = pool.Engine.Speculative.DraftCost
 	switch {
 	case pool.StepTime > 0:
-		r.Step = fixedStep(pool.StepTime)
+		r.Step, r.DraftCost = fixedStep(pool.StepTime), 0
 		r.Trust = assumed("Every step is set to last %v.", pool.StepTime)
 	case t.Model == scenario.TimingRoofline:
 		r.Step = newRoofline(r.Machine, t)

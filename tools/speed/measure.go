@@ -19,9 +19,9 @@ type sample struct {
 	requests   int // that completed
 	cpuSeconds float64
 	peakMB     float64
-	// decoding is the mean number of requests between their first and last
-	// token, over all replicas. It shows whether two simulators did like work.
-	decoding float64
+	// The mean gap between tokens, and the mean number of requests between their
+	// first token and their last, show whether two simulators did like work.
+	gapMs, decoding float64
 }
 
 func (s sample) rate() float64 { return float64(s.requests) / s.cpuSeconds }
@@ -57,7 +57,8 @@ func (b *bench) runLoadline(ctx context.Context, args ...string) (sample, error)
 	if counts := summary.Requests; counts.OK != counts.Total || summary.ITL == nil {
 		return s, fmt.Errorf("run %s: only %d of %d requests succeeded", strings.Join(args, " "), counts.OK, counts.Total)
 	}
-	s.requests, s.decoding = summary.Requests.OK, summary.Throughput.OutputTokensPerS*summary.ITL.Mean/1000
+	s.requests, s.gapMs = summary.Requests.OK, summary.ITL.Mean
+	s.decoding = summary.Throughput.OutputTokensPerS * s.gapMs / 1000
 	return s, nil
 }
 
@@ -109,6 +110,6 @@ func (s *sample) readBLIS(output []byte) error {
 	if metrics.Completed == 0 {
 		return errors.New("BLIS completed no request")
 	}
-	s.requests, s.decoding = metrics.Completed, metrics.TokensPerS*metrics.GapMs/1000
+	s.requests, s.gapMs, s.decoding = metrics.Completed, metrics.GapMs, metrics.TokensPerS*metrics.GapMs/1000
 	return nil
 }

@@ -32,11 +32,11 @@ func (b *bench) races(ctx context.Context) error {
 	if !slices.ContainsFunc(races, func(r race) bool { return b.wants(r.name) }) {
 		return nil
 	}
-	const columns = "%-10s %-9s %9s %7s %8s %11s %9s  %s\n"
-	fmt.Printf(columns, "scenario", "simulator", "requests", "CPU s", "peak MB", "req/CPU s", "decoding", "ratio")
+	const columns = "%-10s %-9s %9s %7s %8s %11s %7s %9s  %s\n"
+	fmt.Printf(columns, "scenario", "simulator", "requests", "CPU s", "peak MB", "req/CPU s", "ITL ms", "decoding", "ratio")
 	row := func(name, simulator string, s sample, ratio string) {
 		fmt.Printf(columns, name, simulator, strconv.Itoa(s.requests), fmt.Sprintf("%.2f", s.cpuSeconds), fmt.Sprintf("%.0f", s.peakMB),
-			fmt.Sprintf("%.0f", s.rate()), fmt.Sprintf("%.1f", s.decoding), ratio)
+			fmt.Sprintf("%.0f", s.rate()), fmt.Sprintf("%.1f", s.gapMs), fmt.Sprintf("%.1f", s.decoding), ratio)
 	}
 	for _, r := range races {
 		if !b.wants(r.name) {
@@ -112,7 +112,8 @@ func (b *bench) million(ctx context.Context) error {
 	return nil
 }
 
-// thousand gives 16 and 1,000 replicas the same load each: that of fleet16.
+// thousand gives 16 and 1,000 replicas the same load each: that of fleet16. The
+// run is long enough for 1,000 caches to warm up, or the two would do different work.
 func (b *bench) thousand(ctx context.Context) error {
 	if !b.wants("thousand") {
 		return nil
@@ -121,7 +122,7 @@ func (b *bench) thousand(ctx context.Context) error {
 	for _, router := range []string{"round-robin", "power-of-two"} {
 		var micros [2]float64
 		for i, replicas := range []int{16, 1000} {
-			s, err := b.runForASecond(ctx, b.native("thousand"), "--router", router,
+			s, err := b.runLoadline(ctx, b.native("thousand"), "--router", router, "--requests", "1000000",
 				"--replicas", strconv.Itoa(replicas), "--rate", strconv.Itoa(replicas*ratePerReplica))
 			if err != nil {
 				return err
