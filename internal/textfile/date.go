@@ -50,13 +50,14 @@ func (d *Dates) parseSlashed(text string, parts []string) (time.Time, error) {
 	first, second, year, rest := parts[1], parts[2], parts[3], text[len(parts[0]):]
 	monthFirst, errMonthFirst := d.Parse(year + "/" + first + "/" + second + rest)
 	dayFirst, errDayFirst := d.Parse(year + "/" + second + "/" + first + rest)
+	fitsMonthFirst, fitsDayFirst := errMonthFirst == nil, errDayFirst == nil
 	switch {
-	case errMonthFirst == nil && errDayFirst == nil && monthFirst.Equal(dayFirst):
+	case fitsMonthFirst && fitsDayFirst && monthFirst.Equal(dayFirst):
 		return monthFirst, nil
-	case errMonthFirst == nil && (d.order == "month" || d.order == "" && errDayFirst != nil):
+	case fitsMonthFirst && (d.order == "month" || d.order == "" && !fitsDayFirst):
 		d.order = "month"
 		return monthFirst, nil
-	case errDayFirst == nil && (d.order == "day" || d.order == "" && errMonthFirst != nil):
+	case fitsDayFirst && (d.order == "day" || d.order == "" && !fitsMonthFirst):
 		d.order = "day"
 		return dayFirst, nil
 	}

@@ -124,8 +124,8 @@ func (b *bpe) spell(word string, m *merger) {
 		return known
 	}
 	afterUnknown := false
-	for size := 0; word != ""; word = word[size:] {
-		_, size = utf8.DecodeRuneInString(word)
+	for word != "" {
+		_, size := utf8.DecodeRuneInString(word)
 		known := add(word[:size])
 		if !known && b.ByteFallback {
 			for i := range size {
@@ -135,7 +135,7 @@ func (b *bpe) spell(word string, m *merger) {
 		if !known && (!afterUnknown || !b.FuseUnknown) {
 			add(b.Unknown)
 		}
-		afterUnknown = !known
+		afterUnknown, word = !known, word[size:]
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/loadline/loadline/internal/badinput"
 	"github.com/loadline/loadline/internal/call"
 	"github.com/loadline/loadline/internal/workload"
+	"github.com/loadline/loadline/scenario"
 )
 
 var rewrite = flag.Bool("rewrite", false, "rewrite the transcripts in testdata")
@@ -65,8 +66,13 @@ func FuzzOpen(f *testing.F) {
 	}
 	settings := [][]string{{}, {"wrap=true", "spread=true"}, {"replay=pinned", "prompts=whole"}, {"order=random", "from=1ms", "block_tokens=1"}}
 	dir := f.TempDir()
+	var choices []*scenario.Trace
+	for _, some := range settings {
+		choices = append(choices, options(f, filepath.Join(dir, "trace"), some...))
+	}
 	f.Fuzz(func(t *testing.T, content string, choice uint8) {
-		o := options(t, save(t, dir, "trace", content), settings[int(choice)%len(settings)]...)
+		save(t, dir, "trace", content)
+		o := choices[int(choice)%len(choices)]
 		if _, err := play(o, 50, func(s *workload.Session) { checkSession(t, s) }); err != nil && !badinput.Is(err) {
 			t.Errorf("not bad input: %v", err)
 		}
