@@ -94,9 +94,9 @@ func (f *Fitted) addSmallKernels(m *Machine, t *profile.Terms) {
 // addOverheads adds what a layer costs however few tokens it has.
 func (f *Fitted) addOverheads(m *Machine, t *profile.Terms) {
 	s := &m.Model
-	mixers, dense, latent := s.Attention.Layers+s.Mamba.Layers, s.MLP.Layers, 0
+	mixers, dense, shared, latent := s.Attention.Layers+s.Mamba.Layers, s.MLP.Layers, 0, 0
 	if s.Experts.SharedWidth > 0 {
-		dense += s.Experts.Layers
+		shared = s.Experts.Layers
 	}
 	if s.Attention.IsLatent() {
 		latent = s.Attention.Layers * (1 + min(1, s.Attention.Sparse.TopK))
@@ -108,9 +108,10 @@ func (f *Fitted) addOverheads(m *Machine, t *profile.Terms) {
 		return 0
 	}
 	each := func(layers int, term profile.Term) float64 { return float64(layers) * t[term] * micro }
-	f.fixed += each(1, profile.StepUs) + each(mixers+dense, profile.LayerUs) + each(s.Experts.Layers, profile.ExpertLayerUs) +
-		each(latent, profile.LatentLayerUs) + each(quantizing(mixers, s.Precision.Attention)+quantizing(dense, s.Precision.MLP), profile.QuantizeUs)
-	f.launch = each(mixers+dense+latent, profile.LaunchUs) + each(s.Experts.Layers, profile.ExpertLaunchUs)
+	f.fixed += each(1, profile.StepUs) + each(mixers+dense, profile.LayerUs) + each(latent, profile.LatentLayerUs) +
+		each(s.Experts.Layers, profile.ExpertLayerUs) + each(shared, profile.SharedExpertUs) +
+		each(quantizing(mixers, s.Precision.Attention)+quantizing(dense+shared, s.Precision.MLP), profile.QuantizeUs)
+	f.launch = each(mixers+dense+shared+latent, profile.LaunchUs) + each(s.Experts.Layers, profile.ExpertLaunchUs)
 }
 
 func (m *Machine) hiddenBytes() float64 {

@@ -27,6 +27,7 @@ const (
 	StepUs
 	LayerUs
 	ExpertLayerUs
+	SharedExpertUs
 	LatentLayerUs
 	QuantizeUs
 	AllReduceUs
@@ -74,8 +75,9 @@ var Specs = [NumTerms]Spec{
 	RoutedPasses:         {"routed_passes", 6, false, "times that it is moved for each expert that it goes to"},
 	SamplerPasses:        {"sampler_passes", 10, false, "times that sampling moves a request's logits"},
 	StepUs:               {"step_us", 300, false, "fixed GPU time of a step: its inputs, embedding and sampler"},
-	LayerUs:              {"layer_us", 20, false, "fixed time of the kernels of an attention, Mamba, dense or shared-expert layer"},
+	LayerUs:              {"layer_us", 20, false, "fixed time of the kernels of an attention, Mamba or dense layer"},
 	ExpertLayerUs:        {"expert_layer_us", 35, false, "the same for a layer of routed experts"},
+	SharedExpertUs:       {"shared_expert_us", 30, false, "the same for a shared expert, and joining it with the routed ones"},
 	LatentLayerUs:        {"latent_layer_us", 30, false, "further fixed time of latent or sparse attention"},
 	QuantizeUs:           {"quantize_us", 10, false, "further fixed time of a layer that quantizes its inputs"},
 	AllReduceUs:          {"all_reduce_us", 5, false, "latency of an all-reduce between two GPUs"},
