@@ -11,7 +11,7 @@ type Hardware struct {
 	PP             int       `yaml:"pp" default:"1" min:"1" max:"256" flag:"pp" help:"Pipeline parallelism: stages that each hold some of the layers."`
 	DP             int       `yaml:"dp" default:"1" min:"1" max:"1024" flag:"dp" help:"Data-parallel attention, for a mixture of experts: groups of tp GPUs that have their own requests and share the experts. A replica has tp × pp × dp GPUs."`
 	ExpertParallel bool      `yaml:"expert_parallel" flag:"expert-parallel" help:"Give each GPU some whole experts, rather than a slice of every one."`
-	Network        Bandwidth `yaml:"network" default:"50GB/s" above:"0" help:"Each GPU's bandwidth to other nodes, for a replica that spans several."`
+	Network        Bandwidth `yaml:"network" default:"50GB/s" min:"10MB/s" help:"Each GPU's bandwidth to other nodes, for a replica that spans several."`
 
 	WeightDtype string `yaml:"weight_dtype" default:"auto" enum:"auto,fp32,bf16,fp16,fp8,int8,fp4,nvfp4,mxfp4,int4" flag:"weight-dtype" help:"Format of the weights. auto is the checkpoint's, and fp4 the GPU's own kind."`
 	KVDtype     string `yaml:"kv_dtype" default:"auto" enum:"auto,bf16,fp16,fp8" flag:"kv-dtype" help:"Format of the KV cache. auto is 16 bits, unless the checkpoint asks for 8."`

@@ -77,7 +77,8 @@ func (f *Fitted) addAttention(m *Machine, t *profile.Terms) {
 	}
 	for i, layers := range [2]layerWork{a.full, a.windowed} {
 		f.perContext[i] = f.overlap.of(layers.decodeFLOPs*perFLOP, layers.bytes*perByte) / lanes
-		f.perDraftContext[i] = layers.decodeFLOPs * perFLOP / lanes
+		// A request's drafts share its one read of the cache.
+		f.perDraftContext[i] = f.overlap.of(float64(1+m.Drafts)*layers.decodeFLOPs*perFLOP, layers.bytes*perByte)/lanes - f.perContext[i]
 		f.perPair[i] = layers.prefillFLOPs * perFLOP
 	}
 	f.perEarlierToken = (a.full.bytes*perByte + a.expandFLOPs*perFLOP) / lanes
@@ -125,9 +126,8 @@ func (f *Fitted) Cost(b *Batch) clock.Time { return clock.Seconds(f.Seconds(b)) 
 func (f *Fitted) Seconds(b *Batch) float64 {
 	device, host := f.beforeAttention(b)
 	device += float64(b.DecodeContext)*f.perContext[0] + float64(b.DecodeWindowed)*f.perContext[1]
-	if b.Drafts > 0 && b.Decodes > 0 {
-		each := float64(b.Drafts) / float64(b.Decodes)
-		device += each * (float64(b.DecodeContext)*f.perDraftContext[0] + float64(b.DecodeWindowed)*f.perDraftContext[1])
+	if b.Drafts > 0 {
+		device += float64(b.DecodeContext)*f.perDraftContext[0] + float64(b.DecodeWindowed)*f.perDraftContext[1]
 	}
 	if b.Prefills > 0 {
 		device += f.prefillAttention(b)

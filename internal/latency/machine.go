@@ -60,7 +60,9 @@ type Machine struct {
 	Async   bool
 	// MaxSeqs and TokenBudget are the limits of one scheduler, of which there are DP.
 	MaxSeqs, TokenBudget int
-	MemoryShare          float64
+	// Drafts are the speculative tokens of a decode.
+	Drafts      int
+	MemoryShare float64
 }
 
 // A Release is a span of vLLM versions with the same defaults.
@@ -97,7 +99,7 @@ func newMachine(pool *scenario.Pool) (*Machine, error) {
 		GPU: g, Layout: Layout{pool.TP, pool.PP, pool.DP, pool.ExpertParallel},
 		NetworkGBs: float64(pool.Network) / giga,
 		Described:  spec.BF16TFLOPS+spec.FP8TFLOPS+spec.FP4TFLOPS > 0 || spec.Bandwidth > 0,
-		Kernels:    pool.Timing.Kernels, Release: releaseOf(e),
+		Kernels:    pool.Timing.Kernels, Release: releaseOf(e), Drafts: e.Speculative.Tokens,
 	}
 	budget, seqs := 2048, 256
 	switch {
@@ -172,12 +174,15 @@ func findGPU(h *scenario.Hardware) (gpu.GPU, error) {
 // checkSpec refuses rates so low that they must be in the wrong unit.
 func checkSpec(spec *scenario.GPUSpec) error {
 	for _, rate := range []*float64{&spec.BF16TFLOPS, &spec.FP8TFLOPS, &spec.FP4TFLOPS, &spec.FP32TFLOPS} {
-		if *rate > 0 && *rate < 0.01 {
+		if *rate > 0 && *rate < 0.1 {
 			return badinput.Field(rate, "%g is too slow for a GPU; write TFLOPS, such as 989 for an H100", *rate)
 		}
 	}
-	if spec.Bandwidth > 0 && spec.Bandwidth < giga {
+	if spec.Bandwidth > 0 && spec.Bandwidth < 10*giga {
 		return badinput.Field(&spec.Bandwidth, "%v is too slow for a GPU's memory; an H100 has 3350GB/s", spec.Bandwidth)
+	}
+	if spec.Link > 0 && spec.Link < giga/100 {
+		return badinput.Field(&spec.Link, "%v is too slow for a link between GPUs; PCIe 4 has 32GB/s", spec.Link)
 	}
 	return nil
 }

@@ -12,13 +12,14 @@ import (
 // A roofline step takes as long as the slower of its arithmetic and its memory
 // traffic, each spread evenly over the replica's GPUs. Its fields are in seconds.
 type roofline struct {
-	perToken, perSample         float64
-	perDecodePair, perPair      [2]float64 // in full and in windowed layers
-	weights, experts            float64
-	perContext                  [2]float64
-	perPrefillContext, perState float64
+	perToken, perSample    float64
+	perDecodePair, perPair [2]float64 // in full and in windowed layers
+	weights, experts       float64
+	perContext             [2]float64
+	perState               float64
 	// logMissed is the log of the chance that a token passes an expert by.
 	logMissed float64
+	drafts    float64 // of a decode
 }
 
 func newRoofline(m *Machine, t *scenario.Timing) *roofline {
@@ -39,9 +40,9 @@ func newRoofline(m *Machine, t *scenario.Timing) *roofline {
 		experts:    sh.experts * p.Experts.Bytes() * perByte,
 		perContext: [2]float64{a.full.bytes * perByte / lanes, a.windowed.bytes * perByte / lanes},
 		perState:   a.stateBytes * perByte / lanes,
+		drafts:     float64(m.Drafts),
 		logMissed:  math.Log1p(-min(active, 1-1e-9)),
 	}
-	r.perPrefillContext = r.perContext[0]
 	hidden, stated := float64(s.Hidden), flop(s.Weights())/float64(m.TP)
 	if t.A > 0 {
 		pair := t.A * hidden * float64(s.Attention.Layers) * stated
@@ -58,7 +59,10 @@ func (r *roofline) Cost(b *Batch) clock.Time {
 	if b.Prefills+b.Drafts > 0 {
 		curve[0].base += giga * (float64(b.PrefillTokens+b.Drafts)*r.perToken + float64(b.Prefills+b.Drafts)*r.perSample +
 			float64(b.PrefillPairs)*r.perPair[0] + float64(b.PrefillWindowedPairs)*r.perPair[1])
-		curve[1].base += giga * (float64(b.Prefills)*r.perState + float64(b.PrefillContext)*r.perPrefillContext)
+		curve[1].base += giga * (float64(b.Prefills)*r.perState + float64(b.PrefillContext)*r.perContext[0])
+		if b.Drafts > 0 {
+			curve[0].base += giga * r.drafts * (float64(b.DecodeContext)*r.perDecodePair[0] + float64(b.DecodeWindowed)*r.perDecodePair[1])
+		}
 		if slower(curve[0].base, curve[1].base) > float64(clock.Never/2) {
 			return clock.Never
 		}

@@ -3,6 +3,7 @@ package latency
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/loadline/loadline/internal/latency/model"
@@ -25,9 +26,6 @@ func (m *Machine) Traits() profile.Traits {
 		{"fp4", weights.FourBit() && !m.widens(weights)},
 		{"widened", m.widens(weights)},
 		{"kv8", s.Precision.KV == model.FP8},
-		{"dense", s.Experts.Layers == 0},
-		{"moe", s.Experts.Layers > 0},
-		{"mla", s.Attention.IsLatent()},
 		{"early", m.Kernels == "vllm" && m.Release == Release010},
 	} {
 		if trait.has {
@@ -58,25 +56,32 @@ func closeness(e *profile.Evidence, m *Machine) (result.TrustLevel, profile.Erro
 		return result.Extrapolated, e.Expected.Extrapolated, fmt.Sprintf("No measured run had %s, so the error may be larger.", layout)
 	}
 	this := m.Setup()
-	relative := func(s profile.Setup) bool {
-		return s.Kind == this.Kind && s.Generation == this.Generation && s.Kernels == this.Kernels
-	}
-	same := slices.IndexFunc(e.Measured, func(s profile.Setup) bool {
-		return relative(s) && s.Shape == this.Shape && s.GPU == this.GPU && s.Weights == this.Weights && !m.Described
+	relatives := slices.DeleteFunc(slices.Clone(e.Measured), func(s profile.Setup) bool {
+		return s.Kind != this.Kind || s.Generation != this.Generation || s.Kernels != this.Kernels
 	})
-	near := slices.IndexFunc(e.Measured, relative)
+	same := slices.DeleteFunc(slices.Clone(relatives), func(s profile.Setup) bool {
+		return s.Shape != this.Shape || s.GPU != this.GPU || s.Weights != this.Weights || m.Described
+	})
 	switch {
-	case same >= 0 && e.Calibrated:
+	case len(same) > 0 && e.Calibrated:
 		return result.Calibrated, e.Expected.Measured, fmt.Sprintf("The profile was fitted to a server running %v.", m)
-	case same >= 0:
-		own, usual := e.Measured[same].Errors, e.Expected.Measured // a few runs can be lucky
-		errors := profile.Errors{TTFT: max(own.TTFT, usual.TTFT), TPOT: max(own.TPOT, usual.TPOT), E2E: max(own.E2E, usual.E2E)}
-		return result.Measured, errors, fmt.Sprintf("The step times were fitted to real runs that include a model of the shape of %v.", m)
-	case near >= 0:
-		return result.Near, e.Expected.Near, fmt.Sprintf("%v was not measured, but %s models on %s GPUs were.", m, this.Kind, this.Generation)
+	case len(same) > 0:
+		return result.Measured, atLeast(e.Expected.Measured, same), fmt.Sprintf("Step times were fitted to real runs of the shape of %v, among others.", m)
+	case len(relatives) > 0:
+		return result.Near, atLeast(e.Expected.Near, relatives), fmt.Sprintf("%v was not measured, but other %s models, or GPUs like it, were.", m, this.Kind)
 	}
 	return result.Extrapolated, e.Expected.Extrapolated,
 		fmt.Sprintf("No %s model was measured with %s on a GPU like %s, so the error may be larger.", this.Kind, m.Kernels, m.GPU.Name)
+}
+
+// atLeast is the mean error of some setups, or the usual error if that is larger: a few runs can be lucky.
+func atLeast(usual profile.Errors, setups []profile.Setup) profile.Errors {
+	var sum profile.Errors
+	for _, s := range setups {
+		sum = profile.Errors{TTFT: sum.TTFT + s.Errors.TTFT, TPOT: sum.TPOT + s.Errors.TPOT, E2E: sum.E2E + s.Errors.E2E}
+	}
+	larger := func(usual, sum float64) float64 { return max(usual, math.Round(sum/float64(len(setups)))) }
+	return profile.Errors{TTFT: larger(usual.TTFT, sum.TTFT), TPOT: larger(usual.TPOT, sum.TPOT), E2E: larger(usual.E2E, sum.E2E)}
 }
 
 func (m *Machine) unmeasuredLayout() string {

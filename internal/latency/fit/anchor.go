@@ -5,6 +5,7 @@
 // that it takes when the simulation keeps the measured pace, and how its
 // latencies respond to their times. Solve then prices only those steps. An anchor
 // uses its own run's measurements and no other's, so cross-validation may share anchors between folds.
+// To come within a few percent on one server, anchor again from the first solution and solve once more.
 package fit
 
 import (

@@ -33,9 +33,6 @@ type Problem struct {
 	Start  *profile.Profile
 	Knobs  []Knob
 	Groups []Group
-	// Quirks are knobs that each group has for itself, and that are then thrown away.
-	// They keep what is peculiar to one set-up out of the terms of the others.
-	Quirks []Knob
 	// Noise is the usual relative error of each mean in a good fit. A mean with none is not fitted.
 	Noise Means
 }
@@ -62,7 +59,7 @@ const (
 // Solve finds the most probable settings of the knobs, by Gauss-Newton steps from Start.
 func Solve(p Problem) (*Solution, error) {
 	s := newSolver(p)
-	x := mat.NewVecDense(len(s.spreads), nil) // the logs of the factors
+	x := mat.NewVecDense(len(p.Knobs), nil) // the logs of the factors
 	loss := s.loss(x)
 	var curvature mat.Cholesky
 	for range mostIterations {
@@ -93,21 +90,18 @@ func (s *solver) descend(x, step *mat.VecDense, loss float64) (*mat.VecDense, fl
 	return x, loss
 }
 
-// A solver's unknowns are the knobs, then each group's quirks.
 type solver struct {
 	Problem
-	spreads []float64
-	terms   []profile.Term
-	cells   []cell
+	cells []cell
 }
 
 // A cell is the anchors of a group that have the same traits, and so the same terms.
 type cell struct {
-	anchors  []*Anchor
-	weight   float64 // of each
-	traits   profile.Traits
-	start    profile.Terms
-	unknowns []int
+	anchors []*Anchor
+	weight  float64 // of each
+	traits  profile.Traits
+	start   profile.Terms
+	knobs   []int // those that apply
 	// moves are each anchor's, as they were when the logs of the factors on the terms were movedAt.
 	moves   [][profile.NumTerms]parts
 	movedAt profile.Terms
@@ -115,15 +109,8 @@ type cell struct {
 
 func newSolver(p Problem) *solver {
 	s := &solver{Problem: p}
-	add := func(knobs []Knob) {
-		for _, k := range knobs {
-			s.spreads, s.terms = append(s.spreads, k.Spread), append(s.terms, k.Term)
-		}
-	}
-	add(p.Knobs)
 	for _, g := range p.Groups {
-		firstCell, firstQuirk := len(s.cells), len(s.spreads)
-		add(p.Quirks)
+		firstCell := len(s.cells)
 		for _, a := range g.Anchors {
 			traits := a.Machine.Traits()
 			i := slices.IndexFunc(s.cells[firstCell:], func(c cell) bool { return slices.Equal(c.traits, traits) })
@@ -131,7 +118,7 @@ func newSolver(p Problem) *solver {
 				i = len(s.cells) - firstCell
 				s.cells = append(s.cells, cell{
 					weight: g.Weight / float64(len(g.Anchors)), traits: traits, start: p.Start.TermsFor(traits),
-					unknowns: slices.Concat(applying(p.Knobs, traits, 0), applying(p.Quirks, traits, firstQuirk)),
+					knobs: applying(p.Knobs, traits),
 				})
 			}
 			c := &s.cells[firstCell+i]
@@ -141,11 +128,11 @@ func newSolver(p Problem) *solver {
 	return s
 }
 
-func applying(knobs []Knob, traits profile.Traits, first int) []int {
+func applying(knobs []Knob, traits profile.Traits) []int {
 	var indices []int
 	for i, k := range knobs {
 		if k.When == "" || traits.Match(k.When) {
-			indices = append(indices, first+i)
+			indices = append(indices, i)
 		}
 	}
 	return indices
@@ -153,8 +140,8 @@ func applying(knobs []Knob, traits profile.Traits, first int) []int {
 
 func (s *solver) termsOf(c *cell, x *mat.VecDense) profile.Terms {
 	terms := c.start
-	for _, i := range c.unknowns {
-		t := s.terms[i]
+	for _, i := range c.knobs {
+		t := s.Knobs[i].Term
 		terms[t] = t.Scale(terms[t], math.Exp(x.AtVec(i)))
 	}
 	return terms
@@ -174,8 +161,8 @@ func (s *solver) residual(a *Anchor, mean int, ratios *parts) (z float64, slopes
 
 func (s *solver) loss(x *mat.VecDense) float64 {
 	loss := 0.0
-	for i, spread := range s.spreads {
-		z := x.AtVec(i) / spread
+	for i, k := range s.Knobs {
+		z := x.AtVec(i) / k.Spread
 		loss += z * z / 2
 	}
 	for i := range s.cells {
@@ -194,21 +181,21 @@ func (s *solver) loss(x *mat.VecDense) float64 {
 
 // linearize returns the loss's gradient, and the Gauss-Newton estimate of its Hessian.
 func (s *solver) linearize(x *mat.VecDense) (*mat.SymDense, *mat.VecDense) {
-	n := len(s.spreads)
+	n := len(s.Knobs)
 	hessian, gradient := mat.NewSymDense(n, nil), mat.NewVecDense(n, nil)
-	for i, spread := range s.spreads {
-		hessian.SetSym(i, i, 1/(spread*spread))
-		gradient.SetVec(i, x.AtVec(i)/(spread*spread))
+	for i, k := range s.Knobs {
+		hessian.SetSym(i, i, 1/(k.Spread*k.Spread))
+		gradient.SetVec(i, x.AtVec(i)/(k.Spread*k.Spread))
 	}
 	for i := range s.cells {
 		c := &s.cells[i]
 		terms := s.termsOf(c, x)
 		s.refreshMoves(c, x, terms)
 		byTerms, byTerm := s.linearizeCell(c, terms)
-		for k, row := range c.unknowns {
-			gradient.SetVec(row, gradient.AtVec(row)+byTerm[s.terms[row]])
-			for _, column := range c.unknowns[k:] {
-				hessian.SetSym(row, column, hessian.At(row, column)+byTerms[s.terms[row]][s.terms[column]])
+		for k, row := range c.knobs {
+			gradient.SetVec(row, gradient.AtVec(row)+byTerm[s.Knobs[row].Term])
+			for _, column := range c.knobs[k:] {
+				hessian.SetSym(row, column, hessian.At(row, column)+byTerms[s.Knobs[row].Term][s.Knobs[column].Term])
 			}
 		}
 	}
@@ -245,8 +232,8 @@ func (s *solver) linearizeCell(c *cell, terms profile.Terms) (hessian [profile.N
 // refreshMoves differentiates again, which is most of a fit's work, if the terms have changed enough to matter.
 func (s *solver) refreshMoves(c *cell, x *mat.VecDense, terms profile.Terms) {
 	var at profile.Terms
-	for _, i := range c.unknowns {
-		at[s.terms[i]] += x.AtVec(i)
+	for _, i := range c.knobs {
+		at[s.Knobs[i].Term] += x.AtVec(i)
 	}
 	if c.moves != nil && floats.Distance(at[:], c.movedAt[:], math.Inf(1)) < stale {
 		return

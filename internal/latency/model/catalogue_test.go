@@ -66,7 +66,7 @@ func TestFindAcceptsTheUsualSpellings(t *testing.T) {
 	}
 }
 
-func writeFile(t *testing.T, path, text string) string {
+func writeFile(t *testing.T, path, text string) {
 	t.Helper()
 	if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
 		t.Fatal(err)
@@ -74,5 +74,4 @@ func writeFile(t *testing.T, path, text string) string {
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	return path
 }

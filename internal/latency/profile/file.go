@@ -28,7 +28,7 @@ const (
 // KnownTraits lists what an adjustment may depend on.
 var KnownTraits = []string{
 	"nvidia", "amd", "ampere", "gddr", "hopper", "blackwell", "cdna3", "cdna4", "nvlink", "pcie", "mesh",
-	"16bit", "quantized", "8bit", "fp4", "widened", "kv8", "dense", "moe", "mla",
+	"16bit", "quantized", "8bit", "fp4", "widened", "kv8",
 	"vllm", "sglang", "trtllm", "early",
 }
 
@@ -104,6 +104,15 @@ func decode(source string, text []byte) (*file, error) {
 	}
 	if f.Format < 1 {
 		return nil, badinput.At(source, 0, "", "not a profile: it needs the line format: %d", Format)
+	}
+	stated := []Errors{f.Expected.Measured, f.Expected.Near, f.Expected.Extrapolated}
+	for _, setup := range f.Measured {
+		stated = append(stated, setup.Errors)
+	}
+	for _, e := range stated {
+		if !(min(e.TTFT, e.TPOT, e.E2E) >= 0 && max(e.TTFT, e.TPOT, e.E2E) <= 100*widestRatio) {
+			return nil, badinput.At(source, 0, "", "the errors %v are out of range; write each as a percentage", e)
+		}
 	}
 	return &f, nil
 }

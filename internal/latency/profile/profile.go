@@ -22,7 +22,7 @@ type Adjustment struct {
 }
 
 // Traits are what an adjustment may depend on: a GPU's vendor, generation and
-// link, the precision, the kind of layers, and the engine.
+// link, the precision and the engine.
 type Traits []string
 
 // Match reports whether they include every trait of a condition.
