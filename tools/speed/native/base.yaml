@@ -5,5 +5,5 @@ seed: 1
 cluster:
   gpu: h100
   gpu_spec: {bandwidth: 4900GB/s}
-  timing: {model: roofline, compute_efficiency: 0.55, memory_efficiency: 1}
+  timing: {model: roofline, compute_efficiency: 0.5, memory_efficiency: 1}
   engine: {max_num_seqs: 256, max_num_batched_tokens: 2048, block_size: 16, async_scheduling: false}
