@@ -43,6 +43,9 @@ func Resolve(s *scenario.Scenario, pool *scenario.Pool) (*Replica, error) {
 		r.describeLayout()
 	case pool.StepTime > 0:
 		r.sizeAmpleCache(&pool.Engine)
+		if pool.WeightDtype != "auto" || pool.KVDtype != "auto" || pool.ExpertParallel || pool.Engine.MemoryShare > 0 {
+			r.warnf("Without a model, weight_dtype, kv_dtype, expert_parallel and gpu_memory_utilization have no effect.")
+		}
 	default:
 		return nil, badinput.Field(&s.Model, "a simulation needs a model, such as --model llama-3.1-8b, or a fixed --step-time")
 	}

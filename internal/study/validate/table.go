@@ -147,10 +147,11 @@ func (r reader) point() Point {
 }
 
 func (r reader) setup() Setup {
+	kvDtype, _, _ := strings.Cut(strings.ToLower(r.text("kv_dtype")), "_") // fp8_e4m3 is fp8
 	return Setup{
 		Engine: r.word("engine", "vllm", "sglang", "trtllm"), Version: r.text("engine_version"),
 		Model: r.model(), GPU: r.text("gpu"),
-		WeightDtype: strings.ToLower(r.text("weight_dtype")), KVDtype: strings.ToLower(r.text("kv_dtype")),
+		WeightDtype: strings.ToLower(r.text("weight_dtype")), KVDtype: kvDtype,
 		TP: r.count("tp"), PP: r.count("pp"), DP: r.count("dp"), EP: r.count("ep"),
 		MaxSeqs: r.count("max_num_seqs"), MaxBatchedTokens: r.count("max_num_batched_tokens"),
 		MaxModelLen: r.count("max_model_len"), KVCache: r.count("kv_cache_tokens"),
