@@ -49,7 +49,9 @@ func genericPath(path string) string {
 
 func flagFor(s *scenario.Scenario, generic string, setting scenario.Setting) []string {
 	options := schema.Options(s)
-	i := slices.IndexFunc(options, func(o schema.Option) bool { return o.Path == generic && o.Flag != "" && o.Type != "bool" && !o.Repeated })
+	i := slices.IndexFunc(options, func(o schema.Option) bool {
+		return o.Path == generic && o.Flag != "" && o.Type != "bool" && !o.Repeated
+	})
 	if i >= 0 && (study.OnlyPool(s) != nil || generic == setting.Path) {
 		return []string{"--" + options[i].Flag, vllmline.Quote(setting.Value)}
 	}
