@@ -66,11 +66,19 @@ func MetricTitle(m sweep.Metric) string {
 	return m.Title + map[string]string{"ms": " ms", "/s": "/s"}[m.Unit]
 }
 
+// axisTitle drops the sections that a long path can do without.
+func axisTitle(axis string) string {
+	for _, section := range []string{"cluster.", "tiers.", "pools.", "clients."} {
+		axis = strings.TrimPrefix(axis, section)
+	}
+	return axis
+}
+
 // PointTitle names a point by its values.
 func PointTitle(r *sweep.Result, pt *sweep.Point) string {
 	var parts []string
 	for _, axis := range r.Axes {
-		parts = append(parts, axis+"="+string(pt.Values[axis]))
+		parts = append(parts, axisTitle(axis)+"="+string(pt.Values[axis]))
 	}
 	return strings.Join(parts, " ")
 }
@@ -114,7 +122,11 @@ func pointAt(r *sweep.Result, index int) *sweep.Point {
 func (p *Page) points(r *sweep.Result, points []sweep.Point) {
 	focus, _ := r.Metric(r.Focus)
 	columns := sweepColumns(r, points)
-	header := append(slices.Clone(r.Axes), MetricTitle(focus), "change")
+	var header []string
+	for _, axis := range r.Axes {
+		header = append(header, axisTitle(axis))
+	}
+	header = append(header, MetricTitle(focus), "change")
 	for _, m := range columns {
 		header = append(header, MetricTitle(m))
 	}

@@ -241,6 +241,9 @@ func (b *Batch) CheckComplete() error {
 	if len(missing) == 0 {
 		return nil
 	}
+	if err := b.CheckCurrent(); err != nil { // and nothing here could finish them
+		return err
+	}
 	resume := fmt.Sprintf("loadline %s --resume %s", b.Definition.Kind, b.Dir())
 	if count == 1 {
 		return badinput.Errorf("the %s is not finished; finish it with: %s", b.Definition.Kind, resume)

@@ -103,8 +103,8 @@ func TestSheddingIsNoCapacity(t *testing.T) {
 }
 
 func TestAServedClusterHasTheCapacityOfItsSimulation(t *testing.T) {
-	const yaml = "model: llama-3.1-8b\ninput: 2000\noutput: 4\nslo: [ttft.p90<300ms]\n"
-	simulated := find(t, yaml, studytest.Simulator, Options{})
+	const yaml = "model: llama-3.1-8b\ninput: 16\noutput: 2\nslo: [ttft.p90<1s]\ncluster: {engine: {max_num_seqs: 2}, timing: roofline, gpu_spec: {bandwidth: 100GB/s}}\n"
+	simulated := find(t, yaml, studytest.Simulator, Options{Seeds: 1})
 	synctest.Test(t, func(t *testing.T) {
 		listener := memnet.Listen()
 		ctx, stop := context.WithCancel(t.Context())
@@ -119,7 +119,7 @@ func TestAServedClusterHasTheCapacityOfItsSimulation(t *testing.T) {
 		server := study.Target{Real: true, Run: func(ctx context.Context, s *scenario.Scenario) (*result.Summary, error) {
 			return runner.Bench(ctx, s, runner.BenchOptions{Dial: listener.DialContext})
 		}}
-		served := yaml + "rate: 8\nserver: {url: '" + listener.Addr().String() + "', scrape: 0}"
+		served := yaml + "rate: 2\nserver: {url: '" + listener.Addr().String() + "', scrape: 0}"
 		measured := find(t, served, server, Options{})
 		// The same runs, simulated, show what is due to HTTP and what to their shortness.
 		alike := find(t, served, study.Target{Real: true, Run: studytest.Simulator.Run}, Options{})

@@ -11,49 +11,47 @@ import (
 	"github.com/loadline/loadline/scenario"
 )
 
-// runLine is the user's command, followed by all in which s differs from their scenario.
+// runLine is the user's command, followed by all in which s differs from their
+// scenario. No flag removes a pool or an objective, so a change to those is spelled out from nothing.
 func (p *Plan) runLine(s *scenario.Scenario) string {
 	words, base, before := []string{p.Command}, p.base, map[string]string{}
-	if p.Command == "" {
+	if p.Command == "" || !slices.Equal(poolNames(s), poolNames(base)) || !slices.Equal(s.SLO, base.SLO) {
 		words, base = []string{"loadline run"}, scenario.New()
 	}
 	for _, setting := range base.Settings() {
 		before[setting.Path] = setting.Value
 	}
-	for _, name := range poolNames(base) {
-		if s.Cluster.Pools[name] == nil {
-			words = append(words, "--set", vllmline.Quote("cluster.pools."+name+"=null"))
+	if !slices.Equal(s.SLO, base.SLO) {
+		for _, objective := range s.SLO {
+			words = append(words, "--slo", vllmline.Quote(objective.String()))
 		}
 	}
+	options := schema.Options(s)
 	for _, setting := range s.Settings() {
-		generic := genericPath(setting.Path)
 		was, known := before[setting.Path]
-		always := generic == "cluster.pools.NAME.gpu" || generic == "cluster.pools.NAME.replicas"
-		if strings.HasPrefix(generic, "serve") { // and server, which may hold a secret
-			continue
-		}
-		if always || known && was != setting.Value || !known && setting.Origin != "default" {
-			words = append(words, flagFor(s, generic, setting)...)
+		chosen := strings.HasPrefix(setting.Path, "cluster.pools.") && (strings.HasSuffix(setting.Path, ".gpu") || strings.HasSuffix(setting.Path, ".replicas"))
+		// A simulation reads neither serve nor server, which may hold a secret.
+		skipped := strings.HasPrefix(setting.Path, "serve") || strings.HasPrefix(setting.Path, "slo.")
+		if !skipped && (chosen || known && was != setting.Value || !known && setting.Origin != "default") {
+			words = append(words, flagFor(s, options, setting)...)
 		}
 	}
 	return strings.Join(words, " ")
 }
 
-func genericPath(path string) string {
-	keys := strings.Split(path, ".")
-	if len(keys) > 3 && keys[1] == "pools" {
-		keys[2] = "NAME"
+// flagFor prefers an option's own flag, which can stand only for a lone pool or the unnamed client.
+func flagFor(s *scenario.Scenario, options []schema.Option, setting scenario.Setting) []string {
+	generic := setting.Path
+	if study.OnlyPool(s) != nil {
+		generic = strings.Replace(generic, "cluster.pools."+poolNames(s)[0]+".", "cluster.pools.NAME.", 1)
 	}
-	return strings.Join(keys, ".")
-}
-
-func flagFor(s *scenario.Scenario, generic string, setting scenario.Setting) []string {
-	options := schema.Options(s)
-	i := slices.IndexFunc(options, func(o schema.Option) bool {
-		return o.Path == generic && o.Flag != "" && o.Type != "bool" && !o.Repeated
-	})
-	if i >= 0 && (study.OnlyPool(s) != nil || generic == setting.Path) {
-		return []string{"--" + options[i].Flag, vllmline.Quote(setting.Value)}
+	if len(s.Clients) == 1 {
+		generic = strings.Replace(generic, "clients.default.", "clients.NAME.", 1)
+	}
+	for _, o := range options {
+		if o.Path == generic && o.Flag != "" && o.Type != "bool" {
+			return []string{"--" + o.Flag, vllmline.Quote(setting.Value)}
+		}
 	}
 	return []string{"--set", vllmline.Quote(setting.Path + "=" + setting.Value)}
 }

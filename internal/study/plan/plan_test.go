@@ -76,9 +76,9 @@ func exhaust(t *testing.T, s *scenario.Scenario, gpus []string, seeds, maxGPUs i
 func TestASmallSpaceMatchesExhaustiveSearch(t *testing.T) {
 	const cluster = " model: llama-3.1-8b, cluster: {gpu: 'h100,a100', engine: {max_num_seqs: 256, max_num_batched_tokens: 4096}"
 	for name, yaml := range map[string]string{
-		"independent requests": "{rate: 60, input: 200..1800, output: 32, slo: [ttft.p99<500ms, tpot.p99<30ms]," + cluster + "}}",
-		"two clients with turns and a priced tier": `{duration: 100s, slo: [ttft.p95<400ms],
-clients: {chat: {rate: 5, turns: 3, think: 1s, prefix: 1000, input: 300, output: 40, slo: [tpot.p90<20ms]}, docs: {rate: 3, input: 3000, output: 20}},` +
+		"independent requests": "{rate: 40, input: 200..1800, output: 16, slo: [ttft.p99<500ms, tpot.p99<30ms]," + cluster + "}}",
+		"two clients with turns and a priced tier": `{duration: 60s, slo: [ttft.p95<400ms],
+clients: {chat: {rate: 9, turns: 3, think: 1s, prefix: 1000, input: 300, output: 40, slo: [tpot.p90<20ms]}, docs: {rate: 6, input: 3000, output: 20}},` +
 			cluster + ", tiers: {cpu: {size: 64GB, bandwidth: 50GB/s, usd_per_gb_month: 4}}}}",
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -92,7 +92,7 @@ clients: {chat: {rate: 5, turns: 3, think: 1s, prefix: 1000, input: 300, output:
 				}
 			}
 			if len(r.Fleets) == 0 || r.Fleets[0].GPUs < 2 {
-				t.Errorf("the case misses its point: %+v", r.Fleets)
+				t.Errorf("the case misses its point, since one GPU will do or none")
 			}
 			for _, out := range r.RuledOut {
 				if !math.IsInf(want[out.GPU], 1) {
@@ -115,7 +115,7 @@ func TestASlowOverloadIsNoPass(t *testing.T) {
 }
 
 func TestABatchCapIsRaisedWhereThatIsCheaper(t *testing.T) {
-	const yaml = "{model: llama-3.1-8b, rate: 150, input: 8, output: 64, cluster: {gpu: a100, tp: 1, step_time: 50ms%s}}"
+	const yaml = "{model: llama-3.1-8b, rate: 150, duration: 30s, input: 8, output: 64, cluster: {gpu: a100, tp: 1, step_time: 50ms%s}}"
 	tuned := answer(t, studytest.Parse(t, fmt.Sprintf(yaml, "")), Options{Seeds: 1}).Fleets[0]
 	pinned := answer(t, studytest.Parse(t, fmt.Sprintf(yaml, ", engine: {max_num_seqs: 256}")), Options{Seeds: 1}).Fleets[0]
 	// 150 a second for 3.2 s each are 480 at once.

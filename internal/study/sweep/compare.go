@@ -93,6 +93,10 @@ func (w *Sweep) CheckView(view View) error {
 	for _, o := range study.Objectives(w.base) {
 		names = append(names, o.Metric+"."+o.Statistic)
 	}
+	for tier := range w.base.Cluster.Tiers {
+		names = append(names, TierHitRate+tier)
+	}
+	slices.Sort(names[len(gauges):])
 	for _, name := range append([]string{view.Focus}, view.Front...) {
 		switch bare := name[strings.LastIndex(name, ":")+1:]; {
 		case name == Capacity && !w.Capacity:
@@ -120,6 +124,11 @@ func (w *Sweep) Compare(view View) (*Comparison, error) {
 	standings, err := c.survey(view)
 	if err != nil {
 		return nil, err
+	}
+	for _, name := range append([]string{view.Focus}, view.Front...) {
+		if _, known := c.Metric(name); name != "" && !known {
+			c.Warnings = append(c.Warnings, fmt.Sprintf("No point has %s, so nothing is ranked by it.", name))
+		}
 	}
 	c.rank(standings, view)
 	for index := range c.Total {

@@ -57,6 +57,17 @@ func TestAnInterruptedSweepRunsOnlyWhatIsMissing(t *testing.T) {
 	}
 }
 
+func TestASweepSavedInTheFirstFormatStillMerges(t *testing.T) {
+	d, dir, err := study.ReadDefinition("testdata/format1")
+	studytest.Must(t, err)
+	w, err := Open(d, study.Target{})
+	studytest.Must(t, err)
+	studytest.Must(t, errors.Join(w.Join(dir), w.CheckComplete()))
+	if c, _ := finish(t, w, View{}); c.Points[1].Change["ttft.p50"].Mean != 1 {
+		t.Errorf("got %+v", c.Points[1])
+	}
+}
+
 func TestTheFrontHoldsThePointsThatNoneBeats(t *testing.T) {
 	c, _ := finish(t, start(t, studytest.Simulator, fixed, Options{Vary: []string{"replicas=1..3", "step-time=50ms,100ms", "gpu=h100,a100"}}), View{Front: []string{Cost, "e2e.mean"}})
 	on := 0
