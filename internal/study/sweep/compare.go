@@ -226,8 +226,8 @@ func (c *Comparison) survey(view View) (standings []standing, err error) {
 	}
 	slices.SortStableFunc(c.Metrics, func(a, b Metric) int { return rank(a) - rank(b) })
 	c.Notes = c.baseline.outcomes[0].Summary.Notes
-	c.Warnings = append(c.Warnings, warnings.sentences(c.sweep.Axes, len(standings))...)
-	c.Invalid = invalid.sentences(c.sweep.Axes, len(standings))
+	c.Warnings = append(c.Warnings, warnings.sentences(c.sweep.Axes, c.Done)...)
+	c.Invalid = invalid.sentences(c.sweep.Axes, c.Done)
 	return standings, nil
 }
 

@@ -43,7 +43,7 @@ func (r *remarks) add(point int, sentences ...string) {
 func (r *remarks) sentences(axes study.Axes, points int) (all []string) {
 	for _, kind := range r.kinds {
 		switch {
-		case kind.points == points && !kind.varies && kind.first == 0 || len(axes) == 0:
+		case kind.points == points && !kind.varies || len(axes) == 0:
 			all = append(all, kind.sentence)
 		case kind.points == 1:
 			all = append(all, fmt.Sprintf("At %s: %s", axes.Title(kind.first), kind.sentence))
