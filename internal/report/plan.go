@@ -126,8 +126,11 @@ func replicasText(f *plan.Fleet) string {
 
 func headroomText(f *plan.Fleet) string {
 	text := Count(int(100*f.Headroom)) + "%"
-	if f.Limit == nil {
+	switch {
+	case f.Limit == nil:
 		return ">" + text
+	case f.Headroom == 0: // the smallest rise that was tried failed
+		return "<6%"
 	}
 	return text
 }

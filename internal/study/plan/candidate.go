@@ -23,6 +23,8 @@ type candidate struct {
 
 	// fewest is the lowest count that has not been ruled out.
 	fewest int
+	// survived says that one replica has stood in for that many, and held up.
+	survived bool
 	// sized is the count that passed on the first seed, and setbacks how many have since failed on another.
 	sized, setbacks int
 	// failure is the run of the highest count that failed, and reason why no count will do, if that is known.

@@ -142,6 +142,7 @@ func (l *line) search(ctx context.Context, thorough bool) (o *outcome, err error
 
 // sizeAll sizes each build on the first seed, but only as far as shows that it is no cheaper than the best so far.
 func (l *line) sizeAll(ctx context.Context) (candidates []*candidate, unfit string, err error) {
+	var favourite *candidate // the cheapest by the bounds alone
 	add := func(b build) error {
 		c, err := l.newCandidate(b)
 		if bad, ok := errors.AsType[*badinput.Error](err); ok { // such as a model that does not fit
@@ -151,7 +152,12 @@ func (l *line) sizeAll(ctx context.Context) (candidates []*candidate, unfit stri
 			return err
 		}
 		candidates = append(candidates, c)
-		return c.prune(ctx)
+		c.pruneByPhysics()
+		err = c.pruneAlone(ctx, c.most(favourite))
+		if c.survived {
+			favourite = c
+		}
+		return err
 	}
 	for _, layout := range l.layouts {
 		if err := add(build{layout: layout}); err != nil {
@@ -185,6 +191,9 @@ func (c *candidate) size(ctx context.Context, rival *candidate) (found bool, err
 		return false, nil
 	}
 	most := c.most(rival)
+	if err := c.pruneAlone(ctx, most); err != nil {
+		return false, err
+	}
 	var plateau plateau
 	fewest, err := firstPassing(c.fewest, most, rival != nil && !c.line.demand.divisible, func(n int) (bool, error) {
 		trial, err := c.try(ctx, runKey{replicas: n})

@@ -82,10 +82,11 @@ func mayShed(s *scenario.Scenario) bool {
 		slices.ContainsFunc(study.Objectives(s), func(o scenario.Objective) bool { return o.Metric == "error_rate" })
 }
 
-// prune raises c.fewest without simulating any fleet.
-func (c *candidate) prune(ctx context.Context) (err error) {
-	if c.pruneByPhysics(); c.reason == "" && c.line.demand.divisible {
-		c.fewest, err = firstPassing(c.fewest, c.most(nil), true, func(n int) (bool, error) { return c.survivesAlone(ctx, n) })
+// pruneAlone raises c.fewest, as far as past most, without simulating any fleet.
+func (c *candidate) pruneAlone(ctx context.Context, most int) (err error) {
+	if c.reason == "" && c.line.demand.divisible && !c.survived {
+		c.fewest, err = firstPassing(c.fewest, most, true, func(n int) (bool, error) { return c.survivesAlone(ctx, n) })
+		c.survived = c.fewest <= most
 	}
 	return err
 }
