@@ -57,14 +57,16 @@ func newBench() *cobra.Command {
 		default:
 			options.Warnings = flags.unread("bench", clusterPart, servePart)
 		}
+		charted := out.watch(s, &options.Options)
 		summary, err := measure(cmd.Context(), s, options)
+		charted(summary)
 		view.line.Clear()
 		if summary != nil && (err == nil || errors.Is(err, context.Canceled)) {
 			defer out.remark("Saved in ", options.Out)
 		}
 		return out.summary(summary, err)
 	}
-	return cmd
+	return out.offerHTML()
 }
 
 func giveMockAModel(s *scenario.Scenario) {

@@ -11,6 +11,7 @@ import (
 	"github.com/loadline/loadline/internal/atomicfile"
 	"github.com/loadline/loadline/internal/badinput"
 	"github.com/loadline/loadline/internal/report"
+	"github.com/loadline/loadline/internal/report/html"
 	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/internal/study/capacity"
 	"github.com/loadline/loadline/scenario"
@@ -56,10 +57,16 @@ func newCapacity() *cobra.Command {
 			err = errors.Join(err, atomicfile.Create(filepath.Join(*dir, capacityFile), atomicfile.JSON(found)))
 			defer out.remark("Saved in ", *dir)
 		}
-		err = errors.Join(err, out.print(found, func(page *report.Page) { page.Capacity(found) }))
-		return out.verdict(err, found.Warnings, found.Invalid, found.Level() > 0)
+		return out.capacity(found, err)
 	}
-	return cmd
+	return out.offerHTML()
+}
+
+// capacity shows the answer of a search, which may have ended in err.
+func (p *printer) capacity(found *capacity.Result, err error) error {
+	p.illustrate(func(d *html.Document) { d.Capacity(found) })
+	err = errors.Join(err, p.print(found, func(page *report.Page) { page.Capacity(found) }))
+	return p.verdict(err, found.Warnings, found.Invalid, found.Level() > 0)
 }
 
 func addCapacityFlags(cmd *cobra.Command) *capacity.Options {

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/loadline/loadline/internal/report"
+	"github.com/loadline/loadline/internal/report/html"
 	"github.com/loadline/loadline/internal/study/compare"
 )
 
@@ -32,6 +33,7 @@ func newCompare() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		out.illustrate(func(d *html.Document) { d.Comparison(r) })
 		err = out.print(r, func(page *report.Page) { page.Comparison(r) })
 		out.warn(r.Warnings...)
 		switch {
@@ -44,5 +46,5 @@ func newCompare() *cobra.Command {
 		}
 		return nil
 	}
-	return cmd
+	return out.offerHTML()
 }

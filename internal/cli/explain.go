@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/loadline/loadline/internal/report"
+	"github.com/loadline/loadline/internal/report/html"
 	"github.com/loadline/loadline/internal/store"
 	"github.com/loadline/loadline/internal/study/explain"
 )
@@ -48,9 +49,10 @@ func newExplain() *cobra.Command {
 		}
 		r.Warnings = append(r.Warnings, flags.unread("explain", serverPart, servePart)...)
 		defer out.warn(r.Warnings...)
+		out.illustrate(func(d *html.Document) { d.Explanation(r) })
 		return out.print(r, func(page *report.Page) { page.Explanation(r) })
 	}
-	return cmd
+	return out.offerHTML()
 }
 
 // holdAgainst shows the saved figure where the simulation does not reproduce it.

@@ -7,7 +7,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/loadline/loadline/internal/atomicfile"
+	"github.com/loadline/loadline/internal/metrics"
 	"github.com/loadline/loadline/internal/report/html"
+	"github.com/loadline/loadline/internal/runner"
+	"github.com/loadline/loadline/result"
+	"github.com/loadline/loadline/scenario"
 )
 
 // An htmlPage is what a printer keeps for --html.
@@ -42,6 +46,19 @@ func (p *printer) offerHTML() *cobra.Command {
 
 // illustrate says what goes on the page. draw is called only under --html, as the verb ends.
 func (p *printer) illustrate(draw func(*html.Document)) { p.html.draw = draw }
+
+// watch has a run keep what its page needs. The function that it returns takes the run's summary, which may be nil.
+func (p *printer) watch(s *scenario.Scenario, options *runner.Options) func(*result.Summary) {
+	run := &html.Run{Scenario: s}
+	if p.html.path != "" {
+		options.OnRecord, options.OnCounts = run.Sample.Add, func(counts *metrics.Collector) { run.Counts = counts }
+	}
+	return func(summary *result.Summary) {
+		if run.Summary = summary; summary != nil {
+			p.illustrate(func(d *html.Document) { d.Run(run) })
+		}
+	}
+}
 
 func (p *printer) writeHTML() error {
 	page := html.New(strings.TrimSpace(p.cmd.CommandPath() + " " + buildVersion()))

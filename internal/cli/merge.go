@@ -16,7 +16,7 @@ func newMerge() *cobra.Command {
 	}
 	out, view := addPrinter(cmd), addSweepView(cmd)
 	cmd.RunE = func(_ *cobra.Command, dirs []string) error { return mergeStudies(out, view, dirs) }
-	return cmd
+	return out.offerHTML()
 }
 
 // mergeStudies runs nothing that a shard should have, and saves the answer in the first folder.

@@ -11,10 +11,13 @@ import (
 
 	"github.com/loadline/loadline/internal/atomicfile"
 	"github.com/loadline/loadline/internal/report"
+	"github.com/loadline/loadline/internal/report/html"
 	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/internal/study/plan"
 	"github.com/loadline/loadline/internal/vllmline"
 )
+
+const planFile = "plan.json"
 
 func newPlan() *cobra.Command {
 	cmd := &cobra.Command{
@@ -58,7 +61,7 @@ func newPlan() *cobra.Command {
 		}
 		return showPlan(cmd.Context(), where.out, p)
 	}
-	return cmd
+	return where.out.offerHTML()
 }
 
 // runCommand repeats the user's files and flags for loadline run. It leaves out
@@ -96,11 +99,17 @@ func showPlan(ctx context.Context, out *printer, p *plan.Plan) error {
 		return err
 	}
 	if dir := p.Dir(); dir != "" && err == nil { // it follows from the stored results, so nothing is lost
-		err = atomicfile.Replace(filepath.Join(dir, "plan.json"), atomicfile.JSON(answer))
+		err = atomicfile.Replace(filepath.Join(dir, planFile), atomicfile.JSON(answer))
 		defer out.remark("Saved in ", dir)
 	}
-	err = errors.Join(err, out.print(answer, func(page *report.Page) { page.Plan(answer) }))
-	return out.verdict(err, answer.Warnings, nil, len(answer.Fleets) > 0)
+	return out.plan(answer, err)
+}
+
+// plan shows the answer of a plan, which may have ended in err.
+func (p *printer) plan(answer *plan.Result, err error) error {
+	p.illustrate(func(d *html.Document) { d.Plan(answer) })
+	err = errors.Join(err, p.print(answer, func(page *report.Page) { page.Plan(answer) }))
+	return p.verdict(err, answer.Warnings, nil, len(answer.Fleets) > 0)
 }
 
 func mergePlan(out *printer, d *study.Definition, dirs []string) error {

@@ -30,9 +30,11 @@ func newRun() *cobra.Command {
 				status.Showf(p.Share, "%s requests, %s simulated", report.Count(p.Done), report.Seconds(p.Now.Seconds()))
 			}
 		}
+		charted := out.watch(s, &options)
 		summary, err := runner.Run(cmd.Context(), s, options)
+		charted(summary)
 		status.Clear()
 		return out.summary(summary, err)
 	}
-	return cmd
+	return out.offerHTML()
 }

@@ -10,9 +10,12 @@ import (
 	"github.com/loadline/loadline/internal/atomicfile"
 	"github.com/loadline/loadline/internal/badinput"
 	"github.com/loadline/loadline/internal/report"
+	"github.com/loadline/loadline/internal/report/html"
 	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/internal/study/sweep"
 )
+
+const sweepFile = "sweep.json"
 
 func newSweep() *cobra.Command {
 	cmd := &cobra.Command{
@@ -64,7 +67,7 @@ func newSweep() *cobra.Command {
 		}
 		return view.show(where.out, w, err)
 	}
-	return cmd
+	return where.out.offerHTML()
 }
 
 // sweepView says how to show a sweep, whether it was just run or merged.
@@ -99,13 +102,14 @@ func (v *sweepView) show(out *printer, w *sweep.Sweep, runErr error) error {
 	}
 	if dir := w.Dir(); dir != "" && runErr == nil { // these follow from the stored results, so nothing is lost
 		err = errors.Join(
-			atomicfile.Replace(filepath.Join(dir, "sweep.json"), c.WriteJSON),
+			atomicfile.Replace(filepath.Join(dir, sweepFile), c.WriteJSON),
 			atomicfile.Replace(filepath.Join(dir, "sweep.csv"), c.WriteCSV))
 		defer out.remark("Saved in ", dir)
 	}
 	if v.csv != "" {
 		err = errors.Join(err, atomicfile.Create(v.csv, c.WriteCSV))
 	}
+	out.illustrate(func(d *html.Document) { d.Sweep(&c.Result) })
 	if out.json {
 		err = errors.Join(err, c.WriteJSON(out.cmd.OutOrStdout()))
 	} else {

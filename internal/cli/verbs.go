@@ -22,6 +22,7 @@ func verbGroups() []verbGroup {
 			newExplain(),
 		}},
 		{"Read results", []*cobra.Command{
+			newReport(),
 			newMerge(),
 			newCompare(),
 		}},

@@ -82,9 +82,9 @@ func LimitText(l *study.Limit) string {
 	}
 	switch slo := l.Missed; {
 	case slo != nil && slo.Value != nil:
-		parts = append(parts, fmt.Sprintf("%s is missed with %s", objectiveTitle(*slo), Measure(*slo.Value, slo.Unit)))
+		parts = append(parts, fmt.Sprintf("%s is missed with %s", ObjectiveTitle(*slo), Measure(*slo.Value, slo.Unit)))
 	case slo != nil:
-		parts = append(parts, objectiveTitle(*slo)+" is missed")
+		parts = append(parts, ObjectiveTitle(*slo)+" is missed")
 	}
 	if l.Errors > 0 {
 		parts = append(parts, strings.TrimSuffix(fmt.Sprintf("%s of requests do not succeed (%s)", Percent(l.Errors), l.Reason), " ()"))
@@ -96,7 +96,8 @@ func LimitText(l *study.Limit) string {
 	return text
 }
 
-func objectiveTitle(slo result.SLO) string {
+// ObjectiveTitle names an objective, with its client or class.
+func ObjectiveTitle(slo result.SLO) string {
 	if owner := slo.Client + slo.Class; owner != "" {
 		return slo.Expr + " of " + owner
 	}
@@ -133,7 +134,7 @@ func Curve(r *capacity.Result) []capacity.Probe {
 func (p *Page) probes(r *capacity.Result) {
 	header := []string{map[string]string{study.ByRate: "Rate /s", study.ByConcurrency: "Concurrency"}[r.Knob], "output tok/s"}
 	for _, slo := range r.Summary.SLOs {
-		header = append(header, objectiveTitle(slo))
+		header = append(header, ObjectiveTitle(slo))
 	}
 	if len(r.Summary.SLOs) == 0 {
 		header = append(header, "TTFT p99 ms", "TPOT p99 ms", "E2E p99 ms")

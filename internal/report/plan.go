@@ -41,10 +41,11 @@ func PlanVerdict(r *plan.Result) string {
 		return "No fleet meets the objectives for " + subject
 	}
 	f := &r.Fleets[0]
-	return fmt.Sprintf("Cheapest for %s: %s of %s, $%s an hour", subject, counted(f.Replicas, "replica"), LineTitle(r, f.Line), dollars(f.USDPerHour))
+	return fmt.Sprintf("Cheapest for %s: %s of %s, $%s an hour", subject, Counted(f.Replicas, "replica"), LineTitle(r, f.Line), Dollars(f.USDPerHour))
 }
 
-func dollars(usd float64) string {
+// Dollars writes an amount, with cents while they matter.
+func Dollars(usd float64) string {
 	if usd >= 1000 {
 		return Number(usd)
 	}
@@ -91,7 +92,7 @@ func (p *Page) fleets(r *plan.Result) {
 	axes := slices.DeleteFunc(slices.Clone(r.Axes), func(axis string) bool { return axis == "gpu" || axis == "tp" })
 	header := slices.Concat([]string{"GPU"}, axes, []string{"tp", "replicas", "GPUs", "seqs/tokens", "$/h", "$/M tok"})
 	for _, o := range r.Fleets[0].SLOs {
-		header = append(header, objectiveTitle(o.SLO))
+		header = append(header, ObjectiveTitle(o.SLO))
 	}
 	var rows [][]string
 	for _, f := range r.Fleets[:min(len(r.Fleets), mostPointsShown)] {
@@ -103,14 +104,14 @@ func (p *Page) fleets(r *plan.Result) {
 		if f.Tuned {
 			limits = fmt.Sprintf("%d/%d", f.MaxNumSeqs, f.MaxNumBatchedTokens)
 		}
-		row = append(row, layoutText(f.Line), replicasText(&f), Count(f.GPUs), limits, dollars(f.USDPerHour), Number(f.USDPerMillionTokens))
+		row = append(row, layoutText(f.Line), replicasText(&f), Count(f.GPUs), limits, Dollars(f.USDPerHour), Number(f.USDPerMillionTokens))
 		for _, wanted := range r.Fleets[0].SLOs {
 			row = append(row, Absent)
-			if i := slices.IndexFunc(f.SLOs, func(o plan.Objective) bool { return objectiveTitle(o.SLO) == objectiveTitle(wanted.SLO) }); i >= 0 {
+			if i := slices.IndexFunc(f.SLOs, func(o plan.Objective) bool { return ObjectiveTitle(o.SLO) == ObjectiveTitle(wanted.SLO) }); i >= 0 {
 				row[len(row)-1] = Measure(f.SLOs[i].Interval.Mean, wanted.Unit)
 			}
 		}
-		rows = append(rows, append(row, headroomText(&f), cmp.Or(f.Limit, &study.Limit{}).Resource, string(f.Trust.Level)))
+		rows = append(rows, append(row, HeadroomText(&f), cmp.Or(f.Limit, &study.Limit{}).Resource, string(f.Trust.Level)))
 	}
 	p.Table(append(header, "headroom", "limited by", "trust"), rows)
 }
@@ -124,7 +125,8 @@ func replicasText(f *plan.Fleet) string {
 	return cmp.Or(strings.Join(parts, " + "), Count(f.Replicas))
 }
 
-func headroomText(f *plan.Fleet) string {
+// HeadroomText says by how much the load can rise.
+func HeadroomText(f *plan.Fleet) string {
 	text := Count(int(100*f.Headroom)) + "%"
 	switch {
 	case f.Limit == nil:
@@ -140,14 +142,14 @@ func (p *Page) answer(r *plan.Result, f *plan.Fleet) {
 	label := "Confirmed"
 	for _, o := range f.SLOs {
 		value := Estimate(o.Interval, func(v float64) string { return strings.TrimSuffix(Measure(max(v, 0), o.Unit), " ms") })
-		p.Factf(label, "%s on %s, at %s%s", objectiveTitle(o.SLO), counted(f.Seeds, "seed"), value, map[string]string{"ms": " ms"}[o.Unit])
+		p.Factf(label, "%s on %s, at %s%s", ObjectiveTitle(o.SLO), Counted(f.Seeds, "seed"), value, map[string]string{"ms": " ms"}[o.Unit])
 		label = ""
 	}
 	if f.Limit != nil {
-		p.Factf("Headroom", "%s; beyond it %s", headroomText(f), LimitText(f.Limit))
+		p.Factf("Headroom", "%s; beyond it %s", HeadroomText(f), LimitText(f.Limit))
 	}
 	if fewer := f.OneFewer; fewer != nil && fewer.Limit != nil {
-		p.Factf("One fewer", "%s fails %d of %s: %s", Count(fewer.Replicas), fewer.Runs-fewer.Passed, counted(fewer.Runs, "run"), LimitText(fewer.Limit))
+		p.Factf("One fewer", "%s fails %d of %s: %s", Count(fewer.Replicas), fewer.Runs-fewer.Passed, Counted(fewer.Runs, "run"), LimitText(fewer.Limit))
 	}
 	if s := f.Sensitivity; s != nil {
 		p.Factf("Model error", "%s", SensitivityText(s))
@@ -162,7 +164,7 @@ func (p *Page) answer(r *plan.Result, f *plan.Fleet) {
 		if len(f.Serve) == 1 {
 			p.Factf("Launch", "%s", f.Serve[pool])
 		} else {
-			p.Factf("Launch", "%s  # %s of %s", f.Serve[pool], counted(f.Pools[pool], "replica"), pool)
+			p.Factf("Launch", "%s  # %s of %s", f.Serve[pool], Counted(f.Pools[pool], "replica"), pool)
 		}
 	}
 }
@@ -171,9 +173,9 @@ func (p *Page) answer(r *plan.Result, f *plan.Fleet) {
 func SensitivityText(s *plan.Sensitivity) string {
 	switch {
 	case s.Slower == 0:
-		return fmt.Sprintf("with steps %g%% faster it takes %s; with steps as much slower, even four times as many will not do", s.ErrorPct, counted(s.Faster, "replica"))
+		return fmt.Sprintf("with steps %g%% faster it takes %s; with steps as much slower, even four times as many will not do", s.ErrorPct, Counted(s.Faster, "replica"))
 	case s.Slower == s.Faster:
-		return fmt.Sprintf("with steps %g%% faster or slower it still takes %s", s.ErrorPct, counted(s.Slower, "replica"))
+		return fmt.Sprintf("with steps %g%% faster or slower it still takes %s", s.ErrorPct, Counted(s.Slower, "replica"))
 	}
 	return fmt.Sprintf("with steps %g%% faster or slower it takes %s to %s replicas", s.ErrorPct, Count(s.Faster), Count(s.Slower))
 }

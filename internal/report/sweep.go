@@ -14,13 +14,18 @@ import (
 // mostPointsShown is what a terminal can still be read through. Beyond it only the notable points are listed.
 const mostPointsShown = 200
 
-// Sweep adds a table of points, and says which is best.
-func (p *Page) Sweep(r *sweep.Result) {
-	points := counted(r.Total, "point")
+// SweepTitle says what was swept, and how much of it is done.
+func SweepTitle(r *sweep.Result) string {
+	points := Counted(r.Total, "point")
 	if r.Done < r.Total {
 		points = Count(r.Done) + " of " + points
 	}
-	p.Headingf("%s: %s, %s each", Title(&result.Summary{Mode: r.Mode, Model: r.Model, Interrupted: r.Done < r.Total}), points, counted(r.Seeds, "seed"))
+	return fmt.Sprintf("%s: %s, %s each", Title(&result.Summary{Mode: r.Mode, Model: r.Model, Interrupted: r.Done < r.Total}), points, Counted(r.Seeds, "seed"))
+}
+
+// Sweep adds a table of points, and says which is best.
+func (p *Page) Sweep(r *sweep.Result) {
+	p.Headingf("%s", SweepTitle(r))
 	shown := r.Points
 	if r.Done > mostPointsShown {
 		shown = slices.DeleteFunc(slices.Clone(shown), func(pt sweep.Point) bool {
@@ -46,7 +51,8 @@ func (p *Page) Sweep(r *sweep.Result) {
 	p.notes(r.Notes)
 }
 
-func counted(n int, noun string) string {
+// Counted writes a number with its noun, in the plural if need be.
+func Counted(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun
 	}
@@ -83,8 +89,8 @@ func PointTitle(r *sweep.Result, pt *sweep.Point) string {
 	return strings.Join(parts, " ")
 }
 
-// sweepColumns are the metrics worth a column besides the focus: the objectives' or the usual latencies, and others that differ.
-func sweepColumns(r *sweep.Result, points []sweep.Point) (columns []sweep.Metric) {
+// SweepColumns are the metrics worth a column besides the focus: the objectives' or the usual latencies, and others that differ.
+func SweepColumns(r *sweep.Result, points []sweep.Point) (columns []sweep.Metric) {
 	var wanted []string
 	for _, pt := range points {
 		for _, slo := range cmp.Or(pt.Summary, &result.Summary{}).SLOs {
@@ -121,7 +127,7 @@ func pointAt(r *sweep.Result, index int) *sweep.Point {
 
 func (p *Page) points(r *sweep.Result, points []sweep.Point) {
 	focus, _ := r.Metric(r.Focus)
-	columns := sweepColumns(r, points)
+	columns := SweepColumns(r, points)
 	var header []string
 	for _, axis := range r.Axes {
 		header = append(header, axisTitle(axis))

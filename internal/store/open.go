@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/loadline/loadline/internal/badinput"
 	"github.com/loadline/loadline/internal/metrics"
@@ -33,6 +34,11 @@ func IsFolder(path string) bool {
 	return err == nil
 }
 
+// IsOwnFile reports whether a results folder has a file of this name.
+func IsOwnFile(name string) bool {
+	return slices.Contains([]string{ScenarioFile, RecordsFile, SessionsFile, HistogramsFile, SeriesFile, SummaryFile}, name)
+}
+
 // Open reads a results folder, given by its own path or that of a file in it.
 func Open(path string) (*Results, error) {
 	r := &Results{Dir: path}
@@ -54,7 +60,7 @@ func Open(path string) (*Results, error) {
 		return nil, err
 	}
 	var series storedSeries
-	if err := readJSON(r.path(SeriesFile), &series, seriesFormat); err != nil {
+	if err := ReadJSON(r.path(SeriesFile), &series, seriesFormat); err != nil {
 		return nil, err
 	}
 	r.Summary.Series = series.Series
@@ -64,7 +70,7 @@ func Open(path string) (*Results, error) {
 // ReadSummary reads a summary.json, or what --json printed.
 func ReadSummary(path string) (*result.Summary, error) {
 	summary := new(result.Summary)
-	if err := readJSON(path, summary, result.Format); err != nil {
+	if err := ReadJSON(path, summary, result.Format); err != nil {
 		return nil, err
 	}
 	if summary.Mode == "" {
@@ -92,7 +98,7 @@ func (r *Results) rebuildSummary() error {
 // Counts reads the histograms of a complete run.
 func (r *Results) Counts() (*metrics.State, error) {
 	state := new(metrics.State)
-	if err := readJSON(r.path(HistogramsFile), state, metrics.StateFormat); err != nil {
+	if err := ReadJSON(r.path(HistogramsFile), state, metrics.StateFormat); err != nil {
 		return nil, err
 	}
 	if !state.WellFormed() {
@@ -103,8 +109,17 @@ func (r *Results) Counts() (*metrics.State, error) {
 
 // Recount counts the run again, judging it by the objectives of s.
 func (r *Results) Recount(s *scenario.Scenario) (*metrics.Collector, error) {
+	return r.RecountWatching(s, nil)
+}
+
+// RecountWatching is Recount that also shows each record to watch, unless that is nil.
+func (r *Results) RecountWatching(s *scenario.Scenario, watch func(*result.Record)) (*metrics.Collector, error) {
 	collector := metrics.NewCollector(s)
-	if err := r.Records(func(record *result.Record) { collector.Group(record.Labels).Add(record) }); err != nil {
+	if err := r.Records(func(record *result.Record) {
+		if collector.Group(record.Labels).Add(record); watch != nil {
+			watch(record)
+		}
+	}); err != nil {
 		return nil, err
 	}
 	if r.Complete {
@@ -148,8 +163,8 @@ func (r *Results) Records(visit func(*result.Record)) error {
 	}
 }
 
-// readJSON reads a document whose format field is at most newest.
-func readJSON(path string, into any, newest int) error {
+// ReadJSON reads a document whose format field is at most newest.
+func ReadJSON(path string, into any, newest int) error {
 	text, err := textfile.ReadUpTo(path, largestDocumentBytes)
 	if err != nil {
 		return err

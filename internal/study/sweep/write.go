@@ -43,13 +43,25 @@ var columnUnits = map[string]string{"ms": "_ms", "/s": "_per_s"}
 
 // WriteCSV writes a row for each point: its values, and each metric's mean and
 // change from the baseline, with their intervals if there are several seeds.
-func (c *Comparison) WriteCSV(w io.Writer) error {
+func (c *Comparison) WriteCSV(w io.Writer) error { return c.writeCSV(w, c.Each) }
+
+// WriteCSV is Comparison.WriteCSV for a result that was read back, and so holds every point.
+func (r *Result) WriteCSV(w io.Writer) error {
+	return r.writeCSV(w, func(visit func(*Point) error) (err error) {
+		for i := 0; i < len(r.Points) && err == nil; i++ {
+			err = visit(&r.Points[i])
+		}
+		return err
+	})
+}
+
+func (r *Result) writeCSV(w io.Writer, each func(func(*Point) error) error) error {
 	bounds := []string{""}
-	if c.Seeds > 1 {
+	if r.Seeds > 1 {
 		bounds = []string{"", "_low", "_high"}
 	}
-	header := append(append([]string{}, c.Axes...), "seeds_met", "seeds_overloaded", "pareto")
-	for _, m := range c.Metrics {
+	header := append(append([]string{}, r.Axes...), "seeds_met", "seeds_overloaded", "pareto")
+	for _, m := range r.Metrics {
 		for _, name := range []string{m.Name + columnUnits[m.Unit], m.Name + "_change"} {
 			for _, bound := range bounds {
 				header = append(header, name+bound)
@@ -60,18 +72,18 @@ func (c *Comparison) WriteCSV(w io.Writer) error {
 	if err := table.Write(append(header, "error")...); err != nil {
 		return err
 	}
-	if err := c.Each(func(p *Point) error { return table.Write(c.row(p, len(bounds))...) }); err != nil {
+	if err := each(func(p *Point) error { return table.Write(r.row(p, len(bounds))...) }); err != nil {
 		return err
 	}
 	return table.Flush()
 }
 
-func (c *Comparison) row(p *Point, cellsPerFigure int) (row []string) {
-	for _, axis := range c.Axes {
+func (r *Result) row(p *Point, cellsPerFigure int) (row []string) {
+	for _, axis := range r.Axes {
 		row = append(row, string(p.Values[axis]))
 	}
 	row = append(row, strconv.Itoa(p.SeedsMet), strconv.Itoa(p.SeedsOverloaded), strconv.FormatBool(p.Pareto))
-	for _, m := range c.Metrics {
+	for _, m := range r.Metrics {
 		for _, figure := range [...]study.Interval{p.Metrics[m.Name], p.Change[m.Name]} {
 			for _, v := range []*float64{&figure.Mean, figure.Low, figure.High}[:cellsPerFigure] {
 				if row = append(row, ""); figure.N > 0 && v != nil {

@@ -1,0 +1,95 @@
+package html
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/loadline/loadline/internal/report"
+	"github.com/loadline/loadline/internal/report/chart"
+	"github.com/loadline/loadline/internal/study"
+	"github.com/loadline/loadline/internal/study/capacity"
+	"github.com/loadline/loadline/result"
+)
+
+// Capacity fills the page with a search for the highest load.
+func (d *Document) Capacity(r *capacity.Result) {
+	d.Verdict(toneIf(r.Level() > 0), "Capacity · "+runSubject(r.Summary), report.CapacityVerdict(r))
+	if r.Level() > 0 {
+		d.Tiles(runTiles(r.Summary)...)
+	}
+	d.Section("Latency against load")
+	for i, slo := range r.Summary.SLOs {
+		plot := againstLoad(r, report.ObjectiveTitle(slo), unitAxis(slo.Unit), func(p *capacity.Probe) *float64 {
+			if i >= len(p.SLOs) {
+				return nil
+			}
+			return p.SLOs[i].Value
+		})
+		if o, ok := objectiveOf(slo); ok {
+			plot.YRules = []chart.Rule{{At: o.Bound, Label: "bound", Color: chart.Bad}}
+		}
+		d.Charts(plot)
+	}
+	for _, l := range mainLatencies {
+		if bounds(r.Summary.SLOs, l, "") != nil {
+			continue
+		}
+		d.Charts(againstLoad(r, shortTitle(l)+" p99", msAxis, func(p *capacity.Probe) *float64 {
+			if d := *l.In(&p.Figures); d != nil {
+				return &d.P99
+			}
+			return nil
+		}))
+	}
+	d.Charts(againstLoad(r, "Output", chart.Axis{Title: "tokens/s", Unit: "tokens/s"}, func(p *capacity.Probe) *float64 {
+		return &cmp.Or(p.Throughput, &result.Throughput{}).OutputTokensPerS
+	}))
+	d.Section("The search")
+	d.Text(func(p *report.Page) { p.Capacity(r) })
+	if r.Level() > 0 {
+		d.oneRun("At capacity", r.Summary)
+	}
+}
+
+// oneRun adds the run that stands behind a study's answer.
+func (d *Document) oneRun(title string, s *result.Summary) {
+	if s == nil {
+		return
+	}
+	d.Section(title)
+	d.Text(func(p *report.Page) {
+		p.Facts(s)
+		p.Latencies(s)
+		for _, g := range report.Groupings(s) {
+			p.Breakdown(g)
+		}
+	})
+	d.cache(s)
+}
+
+func unitAxis(unit string) chart.Axis {
+	if unit == "ms" {
+		return msAxis
+	}
+	axis := chart.Axis{Title: map[string]string{"share": "share", "/s": "a second", "$": "dollars"}[unit], Unit: unit}
+	if unit == "$" {
+		axis.Name = func(v float64) string { return "$" + report.Number(v) }
+	}
+	return axis
+}
+
+func againstLoad(r *capacity.Result, title string, y chart.Axis, read func(*capacity.Probe) *float64) chart.Plot {
+	plot := chart.Plot{Title: title, Note: "Green runs passed, and red ones did not", Y: y, X: chart.Axis{Title: "offered rate, a second", Unit: "/s", Scale: chart.Auto}}
+	if r.Knob == study.ByConcurrency {
+		plot.X = chart.Axis{Title: "concurrency", Unit: "at once", Scale: chart.Auto}
+	}
+	if r.Level() > 0 {
+		plot.XRules = []chart.Rule{{At: r.Level(), Label: "capacity"}}
+	}
+	curve := chart.Series{Style: chart.LineAndDots, Color: chart.Muted}
+	for _, p := range report.Curve(r) {
+		curve.Points = append(curve.Points, chart.Point{X: p.Load, Y: *cmp.Or(read(&p), new(math.NaN())), Color: toneIf(p.Passed), Name: report.ProbeVerdict(p)})
+	}
+	plot.Series = []chart.Series{curve}
+	return plot
+}

@@ -1,0 +1,103 @@
+package html
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/loadline/loadline/internal/metrics"
+	"github.com/loadline/loadline/internal/report"
+	"github.com/loadline/loadline/internal/report/chart"
+	"github.com/loadline/loadline/internal/study/compare"
+)
+
+// Comparison fills the page with saved runs side by side.
+func (d *Document) Comparison(r *compare.Result) {
+	tone, headline := comparisonVerdict(r)
+	d.Verdict(tone, fmt.Sprintf("%d runs compared, with %s as the baseline", len(r.Runs), r.Runs[0].Name), headline)
+	d.Section("Figures")
+	d.Text(func(p *report.Page) { p.Comparison(r) })
+	d.Section("Changes")
+	for i := 1; i < min(len(r.Runs), chart.PaletteSize); i++ {
+		d.Charts(changeBars(r, i))
+	}
+	runs := r.Runs[:min(len(r.Runs), chart.PaletteSize)]
+	d.Section("Latency")
+	for _, l := range []metrics.Latency{metrics.TTFT, metrics.TPOT, metrics.ITL, metrics.E2E} {
+		plot := percentilePlot(l)
+		for _, run := range runs {
+			plot.Series = append(plot.Series, statedPercentiles(run.Name, *l.In(&run.Summary.Figures)))
+		}
+		d.Charts(plot)
+	}
+	d.Section("Over time")
+	for _, t := range []trend{{series: "completed", title: "Requests completed"}, {series: "ttft", title: "Mean TTFT"}} {
+		plot := chart.Plot{Title: t.title}
+		for i, run := range runs {
+			if series, found := seriesNamed(run.Summary.Series, t.series); found {
+				plot.X, plot.Y = timeAxes(series)
+				plot.Series = append(plot.Series, chart.Series{Name: run.Name, Color: chart.Palette(i), Points: overTime(series, run.Summary.Series)})
+			}
+		}
+		d.Charts(plot)
+	}
+}
+
+// changeColor is Muted unless the change is known to be more than noise.
+func changeColor(m compare.Metric, run int) chart.Color {
+	change := m.Values[run].Change
+	if change == nil || !change.Excludes(0) {
+		return chart.Muted
+	}
+	return toneIf(change.Mean > 0 == m.HigherIsBetter)
+}
+
+func comparisonVerdict(r *compare.Result) (chart.Color, string) {
+	switch {
+	case r.Invalid():
+		return chart.Bad, "One of these measurements is not valid"
+	case len(r.Regressions) > 0:
+		return chart.Bad, report.Counted(len(r.Regressions), "regression") + " against " + r.Runs[0].Name
+	}
+	const mostNamed = 3
+	var clauses []string
+	for i := 1; i < min(len(r.Runs), 1+mostNamed); i++ {
+		clauses = append(clauses, r.Runs[i].Name+" "+standing(r, i))
+	}
+	return "", strings.Join(clauses, "; ")
+}
+
+func standing(r *compare.Result, run int) string {
+	counts := map[chart.Color]int{}
+	for _, m := range r.Metrics {
+		counts[changeColor(m, run)]++
+	}
+	hasInterval := func(m compare.Metric) bool { return m.Values[run].Change != nil && m.Values[run].Change.Low != nil }
+	switch better, worse := counts[chart.Good], counts[chart.Bad]; {
+	case !slices.ContainsFunc(r.Metrics, hasInterval):
+		return "has no intervals to tell a change from noise"
+	case better+worse == 0:
+		return "is within the baseline's noise"
+	case worse == 0:
+		return fmt.Sprintf("is better in %d of %d figures", better, len(r.Metrics))
+	case better == 0:
+		return fmt.Sprintf("is worse in %d of %d figures", worse, len(r.Metrics))
+	default:
+		return fmt.Sprintf("is better in %d and worse in %d of %d figures", better, worse, len(r.Metrics))
+	}
+}
+
+func changeBars(r *compare.Result, run int) chart.Bars {
+	bars := chart.Bars{
+		Title: r.Runs[run].Name + " against " + r.Runs[0].Name, Note: "With 95% intervals", Wide: len(r.Runs) == 2, X: chart.Axis{Title: "change", Unit: "share"},
+		Legend: []chart.Key{{Name: "better", Color: chart.Good}, {Name: "worse", Color: chart.Bad}, {Name: "not told from noise", Color: chart.Muted}},
+	}
+	for _, m := range r.Metrics {
+		if change := m.Values[run].Change; change != nil {
+			row := chart.Bar(m.Name, change.Mean, report.Change(change.Mean), changeColor(m, run))
+			row.Low, row.High = change.Low, change.High
+			bars.Rows = append(bars.Rows, row)
+		}
+	}
+	return bars
+}

@@ -1,0 +1,98 @@
+package html
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/loadline/loadline/internal/report"
+	"github.com/loadline/loadline/internal/report/chart"
+	"github.com/loadline/loadline/result"
+)
+
+// mostRows is what a table or a bar chart can still be read through.
+const mostRows = 24
+
+func (d *Document) fleet(c *result.Cluster) {
+	if c == nil {
+		return
+	}
+	d.Section("Replicas")
+	d.Text(func(p *report.Page) { p.Pools(c.Pools) })
+	if len(c.Replicas) < 2 {
+		return
+	}
+	d.Charts(
+		byReplica(c, "Requests to each replica", chart.Axis{Title: "requests"}, func(r *result.Replica) *float64 { return new(float64(r.Requests)) }),
+		byReplica(c, "Mean TTFT on each replica", chart.Axis{Title: "ms", Unit: "ms"}, func(r *result.Replica) *float64 { return r.MeanTTFTMs }))
+	if len(c.Replicas) <= mostRows {
+		d.Text(func(p *report.Page) { p.Replicas(c) })
+		return
+	}
+	share := chart.Axis{Title: "share", Unit: "share"}
+	d.Charts(
+		byReplica(c, "Time in which each replica was busy", share, func(r *result.Replica) *float64 { return &r.Busy }),
+		byReplica(c, "KV cache in use on each replica", share, func(r *result.Replica) *float64 { return &r.MeanKVUse }))
+}
+
+// byReplica has a bar for each replica of a small fleet, and a dot for each of a large one.
+func byReplica(c *result.Cluster, title string, axis chart.Axis, read func(*result.Replica) *float64) chart.Chart {
+	bars, dots := chart.Bars{Title: title, X: axis}, chart.Plot{Title: title, X: chart.Axis{Title: "replica", Name: wholeNumber}, Y: axis}
+	if len(c.Replicas) == result.MaxListed {
+		dots.Note = "The first " + report.Count(result.MaxListed)
+	}
+	for i, pool := range slices.Sorted(maps.Keys(c.Pools)) {
+		series := chart.Series{Name: pool, Style: chart.Dots}
+		for _, r := range c.Replicas {
+			if value := read(&r); r.Pool == pool && value != nil {
+				name, text := fmt.Sprint("replica ", r.ID), report.Measure(*value, axis.Unit)
+				if axis.Unit == "" {
+					text = wholeNumber(*value)
+				}
+				series.Points = append(series.Points, chart.Point{X: float64(r.ID), Y: *value, Name: name})
+				bars.Rows = append(bars.Rows, chart.Bar(name, *value, text, chart.Palette(i)))
+			}
+		}
+		if dots.Series = append(dots.Series, series); len(c.Pools) > 1 && series.Points != nil {
+			bars.Legend = append(bars.Legend, chart.Key{Name: pool, Color: chart.Palette(i)})
+		}
+	}
+	if len(c.Replicas) > mostRows {
+		return dots
+	}
+	return bars
+}
+
+func wholeNumber(v float64) string { return report.Count(int64(v)) }
+
+func (d *Document) cache(s *result.Summary) {
+	var tiers []result.Tier
+	if s.Cluster != nil {
+		tiers = s.Cluster.Tiers
+	}
+	if s.Cache == nil || s.Cache.HitRate == 0 && tiers == nil {
+		return
+	}
+	d.Section("Cache")
+	bars := chart.Bars{Title: "Where prompt tokens came from", Wide: true, X: chart.Axis{Title: "share of prompt tokens", Unit: "share"}}
+	add := func(name string, share float64, color chart.Color) {
+		bars.Rows = append(bars.Rows, chart.Bar(name, share, report.Percent(share), color))
+	}
+	inGPU, first := s.Cache.HitRate, "GPU cache"
+	for _, tier := range tiers {
+		inGPU -= tier.HitRate
+	}
+	if s.Cluster == nil {
+		first = "the server's cache"
+	}
+	add(first, max(inGPU, 0), chart.Palette(0))
+	for i, tier := range tiers {
+		add(tier.Name, tier.HitRate, chart.Palette(2+i))
+	}
+	add("computed", 1-s.Cache.HitRate, chart.Muted)
+	if tiers != nil && (s.WarmupRequests > 0 || s.Requests.OK < s.Requests.Total) {
+		bars.Note = "The tiers also count the warm-up and requests that did not succeed, so the GPU cache's share, which is the rest, is approximate"
+	}
+	d.Charts(bars)
+	d.Text(func(p *report.Page) { p.Tiers(tiers) })
+}

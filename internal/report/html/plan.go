@@ -1,0 +1,83 @@
+package html
+
+import (
+	"fmt"
+
+	"github.com/loadline/loadline/internal/report"
+	"github.com/loadline/loadline/internal/report/chart"
+	"github.com/loadline/loadline/internal/study/plan"
+	"github.com/loadline/loadline/result"
+)
+
+var costAxis = chart.Axis{Title: "dollars an hour", Name: usd}
+
+// Plan fills the page with the cheapest fleet and its rivals.
+func (d *Document) Plan(r *plan.Result) {
+	confirmed := len(r.Fleets) > 0 && !r.Interrupted
+	d.Verdict(toneIf(confirmed), "Plan · Simulated "+r.Model, report.PlanVerdict(r))
+	if confirmed {
+		d.Tiles(fleetTiles(&r.Fleets[0])...)
+	}
+	if len(r.Fleets) > 1 {
+		d.Section("Cost against latency")
+		d.Charts(fleetCosts(r))
+		for _, o := range r.Fleets[0].SLOs {
+			d.Charts(costAgainst(r, o.SLO))
+		}
+	}
+	d.Section("The fleets")
+	d.Text(func(p *report.Page) { p.Plan(r) })
+	if confirmed {
+		d.oneRun("The cheapest, on its first seed", r.Fleets[0].Summary)
+	}
+}
+
+func fleetTiles(f *plan.Fleet) []Tile {
+	headroom := Tile{Label: "Headroom", Value: report.HeadroomText(f), Note: "more load before it misses"}
+	tiles := []Tile{
+		{Label: "Fleet", Value: report.Count(f.GPUs), Unit: "× " + f.GPU, Note: "in " + report.Counted(f.Replicas, "replica")},
+		costTile(f.USDPerHour, f.USDPerMillionTokens), headroom,
+	}
+	for _, o := range f.SLOs[:min(len(f.SLOs), 3)] {
+		tiles = append(tiles, Tile{
+			Label: report.ObjectiveTitle(o.SLO), Value: report.Measure(o.Interval.Mean, o.Unit), Tone: chart.Good, Note: "the mean of " + report.Counted(f.Seeds, "seed"),
+		})
+	}
+	return tiles
+}
+
+func fleetColor(rank int) chart.Color {
+	if rank == 0 {
+		return chart.Good
+	}
+	return chart.Palette(0)
+}
+
+func fleetCosts(r *plan.Result) chart.Bars {
+	bars := chart.Bars{Title: "What it costs to meet the objectives", X: costAxis, Wide: true}
+	for i, f := range r.Fleets[:min(len(r.Fleets), mostRows)] {
+		name := fmt.Sprintf("%s of %s", report.Counted(f.Replicas, "replica"), report.LineTitle(r, f.Line))
+		bars.Rows = append(bars.Rows, chart.Bar(name, f.USDPerHour, usd(f.USDPerHour), fleetColor(i)))
+	}
+	return bars
+}
+
+func costAgainst(r *plan.Result, slo result.SLO) chart.Plot {
+	title := report.ObjectiveTitle(slo)
+	dots := chart.Series{Style: chart.Dots}
+	for i, f := range r.Fleets {
+		for _, o := range f.SLOs {
+			if report.ObjectiveTitle(o.SLO) == title {
+				dots.Points = append(dots.Points, chart.Point{
+					X: f.USDPerHour, Y: o.Interval.Mean, Low: o.Interval.Low, High: o.Interval.High,
+					Name: report.LineTitle(r, f.Line), Labelled: i < chart.PaletteSize, Color: fleetColor(i),
+				})
+			}
+		}
+	}
+	plot := chart.Plot{Title: title, Note: intervalNote, X: costAxis, Y: unitAxis(slo.Unit), Series: []chart.Series{dots}}
+	if o, ok := objectiveOf(slo); ok {
+		plot.YRules = []chart.Rule{{At: o.Bound, Label: "bound", Color: chart.Bad}}
+	}
+	return plot
+}
