@@ -1,0 +1,72 @@
+package opal
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/loadline/loadline/internal/atomicfile"
+	"github.com/loadline/loadline/internal/report"
+	"github.com/loadline/loadline/internal/report/chart"
+	"github.com/loadline/loadline/internal/report/html"
+)
+
+const mostPoints = 400
+
+// graphs is a page with the five that Opal draws of a stage.
+func (s *stats) graphs(stage string) atomicfile.Content {
+	page := html.New("loadline opal")
+	page.Verdict("", stage, fmt.Sprintf("%s of %s requests finished.", report.Count(s.Finished), report.Count(s.Queued)))
+	page.Section("Graphs")
+	if latencies := slices.Sorted(slices.Values(s.Latency)); len(latencies) > 0 {
+		page.Charts(cumulative(latencies), histogram(latencies))
+	}
+	page.Charts(
+		overTime("GPU utilization so far", "%", s.Start, s.Utilization),
+		overTime("Throughput", "requests/s", s.Start, s.Throughput),
+		overTime("Workers", "workers", s.Start, s.Workers),
+	)
+	return page.Write
+}
+
+func cumulative(sorted []float64) chart.Plot {
+	var points []chart.Point
+	for i := range min(len(sorted), mostPoints) {
+		rank := (i + 1) * len(sorted) / min(len(sorted), mostPoints)
+		points = append(points, chart.Point{X: sorted[rank-1], Y: float64(rank) / float64(len(sorted))})
+	}
+	return chart.Plot{
+		Title: "Latency, cumulative", X: chart.Axis{Title: "seconds", Unit: "s"}, Y: chart.Axis{Title: "requests", Unit: "share"},
+		Series: []chart.Series{{Name: "latency", Points: points}},
+	}
+}
+
+func histogram(sorted []float64) chart.Bars {
+	const bins = 10
+	var counts [bins]int
+	width := sorted[len(sorted)-1] / bins
+	for _, latency := range sorted {
+		counts[min(int(latency/width), bins-1)]++
+	}
+	bars := chart.Bars{Title: "Latency, histogram", X: chart.Axis{Title: "requests"}}
+	for i, count := range counts {
+		bars.Rows = append(bars.Rows, chart.Bar("to "+report.Seconds(float64(i+1)*width), float64(count), report.Count(count), chart.Palette(0)))
+	}
+	return bars
+}
+
+// overTime averages a sample a second into as many points as a chart can show.
+func overTime[N int | float64](title, unit string, startS float64, samples []N) chart.Plot {
+	var points []chart.Point
+	stride := len(samples)/mostPoints + 1
+	for chunk := range slices.Chunk(samples, stride) {
+		sum := 0.0
+		for _, sample := range chunk {
+			sum += float64(sample)
+		}
+		points = append(points, chart.Point{X: startS + float64(len(points)*stride), Y: sum / float64(len(chunk))})
+	}
+	return chart.Plot{
+		Title: title, X: chart.Axis{Title: "seconds", Unit: "s"}, Y: chart.Axis{Title: unit, Unit: unit},
+		Series: []chart.Series{{Name: title, Points: points}},
+	}
+}
