@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/loadline/loadline/internal/compat"
+	"github.com/loadline/loadline/internal/compat/opal"
 	"github.com/loadline/loadline/internal/schema"
 	"github.com/loadline/loadline/internal/textfile"
 	"github.com/loadline/loadline/result"
@@ -16,7 +17,9 @@ import (
 
 // tools lists those that loadline stands in for.
 func tools() []*compat.Tool {
-	return []*compat.Tool{}
+	return []*compat.Tool{
+		opal.Tool(),
+	}
 }
 
 func newStandIns() (verbs []*cobra.Command) {
