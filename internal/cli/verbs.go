@@ -27,6 +27,7 @@ func verbGroups() []verbGroup {
 			newCompare(),
 		}},
 		{"Check against reality", []*cobra.Command{
+			newMicro(),
 			newValidate(),
 		}},
 		{"Handle inputs", []*cobra.Command{

@@ -26,6 +26,8 @@ type Options struct {
 	OnSession func(*workload.Session)
 	// OnDone sees each request with its final record, skipped and unfinished ones included.
 	OnDone func(*call.Call)
+	// OnToken sees a simulated request each time it gains tokens. It slows a simulation several times over.
+	OnToken func(c *call.Call, now clock.Time)
 	// Sources replace the sessions of the clients that they name. A source is taken to have an end.
 	// Its own times are kept if it has a method Timed() bool that says so, and the client has no rate.
 	Sources map[string]workload.Source

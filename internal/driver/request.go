@@ -147,7 +147,7 @@ func (r *request) compose() {
 		c.Priority = *r.client.Priority
 	}
 	c.Deadline = min(r.sent+cmp.Or(clock.Time(r.client.Deadline), g.ttft), clock.Never)
-	c.Watcher = r
+	c.Watcher, c.WantToken = r, r.client.driver.options.OnToken != nil
 	if g.tally != nil {
 		c.Gaps = g.tally
 	}
@@ -196,8 +196,11 @@ func (r *request) First(*call.Call) {
 	}
 }
 
-// Token is never asked for.
-func (r *request) Token(*call.Call) {}
+// Token is asked for only if the options have OnToken.
+func (r *request) Token(c *call.Call) {
+	d := r.client.driver
+	d.options.OnToken(c, d.loop.Now())
+}
 
 // Done takes the call back from the target.
 func (r *request) Done(c *call.Call) {

@@ -1,0 +1,28 @@
+package study
+
+import (
+	"github.com/loadline/loadline/internal/badinput"
+	"github.com/loadline/loadline/scenario"
+)
+
+// WithoutWorkload returns a copy of s with no traffic, limits or objectives, for a study that brings its own.
+func WithoutWorkload(s *scenario.Scenario) *scenario.Scenario {
+	s = s.Clone()
+	s.Clients, s.SLO, s.Limits = nil, nil, *scenario.Default[scenario.Limits]()
+	return s
+}
+
+// OneReplica cuts the cluster of s down to a single replica with nothing around it, and returns that one's pool.
+func OneReplica(s *scenario.Scenario) (*scenario.Pool, error) {
+	if len(s.Cluster.Pools) != 1 {
+		return nil, s.Locate(badinput.Field(&s.Cluster.Pools, "this is about one replica; give a cluster with a single pool"))
+	}
+	pools := s.Cluster.Pools
+	s.Cluster = *scenario.Default[scenario.Cluster]()
+	s.Cluster.Pools = pools
+	var only *scenario.Pool
+	for _, only = range pools {
+		only.Replicas, only.Scaling, only.Role = 1, nil, "both"
+	}
+	return only, nil
+}

@@ -1,0 +1,56 @@
+package micro
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/loadline/loadline/internal/runner"
+	"github.com/loadline/loadline/scenario"
+)
+
+// PrefillOptions say which prompts to time.
+type PrefillOptions struct {
+	Common
+	Inputs  []int
+	Output  int
+	Samples int
+	// Cold leaves out the unmeasured request that opens each length.
+	Cold bool
+}
+
+// Prefill times the first token of one request at a time, for each prompt length.
+func Prefill(ctx context.Context, s *scenario.Scenario, target Target, o PrefillOptions) (*Result, error) {
+	m, err := newSeries(KindPrefill, s, target, o.Common)
+	if err = cmp.Or(checkCounts("--input", mostTokens, o.Inputs...), checkCounts("--output", mostTokens, o.Output),
+		checkCounts("--samples", mostSamples, o.Samples), err); err != nil {
+		return nil, err
+	}
+	for _, input := range o.Inputs {
+		if err := m.prefill(ctx, Setting{Input: input, Output: o.Output}, o); err != nil {
+			return m.finish(err)
+		}
+	}
+	return m.finish(nil)
+}
+
+func (m *series) prefill(ctx context.Context, at Setting, o PrefillOptions) error {
+	s, client := m.scenarioAt(at)
+	if !o.Cold {
+		s.WarmupRequests = 1
+	}
+	client.Concurrency, s.Requests = 1, s.WarmupRequests+o.Samples
+	point, summary, err := m.run(ctx, at, s, runner.Options{})
+	if err != nil {
+		return err
+	}
+	if point.TTFT = summary.TTFT; point.TTFT != nil && point.TTFT.Mean > 0 {
+		point.InputTokensPerS = float64(summary.Tokens.Input) / float64(point.Requests) / (point.TTFT.Mean / 1000)
+	}
+	if point.Failed > 0 {
+		m.invalidate(at, "%d of %d requests failed: %s", point.Failed, o.Samples, commonestReason(summary))
+	} else if point.TTFT == nil {
+		m.invalidate(at, "no reply held any text, so there is no first token to time; try --output 4")
+	}
+	m.add(point)
+	return nil
+}
