@@ -60,12 +60,16 @@ func server(out *printer, dir string) study.Target {
 			s.Server.Salt += runs
 		}
 		runs++
-		view := &liveView{out: out, line: report.NewStatusLine(out.cmd.ErrOrStderr())}
-		defer view.line.Clear()
-		return runner.Bench(ctx, s, runner.BenchOptions{Options: runner.Options{
-			Out: filepath.Join(dir, "runs", filepath.Base(newResultsFolder("bench"))), OnProgress: view.show,
-		}})
+		return benchInto(ctx, out, dir, s, runner.Options{})
 	}}
+}
+
+// benchInto shows a study's run as it goes, and saves it in a new folder within dir.
+func benchInto(ctx context.Context, out *printer, dir string, s *scenario.Scenario, options runner.Options) (*result.Summary, error) {
+	view := &liveView{out: out, line: report.NewStatusLine(out.cmd.ErrOrStderr())}
+	defer view.line.Clear()
+	options.Out, options.OnProgress = filepath.Join(dir, "runs", filepath.Base(newResultsFolder("bench"))), view.show
+	return runner.Bench(ctx, s, runner.BenchOptions{Options: options})
 }
 
 // studyFlags say where a sweep or a plan keeps its results, and which of them this process is to make.

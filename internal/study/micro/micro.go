@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/loadline/loadline/internal/badinput"
 	"github.com/loadline/loadline/internal/runner"
@@ -98,7 +99,11 @@ func (m *series) run(ctx context.Context, at Setting, s *scenario.Scenario, opti
 	r, n := m.result, summary.Requests
 	r.Mode, r.Model, r.Trust = summary.Mode, summary.Model, summary.Trust
 	point := Point{Setting: at, Requests: n.OK, Failed: n.Total - n.OK - n.Unfinished}
-	r.Warnings = study.AppendNew(r.Warnings, summary.Warnings...)
+	for _, warning := range summary.Warnings {
+		if !strings.Contains(warning, "requests did not succeed") { // each kind judges failures itself, and stress cuts its runs short
+			r.Warnings = study.AppendNew(r.Warnings, warning)
+		}
+	}
 	for _, cause := range summary.Invalid {
 		m.invalidate(at, "%s", cause)
 	}
@@ -140,7 +145,7 @@ func (m *series) warn(at Setting, format string, args ...any) {
 func commonestReason(summary *result.Summary) string {
 	commonest := "no reason was given"
 	for _, reason := range slices.Sorted(maps.Keys(summary.Reasons)) {
-		if summary.Reasons[reason] > summary.Reasons[commonest] {
+		if summary.Reasons[reason] > summary.Reasons[commonest] && !strings.HasPrefix(reason, "still in flight") {
 			commonest = reason
 		}
 	}

@@ -133,8 +133,8 @@ func (m *series) stress(ctx context.Context, level float64, o StressOptions) err
 		point.Interactivity = 1000 / point.TPOT.P50
 	}
 	gpus := float64(o.GPUs)
-	if summary.Cluster != nil && summary.Cluster.MeanGPUs > 0 {
-		gpus = summary.Cluster.MeanGPUs
+	if summary.Cluster != nil && summary.Cluster.Cost.MeanGPUs > 0 {
+		gpus = summary.Cluster.Cost.MeanGPUs
 	}
 	if gpus > 0 {
 		point.OutputTokensPerSPerGPU = point.OutputTokensPerS / gpus
@@ -143,7 +143,7 @@ func (m *series) stress(ctx context.Context, level float64, o StressOptions) err
 	case point.Requests == 0 && point.Failed > 0:
 		m.invalidate(at, "every request failed: %s", commonestReason(summary))
 	case point.Failed > 0:
-		m.warn(at, "%d requests failed, and are left out of the figures.", point.Failed)
+		m.warn(at, "%d requests failed, and are left out of the figures: %s", point.Failed, commonestReason(summary))
 	case point.Requests == 0:
 		m.invalidate(at, "no request both began and ended after the warm-up; lengthen --duration")
 	}
