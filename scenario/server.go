@@ -26,7 +26,12 @@ type Server struct {
 	Wait     Duration  `yaml:"wait" flag:"wait" help:"Wait up to this long for the server to be ready."`
 	Silence  Duration  `yaml:"silence" default:"5m" above:"0" help:"Give up on a request after this long without a token."`
 
-	APIKeyEnv    string            `yaml:"api_key_env" default:"OPENAI_API_KEY" help:"The environment variable that holds the API key."`
+	Models     []string `yaml:"models" help:"Several names to send in place of one, such as LoRA adapters. Each request takes one of them."`
+	ModelOrder string   `yaml:"model_order" default:"turns" enum:"turns,random" help:"Whether requests take the models in turn or at random."`
+
+	SessionHeader string `yaml:"session_header" help:"A header that carries the session's id as X-Session-Id does, for a router that reads another, such as X-Correlation-ID."`
+
+	APIKeyEnv    string            `yaml:"api_key_env" default:"OPENAI_API_KEY" help:"The environment variable that holds the API key. none reads no variable."`
 	APIKey       string            `yaml:"api_key" secret:"true" help:"The key itself, for programs that build a scenario. It is never written out."`
 	APIKeyHeader string            `yaml:"api_key_header" default:"Authorization" help:"The header that carries the key: Authorization as a bearer token, any other as it is."`
 	Headers      map[string]string `yaml:"headers" secret:"true" help:"Headers to add, by name. They are never written out."`
@@ -88,6 +93,9 @@ func (s *Server) checkHeaders(ck *schema.Checker) {
 	if !headerName.MatchString(s.APIKeyHeader) {
 		ck.Errorf(&s.APIKeyHeader, "write a header's name alone, such as api-key")
 	}
+	if s.SessionHeader != "" && !headerName.MatchString(s.SessionHeader) {
+		ck.Errorf(&s.SessionHeader, "write a header's name alone, such as X-Correlation-ID")
+	}
 	for _, name := range slices.Sorted(maps.Keys(s.Headers)) {
 		switch {
 		case !headerName.MatchString(name):
@@ -110,6 +118,11 @@ func (s *Server) checkExtra(ck *schema.Checker) {
 }
 
 func (s *Server) checkUnused(ck *schema.Checker) {
+	if len(s.Models) > 0 {
+		ck.Unused(&s.Model, "server.models gives the names")
+	} else {
+		ck.Unused(&s.ModelOrder, "server.models lists none")
+	}
 	if s.Scrape == 0 {
 		ck.Unused(&s.MetricsURLs, "server.scrape is 0")
 	}

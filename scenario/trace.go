@@ -28,6 +28,7 @@ type Trace struct {
 
 	MaxInput       int               `yaml:"max_input" min:"0" help:"Leave out rows with more input tokens than this."`
 	MaxOutput      int               `yaml:"max_output" min:"0" help:"Cut longer replies to this many tokens."`
+	Uncapped       bool              `yaml:"uncapped" help:"Rows that give no reply length state no cap to a real server, so the model ends the reply. max_output still caps them."`
 	Where          map[string]string `yaml:"where" help:"Keep only the rows in which each of these columns has the given value."`
 	Documents      int               `yaml:"documents" min:"0" help:"Keep only the rows that ask about this many of the commonest doc_id values."`
 	OnePerDocument bool              `yaml:"one_per_document" help:"Keep only the first row of each doc_id, to warm a cache."`

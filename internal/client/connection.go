@@ -105,9 +105,12 @@ var secretHeader = regexp.MustCompile(`(?i)auth|key|token|secret|cookie|pass|sig
 
 func (c *connection) setHeader(options *scenario.Server) error {
 	c.header = http.Header{"Content-Type": {"application/json"}, "User-Agent": {"loadline"}}
-	key := strings.TrimSpace(cmp.Or(strings.TrimPrefix(options.APIKey, schema.Redacted), os.Getenv(options.APIKeyEnv)))
-	switch {
-	case key == "" && options.APIKeyEnv != scenario.Default[scenario.Server]().APIKeyEnv:
+	key, readsVariable := strings.TrimPrefix(options.APIKey, schema.Redacted), options.APIKeyEnv != "none"
+	if readsVariable {
+		key = cmp.Or(key, os.Getenv(options.APIKeyEnv))
+	}
+	switch key = strings.TrimSpace(key); {
+	case key == "" && readsVariable && options.APIKeyEnv != scenario.Default[scenario.Server]().APIKeyEnv:
 		return badinput.Field(&options.APIKeyEnv, "the environment variable that it names is not set")
 	case strings.ContainsFunc(key, unicode.IsControl):
 		return badinput.Errorf("the API key holds a line break or another control character")

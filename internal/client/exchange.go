@@ -41,7 +41,7 @@ func (c *connection) postAndRead(ctx context.Context, to *url.URL, header http.H
 		return sendFault(err)
 	}
 	defer response.Body.Close()
-	r.code, r.protocol = response.StatusCode, response.Proto
+	r.code, r.protocol, r.answered = response.StatusCode, response.Proto, now()
 	if r.code/100 != 2 {
 		defer time.AfterFunc(time.Second, func() { cancel(nil) }).Stop()
 		return refusal(response)

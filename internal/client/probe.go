@@ -146,6 +146,9 @@ func sleep(ctx context.Context, d time.Duration) bool {
 func (p *prober) guessDialect(models []openai.Model) {
 	o := p.options
 	model := cmp.Or(o.Model, p.scenario.Model)
+	if len(o.Models) > 0 {
+		model = o.Models[0]
+	}
 	p.listed = nil
 	for _, m := range models {
 		p.listed = append(p.listed, m.ID)

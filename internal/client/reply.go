@@ -34,6 +34,7 @@ type reply struct {
 
 	code     int
 	protocol string
+	answered clock.Time // when the response's headers came
 	resends  int
 	streamed bool
 	finish   string

@@ -27,21 +27,25 @@ type Options struct {
 	Tokenize func(string) int
 	// OnStatus is told what the wait before the run is for. It may be nil.
 	OnStatus func(string)
+	// OnExchange sees each call that comes back, on the loop and just before its sender does. It may be nil.
+	OnExchange func(Exchange)
 }
 
 // A Server is one or more real servers of the same kind, ready to be measured.
 type Server struct {
 	*connection
-	options  *scenario.Server
-	clients  map[string]*scenario.Client
-	tokenize func(string) int
-	onStatus func(string)
+	options    *scenario.Server
+	clients    map[string]*scenario.Client
+	tokenize   func(string) int
+	onStatus   func(string)
+	onExchange func(Exchange)
 
 	software software
 	dialect  dialect
 	prompts  promptWriter
 	// templateTokens is nil unless the probe measured it.
 	templateTokens *int
+	template       template
 	// probeFault is why the probe got no reply, if it got none.
 	probeFault *fault
 	scraper    *scraper
@@ -62,7 +66,7 @@ func Connect(ctx context.Context, s *scenario.Scenario, opts Options) (*Server, 
 	if err != nil {
 		return nil, err
 	}
-	server := &Server{connection: connection, options: &s.Server, clients: s.Clients, tokenize: opts.Tokenize, onStatus: opts.OnStatus}
+	server := &Server{connection: connection, options: &s.Server, clients: s.Clients, tokenize: opts.Tokenize, onStatus: opts.OnStatus, onExchange: opts.OnExchange}
 	server.prompts = promptWriter{salt: rng.Key(s.Server.Salt), alphabet: builtInWords()}
 	if s.Server.Salt == 0 {
 		server.prompts.salt = freshSalt()

@@ -185,7 +185,7 @@ func (p *prober) measureTemplate(ctx context.Context) {
 			t.perTurn = max(0, twoTurns-lone)
 		}
 	}
-	p.templateTokens = &lone
+	p.templateTokens, p.template = &lone, t
 	if p.options.Template == "included" {
 		p.prompts.template = t
 	}

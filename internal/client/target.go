@@ -69,6 +69,7 @@ func (t *Target) Close() {
 type flight struct {
 	call   call.Call
 	site   int
+	model  string
 	cancel context.CancelFunc
 	// writtenOrCanceled lets whichever of the two comes second hang up.
 	writtenOrCanceled atomic.Bool
@@ -83,7 +84,7 @@ type flight struct {
 // Send starts a call.
 func (t *Target) Send(c *call.Call) {
 	ctx, cancel := context.WithCancel(t.ctx)
-	f := &flight{call: *c, site: t.siteOf(&c.Record), cancel: cancel, handed: t.loop.Now()}
+	f := &flight{call: *c, site: t.siteOf(&c.Record), model: t.modelOf(c), cancel: cancel, handed: t.loop.Now()}
 	f.reply.keepText = c.KeepReply || t.server.tokenize != nil || !t.server.dialect.stream
 	f.reply.onWritten = f.written
 	if c.WantFirst {
@@ -133,12 +134,27 @@ func (t *Target) siteOf(r *result.Record) int {
 	return int((uint64(rng.Root(0).Name(r.Client))%sites + uint64(r.Session)) % sites)
 }
 
+func (t *Target) modelOf(c *call.Call) string {
+	switch o := t.server.options; {
+	case len(o.Models) == 0:
+		return t.server.dialect.model
+	case o.ModelOrder == "random":
+		return o.Models[uint64(rng.Key(c.SessionKey).Name("model").Index(uint64(c.Record.Node)))%uint64(len(o.Models))]
+	default:
+		return o.Models[t.audit.begun%len(o.Models)]
+	}
+}
+
 func (t *Target) fly(ctx context.Context, f *flight) {
 	s := t.server
-	f.request, f.fault = s.dialect.request(&f.call, &s.prompts)
+	dialect := s.dialect
+	dialect.model = f.model
+	f.request, f.fault = dialect.request(&f.call, &s.prompts)
 	f.reply.bounds = boundsOf(&f.request, f.call.Record.Input)
 	header, body := t.headerOf(f), f.request.body
-	f.request.body = nil
+	if s.onExchange == nil {
+		f.request.body = nil
+	}
 	f.sent = t.loop.Elapsed()
 	t.audit.punctuality.add(f.handed, f.sent)
 	if f.fault == nil {
@@ -173,8 +189,11 @@ func boundsOf(r *request, input int) bounds {
 func (t *Target) headerOf(f *flight) http.Header {
 	c, record := &f.call, &f.call.Record
 	header := make(http.Header, len(t.server.header)+5)
-	header[requestHeader] = []string{fmt.Sprintf("%x-%x-%d", uint64(t.server.prompts.salt), c.SessionKey, record.Node)}
-	header[openai.SessionHeader] = []string{strconv.FormatUint(c.SessionKey, 16)}
+	header[requestHeader] = []string{t.requestID(c)}
+	header[openai.SessionHeader] = []string{sessionID(c)}
+	if name := t.server.options.SessionHeader; name != "" {
+		header.Set(name, sessionID(c))
+	}
 	for name, label := range map[string]string{openai.ClassHeader: record.Class, openai.TenantHeader: record.Tenant} {
 		if label != "" && !strings.ContainsFunc(label, unicode.IsControl) {
 			header[name] = []string{label}
@@ -186,6 +205,12 @@ func (t *Target) headerOf(f *flight) http.Header {
 	maps.Copy(header, t.server.header)
 	return header
 }
+
+func (t *Target) requestID(c *call.Call) string {
+	return fmt.Sprintf("%x-%x-%d", uint64(t.server.prompts.salt), c.SessionKey, c.Record.Node)
+}
+
+func sessionID(c *call.Call) string { return strconv.FormatUint(c.SessionKey, 16) }
 
 // land completes the call's record, and hands it back.
 func (t *Target) land(c *call.Call, f *flight) {
@@ -203,6 +228,9 @@ func (t *Target) land(c *call.Call, f *flight) {
 		}
 	}
 	t.audit.add(c, f)
+	if t.server.onExchange != nil {
+		t.server.onExchange(t.exchangeOf(f))
+	}
 	hopeless := t.server.probeFault != nil && t.audit.isHopeless(t.loop.Now())
 	c.Watcher.Done(c)
 	if hopeless && t.hooks.OnHopeless != nil {

@@ -117,6 +117,11 @@ func (c *client) draw() *session {
 	return s
 }
 
+// leavesLengthToModel reports whether a request with no stated output asks a real server for no length either.
+func (c *client) leavesLengthToModel() bool {
+	return c.driver.loop.IsWall() && (c.driver.scenario.Server.CapField == "none" || c.Trace != nil && c.Trace.Uncapped)
+}
+
 func (c *client) report(summary *result.Summary) {
 	if t := c.feed.trace; t != nil {
 		summary.Notes = append(summary.Notes, t.Notes()...)
@@ -124,7 +129,7 @@ func (c *client) report(summary *result.Summary) {
 	}
 	input, output := c.feed.generator.Defaults()
 	note := func(format string, args ...any) { summary.Notes = append(summary.Notes, fmt.Sprintf(format, args...)) }
-	switch output = output || c.feed.fillsOutputs && c.Output == nil; {
+	switch output = (output || c.feed.fillsOutputs && c.Output == nil) && !c.leavesLengthToModel(); {
 	case input && output:
 		note("No lengths were given for %s, so prompts have %d tokens and replies %d; --input and --output set others.", c, workload.DefaultInput, workload.DefaultOutput)
 	case input:

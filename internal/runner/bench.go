@@ -21,6 +21,8 @@ type BenchOptions struct {
 	Dial client.Dialer
 	// OnStatus is told what the wait before the run is for.
 	OnStatus func(string)
+	// OnExchange comes just before OnRecord, for each request that was not abandoned in flight.
+	OnExchange func(client.Exchange)
 }
 
 // flushEvery is the most of a benchmark that is lost when its process is killed.
@@ -63,7 +65,7 @@ func newBench(s *scenario.Scenario, options BenchOptions) *bench {
 		s = s.Clone()
 		s.MaxInFlight = mostRealRequests
 	}
-	b := &bench{reached: s, client: client.Options{Dial: options.Dial, OnStatus: options.OnStatus}}
+	b := &bench{reached: s, client: client.Options{Dial: options.Dial, OnStatus: options.OnStatus, OnExchange: options.OnExchange}}
 	b.measurement = &measurement{
 		mode: "bench", scenario: s, options: options.Options, loop: clock.NewWall(time.Now()), target: b,
 		connect: b.connect, begin: b.begin,

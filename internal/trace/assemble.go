@@ -173,11 +173,23 @@ func (a *assembler) fillReply(node *workload.Node, r *request, key rng.Key) {
 		if node.Reply.Len = DefaultOutput; a.output != nil {
 			node.Reply.Len = int32(a.output(key.Name("output")))
 		}
+		if a.options.Uncapped && a.options.MaxOutput == 0 {
+			node.Extra = withoutCap(node.Extra)
+		}
 	}
 	if most := a.options.MaxOutput; most > 0 {
 		node.Reply.Len, node.MaxOutput = int32(min(int(node.Reply.Len), most)), min(node.MaxOutput, most)
 	}
 	node.Reasoning = min(r.reasoning, int(node.Reply.Len))
+}
+
+// withoutCap has the client leave out its cap, unless the row's own members state one.
+func withoutCap(extra []byte) []byte {
+	noCap := []byte(`{"max_tokens":null}`)
+	if len(extra) == 0 {
+		return noCap
+	}
+	return joinObjects(noCap, string(extra))
 }
 
 func scale(t clock.Time, by float64) clock.Time {
