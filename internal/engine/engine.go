@@ -8,6 +8,7 @@
 package engine
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/loadline/loadline/internal/call"
@@ -328,5 +329,9 @@ func (e *Engine) blocksFor(tokens int) int {
 }
 
 func (e *Engine) fullBlocks(tokens int) int {
-	return int(uint32(tokens) / uint32(e.replica.BlockSize)) // 64-bit division is slower
+	size := uint32(e.replica.BlockSize)
+	if size&(size-1) == 0 { // as it is in vLLM; a request would otherwise cost a dozen divisions
+		return tokens >> (bits.TrailingZeros32(size) & 31)
+	}
+	return int(uint32(tokens) / size)
 }

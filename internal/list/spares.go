@@ -27,6 +27,7 @@ func (s *Spares[T]) Put(item *T) { s.used = append(s.used, item) }
 func (s *Spares[T]) fresh() *T {
 	if len(s.slab) == 0 {
 		s.slab = make([]T, max(1, min(s.made/2, largestSlab)))
+		clear(s.slab) // a new page that is read before it is written faults twice
 		s.made += len(s.slab)
 	}
 	item := &s.slab[0]
