@@ -210,12 +210,12 @@ func (r *replayer) step(at clock.Time) *caseStep {
 
 func (r *replayer) Cost(batch *latency.Batch) clock.Time {
 	e := r.engine
-	if r.lastStart += tick; e.coasting.until == 0 { // a step that it coasts through is costed later
+	if r.lastStart += tick; e.coasting.last == 0 { // a step that it coasts through is costed later
 		r.lastStart = r.loop.Now()
 	}
 	step := r.step(r.lastStart)
 	r.batches[step.Step] = *batch
-	if e.coasting.until > 0 {
+	if e.coasting.last > 0 {
 		r.coastedSteps++
 	}
 	for request := e.running.Front(); request != nil; request = request.place.Next() {

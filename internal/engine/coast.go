@@ -9,8 +9,8 @@ import (
 // sets no timer for them, and runs them in one tight loop when the stretch ends
 // or somebody looks. So every way into an engine begins with catchUp or disturb.
 type coasting struct {
-	// until is the number of the first step that needs a plan of its own, and 0 unless the engine coasts.
-	until  int64
+	// last is the number of the step that ends the stretch, and is committed as any other. It is 0 unless the engine coasts.
+	last   int64
 	curve  latency.Curve
 	curved bool
 	taken  int // blocks that have yet to be taken from the cache, all at once
@@ -20,8 +20,8 @@ type coasting struct {
 // returns a time that is not after the end of that stretch.
 func (e *Engine) coastFrom() clock.Time {
 	p, c := &e.parked, &e.coasting
-	resuming := c.until > 0
-	c.until = 0
+	resuming := c.last > 0
+	c.last = 0
 	if !e.settled || p.count == 0 || e.frontEnd.Len() > 0 || e.watched || e.heard {
 		return e.stepEnd
 	}
@@ -33,7 +33,7 @@ func (e *Engine) coastFrom() clock.Time {
 	if steps == 0 {
 		return e.stepEnd
 	}
-	c.until = e.counted.Steps + 1 + int64(steps)
+	c.last = e.counted.Steps + int64(steps)
 	if c.curved = c.curved && resuming; !c.curved && e.curves != nil && e.slowdown == 1 {
 		c.curve, c.curved = e.curves.Curve(p.count)
 	}
@@ -43,7 +43,7 @@ func (e *Engine) coastFrom() clock.Time {
 
 // catchUp runs the steps that have ended while the engine coasted.
 func (e *Engine) catchUp() {
-	if e.coasting.until > 0 && e.stepEnd <= e.loop.Now() {
+	if e.coasting.last > 0 && e.stepEnd <= e.loop.Now() {
 		e.coastAndRest()
 	}
 }
@@ -56,11 +56,11 @@ func (e *Engine) coastAndRest() {
 
 // disturb ends the coasting, before a change that the next step must heed.
 func (e *Engine) disturb() {
-	if e.coasting.until == 0 {
+	if e.coasting.last == 0 {
 		return
 	}
 	if e.catchUp(); e.stepping {
-		e.coasting.until = 0
+		e.coasting.last = 0
 		e.timer.Reset(e.stepEnd)
 	}
 }
@@ -69,13 +69,13 @@ func (e *Engine) disturb() {
 // would start now, and so must wait for this instant's other events.
 func (e *Engine) coast() {
 	c, now := &e.coasting, e.loop.Now()
-	for e.stepping && e.stepEnd <= now {
+	for c.last > 0 && e.stepEnd <= now {
 		start := e.stepStart
 		costs := e.roll(now)
 		e.count(int64(len(costs)), e.stepStart-start)
 		e.parked.reportGaps(costs)
-		if e.stepping && e.counted.Steps >= c.until {
-			panic("engine: a step took less time than one with less context")
+		if !e.stepping || e.counted.Steps == c.last {
+			c.last = 0
 		}
 		if e.cache.Take(c.taken); e.replica.Async {
 			e.planned = e.stepStart
@@ -86,8 +86,8 @@ func (e *Engine) coast() {
 		c.taken = 0
 		e.meter.set(e.stepStart, e.parked.count, e.heldBlocks())
 	}
-	if !e.stepping {
-		c.until = 0
+	if e.stepEnd < now {
+		panic("engine: a step took less time than one with less context")
 	}
 }
 
@@ -95,8 +95,8 @@ func (e *Engine) coast() {
 func (e *Engine) roll(now clock.Time) []clock.Time {
 	p, c := &e.parked, &e.coasting
 	start, end, ended := e.stepStart, e.stepEnd, 0
-	takenNs := 0.0
-	for end <= now && ended < len(e.costs) {
+	most, takenNs := min(len(e.costs), int(c.last-e.counted.Steps)), 0.0
+	for end <= now && ended < most {
 		e.costs[ended] = end - start
 		takenNs += float64(end-start) * float64(c.taken)
 		ended++

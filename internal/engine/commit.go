@@ -20,7 +20,7 @@ func (e *Engine) commit() {
 	for _, g := range e.parked.groups {
 		g.gaps.Gap(e.stepEnd-e.stepStart, g.count)
 	}
-	if len(e.active) > 0 {
+	if e.wakeDue(); len(e.active) > 0 {
 		e.commitActive()
 		e.notify()
 	}
@@ -38,7 +38,9 @@ func (e *Engine) count(steps int64, busy clock.Time) {
 func (e *Engine) commitActive() {
 	kept := e.active[:0]
 	for _, r := range e.active {
-		if r.granted > 0 {
+		if r.state == woken {
+			e.followToken(r)
+		} else if r.granted > 0 {
 			e.execute(r)
 		}
 		if r.state == active {
@@ -73,8 +75,17 @@ func (e *Engine) execute(r *Request) {
 	r.output += 1 + accepted
 	e.counted.OutputTokens += int64(1 + accepted)
 
-	finished := r.output == r.limit
-	if finished {
+	if r.call != nil && r.call.Gaps != nil && r.output > 1+accepted {
+		r.call.Gaps.Gap(e.stepEnd-r.lastToken, 1) // the tokens of one step arrive together
+	}
+	r.lastToken = e.stepEnd
+	e.followToken(r)
+}
+
+// followToken finishes or parks a request that this step gave a token.
+func (e *Engine) followToken(r *Request) {
+	r.state = active
+	if r.output == r.limit {
 		e.running.Remove(&r.place)
 		e.release(r)
 		r.state = gone
@@ -85,23 +96,19 @@ func (e *Engine) execute(r *Request) {
 	if r.call == nil {
 		return
 	}
-	e.recordTokens(r, r.output == 1+accepted)
-	if finished {
+	e.recordToken(r)
+	if r.state == gone {
 		r.closeRecord(e.stepEnd)
-	} else if steps := e.quietSteps(r); steps > 0 {
-		e.park(r, steps)
+	} else if !r.call.WantToken && e.drafter.tokens == 0 {
+		e.park(r)
 	}
 }
 
-// recordTokens notes the tokens that a step gave a request. They arrive together, after one gap.
-func (e *Engine) recordTokens(r *Request, first bool) {
+func (e *Engine) recordToken(r *Request) {
 	c, now := r.call, e.stepEnd
 	c.Record.Output = r.output
-	if !first && c.Gaps != nil {
-		c.Gaps.Gap(now-r.lastToken, 1)
-	}
-	r.lastToken = now
-	if first = c.Record.First == result.Unknown; first {
+	first := c.Record.First == result.Unknown
+	if first {
 		c.Record.First, c.WaitAtFirst = now, c.Record.Wait
 	}
 	if r.output > c.Reasoning && c.Record.Answer == result.Unknown {

@@ -252,12 +252,14 @@ func (e *Engine) onTimer() {
 
 // endSteps commits the steps that have ended, and reports whether the engine may go on at once.
 func (e *Engine) endSteps() bool {
-	if e.coasting.until > 0 {
+	now := e.loop.Now()
+	if e.coasting.last > 0 {
 		e.coast()
-	} else {
+	}
+	if e.stepping && e.stepEnd <= now {
 		e.commit()
 	}
-	if now := e.loop.Now(); !e.stepping && e.loop.Horizon() <= now { // the next step must see all that happens at this instant
+	if !e.stepping && e.loop.Horizon() <= now { // the next step must see all that happens at this instant
 		e.timer.ResetLast(now)
 		return false
 	}

@@ -8,7 +8,7 @@ import (
 )
 
 // parking holds the requests for which the next steps only add a token. It
-// keeps them as sums, and wakes each for the next step in which more happens:
+// keeps them as sums, and wakes each after the next step in which more happens:
 // it finishes, begins its answer or reaches the window.
 type parking struct {
 	count    int
@@ -25,7 +25,7 @@ type parking struct {
 	sharing int
 
 	groups  []group
-	wakeups requestHeap // by step, then running order
+	wakeups requestHeap // by the steps committed when they are due, then in running order
 }
 
 // A group is the parked requests whose gaps are reported together.
@@ -99,26 +99,20 @@ func (p *parking) leaveGroup(gaps call.Gaps) {
 	}
 }
 
-// quietSteps counts the coming steps in which nothing happens to a request that has just emitted a token.
-func (e *Engine) quietSteps(r *Request) int {
-	if r.call.WantToken || e.drafter.tokens > 0 {
-		return 0
-	}
-	steps := r.limit - r.output - 1
+// park puts aside a request that has just emitted a token, until the end of the next step that matters to it.
+func (e *Engine) park(r *Request) {
+	steps := r.limit - r.output
 	if r.call.Reasoning >= r.output {
-		steps = min(steps, r.call.Reasoning-r.output)
+		steps = min(steps, r.call.Reasoning+1-r.output)
 	}
-	if e.replica.Window > r.total {
+	growing := r.total < e.replica.Window
+	if growing {
 		steps = min(steps, e.replica.Window-r.total)
 	}
-	return steps
-}
-
-func (e *Engine) park(r *Request, steps int) {
 	r.state, r.parkedAt = parked, e.counted.Steps
 	e.parked.wakeups.push(entry{r.parkedAt + int64(steps), r.admitted, r})
 	e.parked.joinGroup(r.call.Gaps)
-	e.tally(r, 1, r.total < e.replica.Window)
+	e.tally(r, 1, growing)
 }
 
 // unpark brings a request up to date, between steps. The caller makes it active or removes it.
@@ -208,10 +202,12 @@ func (e *Engine) feedsQueue() bool {
 	return false
 }
 
-// wakeDue activates the requests that this step matters to.
+// wakeDue activates the requests to which the step just committed matters.
 func (e *Engine) wakeDue() {
 	for len(e.parked.wakeups) > 0 && e.parked.wakeups[0].key <= e.counted.Steps {
-		e.activate(e.parked.wakeups[0].request)
+		r := e.parked.wakeups[0].request
+		e.activate(r)
+		r.state = woken
 	}
 }
 

@@ -5,8 +5,7 @@ import "github.com/loadline/loadline/internal/latency"
 // planParked plans a step in which only parked requests take part, if the next is one.
 func (e *Engine) planParked() bool {
 	p := &e.parked
-	if !e.settled || p.count == 0 || p.wakeups[0].key <= e.counted.Steps ||
-		e.nextArrival <= min(e.planned, e.loop.Now()) || p.demand() > e.cache.Free() {
+	if !e.settled || p.count == 0 || e.nextArrival <= min(e.planned, e.loop.Now()) || p.demand() > e.cache.Free() {
 		return false
 	}
 	e.cache.Take(p.demand())
@@ -19,7 +18,6 @@ func (e *Engine) planParked() bool {
 func (e *Engine) plan() bool {
 	e.receive()
 	e.dropAborted()
-	e.wakeDue()
 
 	preemptions := e.counted.Preemptions
 	budget := e.grantRunning()

@@ -62,6 +62,7 @@ const (
 	loaded
 	active
 	parked
+	woken // was parked in the step that is being committed
 	pinned
 	gone
 )
@@ -179,7 +180,7 @@ func (r *Request) Abort() {
 	case pinned:
 		e.pinned.Remove(&r.place)
 		e.release(r)
-	case active, gone:
+	case active, woken, gone:
 	}
 	if r.progress != nil && r.state != parked {
 		r.call.Record.Output = r.output

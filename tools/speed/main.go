@@ -107,7 +107,7 @@ func partNames() []string {
 	for _, r := range races {
 		names = append(names, r.name)
 	}
-	return append(names, "mooncake", "million", "thousand")
+	return append(names, "mooncake", "million", "thousand", "thousand-prefixes")
 }
 
 func (b *bench) wants(name string) bool { return len(b.only) == 0 || slices.Contains(b.only, name) }

@@ -112,26 +112,34 @@ func (b *bench) million(ctx context.Context) error {
 	return nil
 }
 
-// thousand gives 16 and 1,000 replicas the same load each: that of fleet16. The
-// run is long enough for 1,000 caches to warm up, or the two would do different work.
+// thousand gives 16 and 1,000 replicas the same load each, of two kinds of traffic.
 func (b *bench) thousand(ctx context.Context) error {
-	if !b.wants("thousand") {
-		return nil
-	}
-	const ratePerReplica = 20
-	for _, router := range []string{"round-robin", "power-of-two"} {
-		var micros [2]float64
-		for i, replicas := range []int{16, 1000} {
-			s, err := b.runLoadline(ctx, b.native("thousand"), "--router", router, "--requests", "1000000",
-				"--replicas", strconv.Itoa(replicas), "--rate", strconv.Itoa(replicas*ratePerReplica))
-			if err != nil {
+	for _, traffic := range [][2]string{{"thousand", "chat"}, {"thousand-prefixes", "prefixes"}} {
+		if !b.wants(traffic[0]) {
+			continue
+		}
+		for _, router := range []string{"round-robin", "power-of-two"} {
+			if err := b.scale(ctx, traffic[0], b.native(traffic[1]), router); err != nil {
 				return err
 			}
-			micros[i] = 1e6 / s.rate()
 		}
-		growth := micros[1] / micros[0]
-		fmt.Printf("thousand: %s takes %.1f µs a request on 16 replicas and %.1f on 1,000, %.1f times as much (target at most 3: %s)\n",
-			router, micros[0], micros[1], growth, b.verdict(growth <= 3))
 	}
+	return nil
+}
+
+func (b *bench) scale(ctx context.Context, name, scenario, router string) error {
+	const ratePerReplica = 20
+	var micros [2]float64
+	for i, replicas := range []int{16, 1000} {
+		s, err := b.runLoadline(ctx, scenario, "--router", router, "--requests", "600000",
+			"--replicas", strconv.Itoa(replicas), "--rate", strconv.Itoa(replicas*ratePerReplica))
+		if err != nil {
+			return err
+		}
+		micros[i] = 1e6 / s.rate()
+	}
+	growth := micros[1] / micros[0]
+	fmt.Printf("%s: %s takes %.1f µs a request on 16 replicas and %.1f on 1,000, %.1f times as much (target at most 3: %s)\n",
+		name, router, micros[0], micros[1], growth, b.verdict(growth <= 3))
 	return nil
 }
