@@ -171,10 +171,10 @@ func (p *Page) answer(r *plan.Result, f *plan.Fleet) {
 
 // SensitivityText says how the count moves with the step times.
 func SensitivityText(s *plan.Sensitivity) string {
-	switch {
-	case s.Slower == 0:
+	switch s.Slower {
+	case 0:
 		return fmt.Sprintf("with steps %g%% faster it takes %s; with steps as much slower, even four times as many will not do", s.ErrorPct, Counted(s.Faster, "replica"))
-	case s.Slower == s.Faster:
+	case s.Faster:
 		return fmt.Sprintf("with steps %g%% faster or slower it still takes %s", s.ErrorPct, Counted(s.Slower, "replica"))
 	}
 	return fmt.Sprintf("with steps %g%% faster or slower it takes %s to %s replicas", s.ErrorPct, Count(s.Faster), Count(s.Slower))

@@ -113,7 +113,7 @@ func SweepColumns(r *sweep.Result, points []sweep.Point) (columns []sweep.Metric
 	_, byCapacity := r.Metric(sweep.Capacity)
 	for _, m := range r.Metrics {
 		by, optional := map[string]float64{sweep.Throughput: 0.1, sweep.ErrorRate: 0, sweep.HitRate: 0.02, sweep.Imbalance: 0.05, sweep.Cost: 0.001, sweep.TokenCost: 0.05}[m.Name]
-		optional = optional && differs(m.Name, by) && !(byCapacity && m.Name == sweep.Throughput) || strings.HasPrefix(m.Name, sweep.TierHitRate)
+		optional = optional && differs(m.Name, by) && (!byCapacity || m.Name != sweep.Throughput) || strings.HasPrefix(m.Name, sweep.TierHitRate)
 		if m.Name != r.Focus && (optional || m.Name == sweep.Capacity || slices.Contains(wanted, m.Name) || slices.Contains(r.Front, m.Name)) {
 			columns = append(columns, m)
 		}

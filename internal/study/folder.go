@@ -115,7 +115,7 @@ func (d *Definition) match(dir, advice string) error {
 	if err != nil {
 		return err
 	}
-	difference := ""
+	var difference string
 	switch {
 	case other.Kind != d.Kind || other.Real != d.Real:
 		difference = "it is of another kind"

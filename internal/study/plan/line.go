@@ -168,7 +168,7 @@ func (l *line) sizeAll(ctx context.Context) (candidates []*candidate, unfit stri
 		slices.SortStableFunc(candidates, func(a, b *candidate) int { return compare(a, a.fewest, b, b.fewest) })
 	}
 	var rival *candidate
-	for i := 0; i < len(candidates); i++ {
+	for i := 0; i < len(candidates); i++ { //nolint:intrange // remedies join the list as it is gone through
 		found, err := candidates[i].size(ctx, rival)
 		if err != nil {
 			return nil, "", err
