@@ -54,7 +54,7 @@ func (c *config) positive(key compat.Section, fallback float64, path, unit strin
 func (c *config) byArchitecture(hw, timing compat.Section) {
 	c.Set(timing, "cluster.timing.model", "roofline")
 	peak := c.positive(hw.Key("tflops_fp16"), get(c, hw.Key("tflops"), 989.5), "cluster.gpu_spec.bf16_tflops", "")
-	c.positive(hw.Key("tflops_fp32"), peak/2, "cluster.gpu_spec.fp32_tflops", "")
+	c.unused("a float32 checkpoint is served in 16 bits, as in Opal and vLLM", hw.Key("tflops_fp32"))
 	c.positive(hw.Key("tflops_fp8"), 2*peak, "cluster.gpu_spec.fp8_tflops", "")
 	c.positive(hw.Key("tflops_fp4"), 2*peak, "cluster.gpu_spec.fp4_tflops", "")
 	compute, memory := 0.4, 0.6

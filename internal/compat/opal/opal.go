@@ -2,7 +2,6 @@
 package opal
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -71,8 +70,7 @@ func run(ctx context.Context, env *compat.Env, d *compat.Draft, flags compat.Sec
 	if err != nil {
 		return err
 	}
-	// JSON may be indented with tabs, which YAML forbids, and holds none elsewhere.
-	file, err := schema.ParseYAML(path, bytes.ReplaceAll(text, []byte("\t"), []byte(" ")))
+	file, err := schema.ParseYAML(path, text)
 	if err != nil {
 		return err
 	}

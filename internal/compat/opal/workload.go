@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/loadline/loadline/internal/compat"
@@ -63,7 +64,17 @@ func (s *stage) translate(kind string) {
 	default:
 		s.synthetic(kind == "ExponentialReqRate")
 	}
+	for _, key := range s.params.Unread() {
+		if slices.Contains(stageKeys, key.Node().Key) {
+			s.unused(kind+" does not read it", key)
+		}
+	}
 }
+
+// stageKeys are those of every type of workload. One is often left behind when a stage's type is changed.
+var stageKeys = strings.Fields(`request_rate jitter prompt_size_min prompt_size_max output_tokens_min output_tokens_max
+	default_prefix_length max_outstanding_requests trace_file chunk_size multiplier_to_sec tokenizer pretokenized inter_turn_multiplier
+	max_concurrent_sessions num_documents document_size system_prompt_size docs_per_request output_tokens max_concurrent_requests`)
 
 func (s *stage) synthetic(jittered bool) {
 	s.pace(2, jittered, s.params.Key("max_outstanding_requests"), 32)
