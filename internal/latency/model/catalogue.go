@@ -52,8 +52,9 @@ func (s Shape) vision(layers, hidden, width int) Shape {
 	return s
 }
 
-func (s Shape) stored(attention, mlp, experts, kv Format) Shape {
-	s.Precision = Precision{Base: BF16, Attention: attention, MLP: mlp, Experts: experts, KV: kv}
+// stored gives a checkpoint that keeps its attention in 16 bits.
+func (s Shape) stored(mlp, experts, kv Format) Shape {
+	s.Precision = Precision{Base: BF16, Attention: BF16, MLP: mlp, Experts: experts, KV: kv}
 	return s
 }
 
@@ -93,7 +94,7 @@ var catalogue = []Shape{
 	llama70B.named("meta-llama/Llama-3.3-70B-Instruct", 131072),
 	dense(126, 16384, 128, 8, 53248, 128256).named("meta-llama/Llama-3.1-405B", 131072),
 	scout.named("meta-llama/Llama-4-Scout-17B-16E-Instruct", 10485760),
-	scout.vision(34, 1408, 5632).stored(BF16, FP8, FP8, BF16).named("RedHatAI/Llama-4-Scout-17B-16E-Instruct-FP8-dynamic", 10485760),
+	scout.vision(34, 1408, 5632).stored(FP8, FP8, BF16).named("RedHatAI/Llama-4-Scout-17B-16E-Instruct-FP8-dynamic", 10485760),
 	llama4.moe(24, 128, 1, 8192, 8192).named("meta-llama/Llama-4-Maverick-17B-128E-Instruct", 1048576),
 	dense(48, 8192, 64, 8, 22016, 32000).named("codellama/CodeLlama-34b-Instruct-hf", 16384),
 
@@ -120,10 +121,10 @@ var catalogue = []Shape{
 	deepSeek.named("deepseek-ai/DeepSeek-V3", 163840),
 	deepSeek.named("deepseek-ai/DeepSeek-R1", 163840),
 	deepSeek.sparse(2048, 64, 128).named("deepseek-ai/DeepSeek-V3.2", 163840),
-	kimi.stored(BF16, BF16, INT4, BF16).named("moonshotai/Kimi-K2.5", 262144),
-	kimi.stored(BF16, NVFP4, NVFP4, FP8).named("nvidia/Kimi-K2.5-NVFP4", 262144),
+	kimi.stored(BF16, INT4, BF16).named("moonshotai/Kimi-K2.5", 262144),
+	kimi.stored(NVFP4, NVFP4, FP8).named("nvidia/Kimi-K2.5-NVFP4", 262144),
 	miniMax.WithWeights(FP8).named("MiniMaxAI/MiniMax-M2.5", 196608),
-	miniMax.stored(BF16, NVFP4, NVFP4, FP8).named("nvidia/MiniMax-M2.5-NVFP4", 196608),
+	miniMax.stored(NVFP4, NVFP4, FP8).named("nvidia/MiniMax-M2.5-NVFP4", 196608),
 	gptOSS20.WithWeights(MXFP4).named("openai/gpt-oss-20b", 131072),
 	gptOSS120.WithWeights(MXFP4).named("openai/gpt-oss-120b", 131072),
 
