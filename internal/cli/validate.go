@@ -46,7 +46,7 @@ func newValidate() *cobra.Command {
 		if *predictions != "" {
 			err = atomicfile.Create(*predictions, func(w io.Writer) error { return validate.WritePredictions(w, outcomes) })
 		}
-		err = errors.Join(err, out.print(verdict, verdict.Draw), interrupted)
+		err = errors.Join(err, out.print(verdict, func(page *report.Page) { page.Validation(verdict) }), interrupted)
 		out.remark("warning: left out ", verdict.Skipped...)
 		return err
 	}

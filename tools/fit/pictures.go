@@ -68,7 +68,7 @@ func scatter(title string, byGPU [][]validate.Outcome, figure func(validate.Figu
 	grey := color.Gray{Y: 110}
 	p.Add(line(plotter.XYs{{X: low, Y: low}, {X: high, Y: high}}, grey, nil))
 	for _, by := range []float64{0.8, 1.2} {
-		p.Add(line(plotter.XYs{{X: low, Y: low * by}, {X: high, Y: high * by}}, grey, dashed))
+		p.Add(line(plotter.XYs{{X: low / min(by, 1), Y: low * max(by, 1)}, {X: high / max(by, 1), Y: high * min(by, 1)}}, grey, dashed))
 	}
 	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
 		axis.Scale, axis.Tick.Marker, axis.Min, axis.Max = plot.LogScale{}, plot.TickerFunc(decades), low, high

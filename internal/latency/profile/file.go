@@ -34,7 +34,7 @@ var KnownTraits = []string{
 
 type file struct {
 	Format      int                           `yaml:"format"`
-	Terms       map[string]float64            `yaml:"terms"`
+	Terms       map[string]*float64           `yaml:"terms"`
 	Adjustments map[string]map[string]float64 `yaml:"adjustments,omitempty"`
 	Evidence    `yaml:",inline"`
 }
@@ -117,20 +117,23 @@ func decode(source string, text []byte) (*file, error) {
 	return &f, nil
 }
 
-func (p *Profile) setTerms(source string, values map[string]float64) error {
+func (p *Profile) setTerms(source string, values map[string]*float64) error {
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		t, err := findTerm(source, "terms", name)
 		if err != nil {
 			return err
 		}
+		if values[name] == nil {
+			return badinput.At(source, 0, "terms."+name, "has no value; write a number, or remove the line")
+		}
 		least, most := 0.0, Specs[t].Prior*widestRatio
 		if Specs[t].Share {
 			least, most = 1/widestRatio, 1
 		}
-		if v := values[name]; !(v >= least && v <= most) {
+		if v := *values[name]; !(v >= least && v <= most) {
 			return badinput.At(source, 0, "terms."+name, "%g is out of range; write a number from %g to %g", v, least, most)
 		}
-		p.Terms[t] = values[name]
+		p.Terms[t] = *values[name]
 	}
 	return nil
 }
@@ -170,9 +173,9 @@ func findTerm(source, key, name string) (Term, error) {
 
 // YAML is the profile's file. It has every term, so it reads the same under a later built-in profile.
 func (p *Profile) YAML() ([]byte, error) {
-	f := file{Format: Format, Terms: map[string]float64{}, Adjustments: map[string]map[string]float64{}, Evidence: p.Evidence}
+	f := file{Format: Format, Terms: map[string]*float64{}, Adjustments: map[string]map[string]float64{}, Evidence: p.Evidence}
 	for t := range NumTerms {
-		f.Terms[t.String()] = round(p.Terms[t])
+		f.Terms[t.String()] = new(round(p.Terms[t]))
 	}
 	for _, a := range p.Adjustments {
 		if f.Adjustments[a.When] == nil {

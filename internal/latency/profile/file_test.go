@@ -37,6 +37,7 @@ func TestWritingAndReadingChangesNothing(t *testing.T) {
 }
 
 var refused = map[string]string{
+	"format: 1\nterms:\n  step_us:\n":                     "has no value",
 	"":                                                    "needs the line format: 1",
 	"format: 2\nkernels: {}":                              "needs a later loadline",
 	"format: 1\nrate: 20":                                 "line 2: field rate not found",
