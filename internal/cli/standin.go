@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/loadline/loadline/internal/compat"
+	"github.com/loadline/loadline/internal/compat/aiperf"
 	"github.com/loadline/loadline/internal/compat/opal"
 	"github.com/loadline/loadline/internal/schema"
 	"github.com/loadline/loadline/internal/textfile"
@@ -18,6 +19,7 @@ import (
 // tools lists those that loadline stands in for.
 func tools() []*compat.Tool {
 	return []*compat.Tool{
+		aiperf.Tool(),
 		opal.Tool(),
 	}
 }

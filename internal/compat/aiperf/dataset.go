@@ -1,0 +1,154 @@
+package aiperf
+
+import (
+	"errors"
+	"io"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/loadline/loadline/internal/compat"
+	"github.com/loadline/loadline/internal/textfile"
+	"github.com/loadline/loadline/scenario"
+)
+
+// The kinds of data set.
+const (
+	synthetic  = "synthetic"
+	mooncake   = "mooncake_trace"
+	singleTurn = "single_turn"
+	multiTurn  = "multi_turn"
+	randomPool = "random_pool"
+)
+
+const usualEntries = 100
+
+// A dataset is where the prompts come from.
+type dataset struct {
+	kind, sampling string
+	entries        int     // 0 where the file decides
+	scheduled      bool    // its timestamps set the pace
+	delayRatio     float64 // of synthetic turns
+}
+
+func (t *translator) readData() {
+	t.data.sampling = t.choice("--dataset-sampling-strategy", "sequential", "sequential", "shuffle", "random")
+	if t.scenario.Server.Endpoint == "embeddings" {
+		t.ignore("embeddings have no reply", "--osl", "--osl-stddev")
+	} else {
+		t.client.Output = t.lengths("--osl", "--osl-stddev", 0)
+	}
+	if t.given("--input-file") {
+		t.readFile()
+		return
+	}
+	t.needs("--input-file", "--custom-dataset-type", "--fixed-schedule", "--fixed-schedule-auto-offset", "--fixed-schedule-start-offset",
+		"--fixed-schedule-end-offset", "--synthesis-speedup-ratio", "--synthesis-max-isl", "--synthesis-max-osl")
+	t.flag("--no-fixed-schedule").Accept()
+	t.ignore("there is no --input-file with hash_ids", "--isl-block-size")
+	t.readSynthetic()
+}
+
+func (t *translator) readEntries() int {
+	t.data.entries = t.count("--num-dataset-entries", t.count("--num-sessions", usualEntries, 1), 1)
+	return t.data.entries
+}
+
+func (t *translator) readFile() {
+	trace := scenario.Default[scenario.Trace]()
+	t.client.Trace = trace
+	trace.File, trace.TimeUnit = compat.Read(t.flag("--input-file"), ""), scenario.Duration(time.Millisecond)
+	found, timed, err := sniff(trace.File)
+	t.Fail(err)
+	t.readKind(found)
+	switch t.data.kind {
+	case randomPool:
+		trace.Pool = t.readEntries()
+	case mooncake:
+		trace.Prompts = "delta"
+		fallthrough
+	default:
+		t.ignore("the input file gives the entries", "--num-dataset-entries")
+	}
+	for _, flag := range syntheticFlags {
+		t.ignore("the input file gives the prompts", flag.Names[0])
+	}
+	trace.BlockTokens = t.count("--isl-block-size", 0, 1)
+	trace.MaxInput, trace.MaxOutput = t.count("--synthesis-max-isl", 0, 1), t.count("--synthesis-max-osl", 0, 1)
+	extra := t.scenario.Server.Extra
+	trace.Uncapped = t.client.Output == nil && extra["max_tokens"] == "" && t.scenario.Server.Endpoint != "embeddings"
+	t.readSchedule(timed)
+}
+
+func (t *translator) readKind(found string) {
+	const flag = "--custom-dataset-type"
+	t.data.kind = t.choice(flag, found, mooncake, singleTurn, multiTurn, randomPool)
+	if t.data.kind != found && (t.data.kind != randomPool || found != singleTurn) {
+		t.flag(flag).Failf("%s looks like %s, not %s", t.client.Trace.File, found, t.data.kind)
+	}
+}
+
+// sniff judges a file by its first row, as AIPerf does.
+func sniff(path string) (kind string, timed bool, err error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return randomPool, false, nil
+	}
+	file, err := textfile.Open(path)
+	if err != nil {
+		return "", false, err
+	}
+	defer file.Close()
+	text, err := file.NextObject()
+	if errors.Is(err, io.EOF) {
+		err = file.Errorf("", "holds no requests; write one JSON object a line")
+	}
+	fields := map[string]gjson.Result{}
+	gjson.ParseBytes(text).ForEach(func(name, value gjson.Result) bool {
+		fields[textfile.Fold(name.Str)] = value
+		return true
+	})
+	has := func(name string) bool { return fields[textfile.Fold(name)].Type != gjson.Null }
+	switch {
+	case has("turns"):
+		return multiTurn, len(fields["turns"].Get("#.timestamp").Array()) > 0, err
+	case slices.ContainsFunc([]string{"input_length", "text_input", "input_text", "messages", "payload", "hash_ids"}, has):
+		return mooncake, has("timestamp"), err
+	}
+	return singleTurn, has("timestamp"), err
+}
+
+func (t *translator) readSchedule(timed bool) {
+	const auto, start, end = "--fixed-schedule-auto-offset", "--fixed-schedule-start-offset", "--fixed-schedule-end-offset"
+	trace := t.client.Trace
+	t.excludes("--fixed-schedule", "--no-fixed-schedule")
+	asked, declined := t.isOn("--fixed-schedule"), t.isOn("--no-fixed-schedule")
+	if asked && (!timed || t.data.kind == randomPool) {
+		t.flag("--fixed-schedule").Failf("the first row of %s has no timestamp to keep to", trace.File)
+	}
+	if t.data.scheduled = asked || timed && t.data.kind == mooncake && !declined; !t.data.scheduled {
+		t.needs("--fixed-schedule", auto, start, end)
+		t.ignore("there is no fixed schedule", "--synthesis-speedup-ratio")
+		if trace.IgnoreTimes = true; t.data.sampling != "sequential" {
+			trace.Order = t.data.sampling
+		}
+		return
+	}
+	if t.data.sampling != "sequential" {
+		t.ignore("the timestamps give the order", "--dataset-sampling-strategy")
+	}
+	t.excludes(start, auto)
+	if trace.Align = "window"; t.isOn(auto) {
+		trace.Align = "first"
+	}
+	offset := func(name string) scenario.Duration {
+		return seconds(within(t.flag(name), 0, 0, 1000*mostSeconds) / 1000)
+	}
+	if trace.From = offset(start); t.given(end) {
+		if trace.To = new(offset(end)); *trace.To < trace.From {
+			t.flag(end).Failf("the window ends before %s", start)
+		}
+	}
+	trace.Speed = t.positive("--synthesis-speedup-ratio", 1)
+}

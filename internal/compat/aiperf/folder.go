@@ -1,0 +1,88 @@
+package aiperf
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/loadline/loadline/internal/atomicfile"
+	"github.com/loadline/loadline/internal/compat"
+)
+
+// An output says where a run's files go, and which are wanted.
+type output struct {
+	dir, prefix       string
+	sweepDir          string // holds a folder for each run, if there are several
+	records, progress bool
+}
+
+func (t *translator) readOutput() {
+	model := strings.NewReplacer("/", "_", `\`, "_").Replace(t.scenario.Model)
+	if len(t.scenario.Server.Models) > 0 {
+		model += "_multi"
+	}
+	usual, dir := filepath.Join("artifacts", model+"-openai-"+t.scenario.Server.Endpoint), t.flag("--artifact-dir")
+	t.output.dir, t.output.sweepDir = compat.Read(dir, usual+"-"+t.load), compat.Read(dir, usual)
+	t.output.prefix = compat.Read(t.flag("--profile-export-prefix"), "")
+	for _, extension := range []string{".json", ".jsonl", ".csv"} {
+		t.output.prefix = strings.TrimSuffix(t.output.prefix, extension)
+	}
+	if strings.ContainsAny(t.output.prefix, `/\`) {
+		t.flag("--profile-export-prefix").Failf("write a name alone; --artifact-dir chooses the folder")
+	}
+	level := t.choice("--export-level", "records", "summary", "records", "raw")
+	if t.output.records = level != "summary"; level == "raw" {
+		t.Warnf("--export-level raw is taken as records: replies are not kept, and the requests' bodies are in inputs.json.")
+	}
+	t.output.progress = t.choice("--ui-type", "simple", "dashboard", "simple", "none") != "none"
+	if t.count("--num-profile-runs", 1, 1) > 1 {
+		t.flag("--num-profile-runs").Refuse("each command is one run; repeat it, and see `loadline compare`")
+	}
+}
+
+// A folder holds the paths of one run's files, none of which is taken.
+type folder struct {
+	dir                             string
+	json, csv, records, inputs, log string
+	native                          string // a results folder of our own
+}
+
+// vacantFolder leaves earlier exports as they are, and goes to run-2, run-3 and so on beside them.
+// Runs with different prefixes share a folder.
+func (o *output) vacantFolder() *folder {
+	summary, records := "profile_export_aiperf", "profile_export"
+	if o.prefix != "" {
+		summary, records = o.prefix, o.prefix
+	}
+	for run, dir := 2, o.dir; ; run, dir = run+1, filepath.Join(o.dir, fmt.Sprint("run-", run)) {
+		in := func(name string) string { return filepath.Join(dir, name) }
+		f := &folder{dir: dir, json: in(summary + ".json"), csv: in(summary + ".csv"), records: in(records + ".jsonl"), log: in("logs/aiperf.log")}
+		if !slices.ContainsFunc([]string{f.json, f.csv, f.records}, exists) {
+			f.inputs, f.native = f.vacantName(in("inputs"), ".json"), f.vacantName(in("loadline"), "")
+			return f
+		}
+	}
+}
+
+func (f *folder) vacantName(stem, extension string) string {
+	path := stem + extension
+	for n := 2; exists(path) || path == f.json; n++ {
+		path = fmt.Sprintf("%s-%d%s", stem, n, extension)
+	}
+	return path
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+func (f *folder) appendLog(text string) error {
+	if err := os.MkdirAll(filepath.Dir(f.log), 0o755); err != nil {
+		return atomicfile.WriteError(f.log, err)
+	}
+	earlier, _ := os.ReadFile(f.log) // mostly there is none
+	return atomicfile.Replace(f.log, atomicfile.Bytes(append(earlier, text...)))
+}

@@ -1,0 +1,240 @@
+package aiperf
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/loadline/loadline/internal/compat"
+	"github.com/loadline/loadline/scenario"
+)
+
+const (
+	usualGraceSeconds = 30
+	leastRequests     = 10
+)
+
+// concurrencies lists the runs of a sweep. Without the flag it holds one 0.
+func concurrencies(flag compat.Section) (levels []int) {
+	if !flag.Given() {
+		return []int{0}
+	}
+	for word := range strings.SplitSeq(compat.Read(flag, ""), ",") {
+		level, err := strconv.Atoi(strings.TrimSpace(word))
+		if err != nil || level < 1 || level > mostCount {
+			flag.Failf("write a whole number from 1 up, or several such as 10,20")
+			return []int{1}
+		}
+		levels = append(levels, level)
+	}
+	return levels
+}
+
+func (t *translator) readLoad(concurrency int) {
+	t.measured = &scenario.Stage{Name: "profiling", Concurrency: concurrency}
+	t.scenario.Stages = []*scenario.Stage{t.measured}
+	t.client.Backoff = scenario.Duration(time.Millisecond) // AIPerf refills a slot at once, even after a failure
+	switch {
+	case t.data.scheduled:
+		t.keepSchedule()
+	case t.given("--user-centric-rate"):
+		t.readUsers()
+	default:
+		t.needs("--user-centric-rate", "--num-users")
+		t.readPace(t.measured, "--")
+		t.load = loadName(t.measured)
+	}
+	t.readLimits()
+	t.readCancellation()
+	if t.client.Turns != nil || t.client.Trace != nil {
+		t.client.OnFailure = "continue"
+	}
+	t.readWarmup()
+	if slices.ContainsFunc(t.scenario.Stages, func(s *scenario.Stage) bool { return s.Duration > 0 }) {
+		t.scenario.Finish = "requests"
+	}
+}
+
+func loadName(stage *scenario.Stage) string {
+	var parts []string
+	if stage.Concurrency > 0 {
+		parts = append(parts, fmt.Sprint("concurrency", stage.Concurrency))
+	}
+	if stage.Rate > 0 {
+		parts = append(parts, "request_rate"+decimal(float64(stage.Rate)))
+	}
+	return strings.Join(parts, "-")
+}
+
+// decimal writes 10 as 10.0, as Python does.
+func decimal(v float64) string {
+	if v == math.Trunc(v) {
+		return strconv.FormatFloat(v, 'f', 1, 64)
+	}
+	return strconv.FormatFloat(v, 'f', -1, 64)
+}
+
+// inherited names a phase's own flag if that is given, and otherwise the main one.
+func (t *translator) inherited(phase, name string) string {
+	if t.given(phase + name) {
+		return phase + name
+	}
+	return "--" + name
+}
+
+// readPace reads the rate of a phase, whose flags begin with "--" or "--warmup-", and then its caps and ramps.
+func (t *translator) readPace(stage *scenario.Stage, phase string) {
+	patternFlag := t.inherited(phase, "arrival-pattern")
+	pattern := t.choice(patternFlag, "poisson", "poisson", "constant", "gamma", "concurrency_burst")
+	if stage.Rate = scenario.Rate(t.positive(t.inherited(phase, "request-rate"), 0)); stage.Rate == 0 {
+		stage.Concurrency = max(stage.Concurrency, 1)
+		if pattern != "concurrency_burst" {
+			t.ignore("there is no --request-rate", phase+"arrival-pattern", phase+"arrival-smoothness")
+		}
+		t.needs("--request-rate", phase+"request-rate-ramp-duration")
+		t.readCaps(stage, phase)
+		return
+	}
+	const smoothnessFlag = "--arrival-smoothness"
+	stage.Arrival = &scenario.Arrival{Process: pattern, First: "gap", Counts: "requests", WhenFull: "drop"}
+	switch {
+	case pattern == "concurrency_burst":
+		t.flag(patternFlag).Failf("concurrency_burst takes no rate; remove one of the two")
+	case pattern == "gamma" || t.given(smoothnessFlag) && !t.given(patternFlag):
+		stage.Arrival.Process, stage.Arrival.CV = "gamma", 1/math.Sqrt(within(t.flag(smoothnessFlag), 1.0, 0.0025, 10_000))
+	case !stage.Warmup:
+		t.needs("--arrival-pattern gamma", smoothnessFlag)
+	}
+	t.readCaps(stage, phase)
+}
+
+func (t *translator) readCaps(stage *scenario.Stage, phase string) {
+	prefillFlag := t.inherited(phase, "prefill-concurrency")
+	switch stage.PrefillConcurrency = t.count(prefillFlag, 0, 1); {
+	case !t.scenario.Server.Stream:
+		t.needs("--streaming, to see each first token", prefillFlag)
+	case t.given(phase+"prefill-concurrency") && t.given(t.inherited(phase, "concurrency")) && stage.PrefillConcurrency > stage.Concurrency:
+		t.flag(prefillFlag).Failf("this is more than the concurrency of %d", stage.Concurrency)
+	}
+	ramp := scenario.Default[scenario.Ramp]()
+	for _, r := range []struct {
+		of      string
+		applies bool
+		over    *scenario.Duration
+	}{
+		{"request-rate", stage.Rate > 0, &ramp.Rate},
+		{"concurrency", stage.Concurrency > 0, &ramp.Concurrency},
+		{"prefill-concurrency", stage.PrefillConcurrency > 0, &ramp.Prefill},
+	} {
+		if name := r.of + "-ramp-duration"; !r.applies {
+			t.needs("--"+r.of, phase+name)
+		} else if *r.over = seconds(t.amount(t.inherited(phase, name), 0)); *r.over > 0 {
+			stage.Ramp = ramp
+		}
+	}
+}
+
+func (t *translator) keepSchedule() {
+	t.load = "fixed_schedule"
+	t.ignore("the timestamps set the pace; --no-fixed-schedule ignores them",
+		"--request-rate", "--arrival-pattern", "--arrival-smoothness", "--user-centric-rate", "--num-users")
+	t.flag("--request-rate-ramp-duration").Refuse("the timestamps set the pace")
+	t.readCaps(t.measured, "--")
+}
+
+// readUsers gives each user a slot. The ramp staggers them, and the rest keeps one session's first turn a beat after another's last.
+func (t *translator) readUsers() {
+	const flag = "--user-centric-rate"
+	for _, other := range []string{"--concurrency", "--request-rate", "--arrival-pattern", "--concurrency-ramp-duration", "--input-file"} {
+		t.excludes(other, flag)
+	}
+	rate, users := t.positive(flag, 1), t.count("--num-users", 0, 1)
+	if turns := t.client.Turns; users == 0 || turns == nil || max(turns.Value, turns.Mean) < 2 {
+		t.needs("--num-users, and a --session-turns-mean of 2 or more", flag)
+	}
+	beat := seconds(float64(users) / rate)
+	t.measured.Concurrency, t.client.Cadence, t.client.Rest = users, beat, scenario.Constant(beat)
+	t.readCaps(t.measured, "--")
+	t.measured.Ramp = cmp.Or(t.measured.Ramp, scenario.Default[scenario.Ramp]())
+	t.measured.Ramp.Concurrency = seconds(float64(users-1) / rate)
+	t.load = fmt.Sprintf("user_centric-users%d-qps%s", users, decimal(rate))
+}
+
+func (t *translator) readLimits() {
+	stage, trace := t.measured, t.client.Trace
+	t.excludes("--num-sessions", "--request-count")
+	stage.Requests, stage.Sessions = t.count("--request-count", 0, 1), t.count("--num-sessions", 0, 1)
+	if stage.Duration = seconds(t.positive("--benchmark-duration", 0)); stage.Duration > 0 {
+		stage.Grace = t.grace("--benchmark-grace-period", new(seconds(usualGraceSeconds)))
+	} else {
+		t.needs("--benchmark-duration", "--benchmark-grace-period")
+	}
+	if t.data.scheduled || t.data.kind == mooncake && !isLimited(stage) {
+		return
+	}
+	if !isLimited(stage) {
+		stage.Requests = max(leastRequests, 2*stage.Concurrency)
+	}
+	if trace != nil {
+		trace.Wrap, trace.WrapText = true, "same"
+	}
+}
+
+func isLimited(s *scenario.Stage) bool { return s.Requests > 0 || s.Sessions > 0 || s.Duration > 0 }
+
+// grace is nil for no limit.
+func (t *translator) grace(name string, fallback *scenario.Duration) *scenario.Duration {
+	switch text := strings.ToLower(compat.Read(t.flag(name), "")); text {
+	case "":
+		return fallback
+	case "inf", "infinity":
+		return nil
+	}
+	return new(seconds(t.amount(name, 0)))
+}
+
+func (t *translator) readCancellation() {
+	const rateFlag, delayFlag = "--request-cancellation-rate", "--request-cancellation-delay"
+	if !t.given(rateFlag) {
+		t.needs(rateFlag, delayFlag)
+	}
+	if percent, delay := within(t.flag(rateFlag), 0.0, 0, 100), t.amount(delayFlag, 0); percent > 0 {
+		t.client.Cancel = &scenario.Cancel{Share: percent / 100, After: scenario.Constant(seconds(delay))}
+	}
+}
+
+func (t *translator) readWarmup() {
+	const phase = "--warmup-"
+	stage := &scenario.Stage{
+		Name: "warmup", Warmup: true, Requests: t.count(phase+"request-count", 0, 0),
+		Sessions: t.count("--num-warmup-sessions", 0, 0), Duration: seconds(t.amount(phase+"duration", 0)),
+	}
+	if !isLimited(stage) {
+		for _, flag := range loadFlags {
+			if name := flag.Names[0]; strings.HasPrefix(name, phase) && flag.Help == "" {
+				t.ignore("there is no warm-up without --warmup-request-count, --num-warmup-sessions or --warmup-duration", name)
+			}
+		}
+		return
+	}
+	if stage.Duration > 0 {
+		stage.Grace = t.grace(phase+"grace-period", nil)
+	} else {
+		t.ignore("a warm-up with no --warmup-duration waits for all its replies", phase+"grace-period")
+	}
+	stage.Concurrency = t.count(phase+"concurrency", t.measured.Concurrency, 1)
+	t.readPace(stage, phase)
+	t.scenario.Stages = []*scenario.Stage{stage, t.measured}
+	if trace := t.client.Trace; trace != nil && !trace.Wrap {
+		// A trace that is played once keeps all its rows for the measurement.
+		warmer, again := *t.client, *trace
+		again.IgnoreTimes, again.Wrap, again.From, again.To = true, true, 0, nil
+		warmer.Trace, warmer.Cancel = &again, nil
+		t.scenario.Clients[stage.Name] = &warmer
+		stage.Clients, t.measured.Clients = []string{stage.Name}, []string{mainClient}
+	}
+}

@@ -1,0 +1,140 @@
+// Package aiperf stands in for `aiperf profile`: its flags become a scenario,
+// bench runs that, and the records become AIPerf's table and exports.
+package aiperf
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/loadline/loadline/internal/atomicfile"
+	"github.com/loadline/loadline/internal/client"
+	"github.com/loadline/loadline/internal/compat"
+	"github.com/loadline/loadline/internal/report"
+	"github.com/loadline/loadline/internal/runner"
+	"github.com/loadline/loadline/result"
+)
+
+// Tool is the front end.
+func Tool() *compat.Tool { return newTool(nil) }
+
+// newTool reaches servers through dial, or the network if that is nil.
+func newTool(dial client.Dialer) *compat.Tool {
+	return &compat.Tool{
+		Name: "aiperf", Short: "Benchmark a server with AIPerf's command line, table and exports",
+		Commands: []compat.Command{{
+			Name: "profile", Short: "Measure a real server, and write AIPerf's artifacts",
+			Example: "  loadline aiperf profile -m Qwen/Qwen3-0.6B --streaming --concurrency 8 --request-count 100 --osl 128\n" +
+				"  loadline aiperf profile -m Qwen/Qwen3-0.6B --streaming --input-file trace.jsonl --fixed-schedule",
+			Flags: slices.Concat(serverFlags, loadFlags, fileFlags, syntheticFlags, outputFlags, harmlessFlags, unsupportedFlags()),
+			Run: func(ctx context.Context, env *compat.Env, d *compat.Draft, flags compat.Section) error {
+				plans, err := planRuns(env, d, flags)
+				for i := 0; err == nil && i < len(plans); i++ {
+					err = plans[i].run(ctx, env, dial)
+				}
+				return err
+			},
+		}},
+	}
+}
+
+// planRuns checks every run of a sweep before the first begins. Under --print there are none.
+func planRuns(env *compat.Env, d *compat.Draft, flags compat.Section) (plans []*plan, err error) {
+	levels := concurrencies(flags.Key("--concurrency"))
+	for i, concurrency := range levels {
+		p := translate(d, flags, concurrency, i)
+		if len(levels) > 1 {
+			p.output.dir = filepath.Join(p.output.sweepDir, fmt.Sprint("concurrency_", concurrency))
+		}
+		if i > 0 {
+			d.TakeWarnings() // they are the first run's again
+			if env.Print {
+				fmt.Fprintln(env.Stdout, "---")
+			}
+		}
+		runs, err := env.Ready(d)
+		if err != nil {
+			return nil, err
+		}
+		if runs {
+			plans = append(plans, p)
+		}
+	}
+	return plans, nil
+}
+
+func (p *plan) run(ctx context.Context, env *compat.Env, dial client.Dialer) error {
+	folder := p.output.vacantFolder()
+	collector := newCollector(p, folder)
+	status := report.NewStatusLine(env.Stderr)
+	options := runner.BenchOptions{
+		Options: runner.Options{Out: folder.native, OnRecord: collector.onRecord},
+		Dial:    dial, OnExchange: collector.onExchange, OnStatus: func(text string) { env.Remarkf("%s", text) },
+	}
+	if p.output.progress && status.Live() {
+		options.OnProgress = func(at runner.Progress) {
+			status.Showf(cmp.Or(at.Share, -1), "%s done, %s failed, %s open", report.Count(at.Done), report.Count(at.Failed), report.Count(at.InFlight))
+		}
+	}
+	summary, err := runner.Bench(ctx, p.scenario, options)
+	status.Clear()
+	saveErr := collector.close()
+	if summary == nil {
+		return err
+	}
+	summary.Warnings = append(summary.Warnings, collector.warnings()...)
+	if collector.tally.succeeded() > 0 {
+		saveErr = errors.Join(saveErr, p.export(env.Stdout, collector, summary))
+	}
+	saveErr = errors.Join(saveErr, folder.appendLog(logOf(summary)))
+	return env.Conclude(summary, cmp.Or(saveErr, err))
+}
+
+func (c *collector) warnings() (all []string) {
+	for _, e := range c.tally.errors {
+		all = append(all, fmt.Sprintf("%s of the requests ended in %s: %s.", report.Count(e.Count), e.Details.Type, strings.TrimSuffix(e.Details.Message, ".")))
+	}
+	if n := c.tally.unfinished; n > 0 {
+		all = append(all, fmt.Sprintf("%s of the requests were still open at the end, and are in no figure.", report.Count(n)))
+	}
+	if c.inputsAreCut {
+		all = append(all, fmt.Sprintf("%s holds only the first %d MiB of requests.", c.folder.inputs, mostInputBytes>>20))
+	}
+	if wanted := c.plan.output.dir; c.folder.dir != wanted {
+		all = append(all, fmt.Sprintf("%s holds an earlier run's exports, which are kept. This run's are in %s.", wanted, c.folder.dir))
+	}
+	return all
+}
+
+func (p *plan) export(stdout io.Writer, c *collector, summary *result.Summary) error {
+	all, f := c.tally.figures(), c.folder
+	_, printErr := io.WriteString(stdout, table(all))
+	if err := errors.Join(printErr,
+		atomicfile.Create(f.csv, summaryCSV(all)),
+		atomicfile.Create(f.json, summaryJSON(p, all, c.tally.errors, summary, time.Now())),
+	); err != nil {
+		return err
+	}
+	_, err := fmt.Fprintf(stdout, "CSV Export: %s\nJSON Export: %s\nLog File: %s\n", report.Plain(f.csv), report.Plain(f.json), report.Plain(f.log))
+	return err
+}
+
+func logOf(s *result.Summary) string {
+	var text strings.Builder
+	write := func(level string, sentences ...string) {
+		for _, sentence := range sentences {
+			fmt.Fprintf(&text, "%s - %s - %s\n", time.Now().Format(time.DateTime), level, report.Plain(sentence))
+		}
+	}
+	write("INFO", fmt.Sprintf("%d of %d requests to %s succeeded.", s.Requests.OK, s.Requests.Total, s.Model))
+	write("INFO", s.Notes...)
+	write("WARNING", s.Warnings...)
+	write("ERROR", s.Invalid...)
+	return text.String()
+}

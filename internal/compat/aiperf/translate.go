@@ -1,0 +1,147 @@
+package aiperf
+
+import (
+	"math"
+	"math/rand/v2"
+	"strings"
+
+	"github.com/loadline/loadline/internal/compat"
+	"github.com/loadline/loadline/scenario"
+)
+
+// A plan is one run: its scenario, and how it is reported.
+type plan struct {
+	scenario *scenario.Scenario
+	measured *scenario.Stage
+	data     dataset
+	load     string // as in the folder's name
+	limits   []limit
+	output   output
+	// serverCounts takes the server's count of a prompt for its length.
+	serverCounts bool
+}
+
+// A translator turns the flags into a plan.
+type translator struct {
+	*compat.Draft
+	plan
+	flags  compat.Section
+	client *scenario.Client
+}
+
+// mainClient is the name under which a scenario's top-level keys reach it.
+const mainClient = "default"
+
+// Bounds that keep the arithmetic sound. The scenario's own are tighter.
+const (
+	mostCount   = 1_000_000_000
+	mostSeconds = 1e9
+)
+
+// translate leaves its scenario in d. It is called once for each concurrency of a sweep; level counts them from 0.
+func translate(d *compat.Draft, flags compat.Section, concurrency, level int) *plan {
+	d.Scenario = scenario.New()
+	t := &translator{Draft: d, flags: flags, client: scenario.Default[scenario.Client]()}
+	t.scenario = d.Scenario
+	t.scenario.Clients = map[string]*scenario.Client{mainClient: t.client}
+	t.readServer()
+	t.readSeed(level)
+	t.readData()
+	t.readLoad(concurrency)
+	t.readGoodput()
+	t.readOutput()
+	for _, flag := range harmlessFlags {
+		t.flag(flag.Names[0]).Accept()
+	}
+	for _, setting := range t.flag("--set").Items() {
+		if path, value, ok := strings.Cut(compat.Read(setting, ""), "="); ok {
+			t.Set(setting, path, value)
+		} else {
+			setting.Failf("write it as path=value, like --set server.probe=false")
+		}
+	}
+	return &t.plan
+}
+
+// readSeed gives each run of a sweep its own prompts, so that none finds the last one's in the server's cache.
+func (t *translator) readSeed(level int) {
+	const seeds = 1 << 52
+	seed := t.flag("--random-seed")
+	t.scenario.Seed = compat.Read(seed, rand.Int64N(seeds)) + int64(level)
+	if seed.Given() {
+		t.scenario.Server.Salt = 1 + t.scenario.Seed&(seeds-1)
+	}
+}
+
+func (t *translator) flag(name string) compat.Section { return t.flags.Key(name) }
+
+func (t *translator) given(name string) bool { return t.flag(name).Given() }
+
+func (t *translator) isOn(name string) bool { return compat.Read(t.flag(name), false) }
+
+func within[N int | float64](flag compat.Section, fallback, least, most N) N {
+	n := compat.Read(flag, fallback)
+	if flag.Given() && !(least <= n && n <= most) {
+		flag.Failf("%v is out of range; write a number from %v to %.0f", n, least, float64(most))
+		return fallback
+	}
+	return n
+}
+
+func (t *translator) count(name string, fallback, least int) int {
+	return within(t.flag(name), fallback, least, mostCount)
+}
+
+func (t *translator) amount(name string, fallback float64) float64 {
+	return within(t.flag(name), fallback, 0, mostCount)
+}
+
+func (t *translator) positive(name string, fallback float64) float64 {
+	return within(t.flag(name), fallback, 1e-6, mostCount)
+}
+
+func seconds(s float64) scenario.Duration {
+	return scenario.Duration(math.Round(min(s, mostSeconds) * 1e9))
+}
+
+// choice reads one of AIPerf's enums, in which a dash stands for an underscore.
+func (t *translator) choice(name, fallback string, words ...string) string {
+	flag := t.flag(name)
+	if flag.Given() {
+		flag.Node().Text = strings.ReplaceAll(flag.Node().Text, "-", "_")
+	}
+	return flag.Choice(fallback, words...)
+}
+
+func (t *translator) ignore(reason string, names ...string) {
+	for _, name := range names {
+		t.flag(name).Ignore(reason)
+	}
+}
+
+// needs refuses the flags that are given, for want of another.
+func (t *translator) needs(missing string, names ...string) {
+	for _, name := range names {
+		if t.given(name) {
+			t.flag(name).Failf("this needs %s", missing)
+		}
+	}
+}
+
+func (t *translator) excludes(name, other string) {
+	if t.given(name) && t.given(other) {
+		t.flag(name).Failf("this cannot go with %s; remove one of the two", other)
+	}
+}
+
+// list reads a flag's values, each of which may hold several with commas between.
+func list(flag compat.Section) (words []string) {
+	for _, item := range flag.Items() {
+		for word := range strings.SplitSeq(compat.Read(item, ""), ",") {
+			if word = strings.TrimSpace(word); word != "" {
+				words = append(words, word)
+			}
+		}
+	}
+	return words
+}
