@@ -1,0 +1,155 @@
+package eval
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/loadline/loadline/internal/atomicfile"
+	"github.com/loadline/loadline/internal/badinput"
+	"github.com/loadline/loadline/internal/runner"
+	"github.com/loadline/loadline/internal/textfile"
+	"github.com/loadline/loadline/result"
+	"github.com/loadline/loadline/scenario"
+)
+
+// A Command is the user's own lm_eval, or any program that writes its results file. No shell reads it.
+type Command struct {
+	Words  []string
+	Output io.Writer // takes what it prints
+}
+
+const (
+	outputFlag       = "--output_path"
+	mostResultsBytes = 256 << 20
+	// toEnd is how long a command has to end after an interrupt.
+	toEnd = 5 * time.Second
+)
+
+// outputPath is the value of the command's own flag, or "".
+func (c *Command) outputPath() (path string) {
+	for i, word := range c.Words {
+		name, value, joined := strings.Cut(word, "=")
+		switch {
+		case name != outputFlag && name != "-o":
+		case joined:
+			path = value
+		case i+1 < len(c.Words):
+			path = c.Words[i+1]
+		}
+	}
+	return path
+}
+
+// run returns the results file that the command wrote. dir is offered to it, unless it names a place of its own.
+func (c *Command) run(ctx context.Context, dir string, environment ...string) ([]byte, error) {
+	words, place := c.Words, c.outputPath()
+	if place == "" {
+		words, place = append(slices.Clone(words), outputFlag, dir), dir
+	}
+	before := resultsIn(place)
+	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
+	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), environment...), c.Output, c.Output
+	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(os.Interrupt) }, toEnd
+	if err := cmd.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+		return nil, cmp.Or(ctx.Err(), fmt.Errorf("%s failed: %w", words[0], err))
+	}
+	var written []string
+	for path, modified := range resultsIn(place) {
+		if !modified.Equal(before[path]) {
+			written = append(written, path)
+		}
+	}
+	if len(written) != 1 {
+		return nil, fmt.Errorf("%s wrote %d results files at %s, where one was expected", words[0], len(written), place)
+	}
+	return textfile.ReadUpTo(written[0], mostResultsBytes)
+}
+
+// resultsIn finds the harness's files by when they changed: results_DATE.json in a model's folder, or NAME_DATE.json for the place NAME.json.
+func resultsIn(place string) map[string]time.Time {
+	found, stem, depth := map[string]time.Time{}, "results", 1
+	if filepath.Ext(place) == ".json" {
+		place, stem, depth = filepath.Dir(place), strings.TrimSuffix(filepath.Base(place), ".json"), 0
+	}
+	_ = fs.WalkDir(os.DirFS(place), ".", func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil: // what cannot be read holds no results
+		case entry.IsDir() && path != "." && strings.Count(path, "/") >= depth:
+			return fs.SkipDir
+		case strings.HasPrefix(entry.Name(), stem) && filepath.Ext(path) == ".json":
+			if info, err := entry.Info(); err == nil {
+				found[filepath.Join(place, path)] = info.ModTime()
+			}
+		}
+		return nil
+	})
+	return found
+}
+
+func (l *levelRun) runCommand(ctx context.Context, bench runner.BenchOptions) (err error) {
+	command, s := l.options.Command, l.plan.at(l.Load)
+	if _, err := exec.LookPath(command.Words[0]); err != nil {
+		return badinput.Errorf("cannot run the command: %v; the harness comes with: pip install 'lm_eval[api]'", err)
+	}
+	dir := filepath.Join(l.dir(), "harness")
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return atomicfile.WriteError(dir, err)
+	}
+	var file []byte
+	run := func(ctx context.Context) (err error) {
+		file, err = command.run(ctx, dir, "LOADLINE_URL="+s.Server.URLs[0].String(), fmt.Sprint("LOADLINE_LOAD=", l.Load))
+		return err
+	}
+	if l.Load == 0 {
+		err = run(ctx)
+	} else {
+		var summary *result.Summary
+		if summary, err = hold(ctx, s, bench, run); summary != nil {
+			l.takeSummary(s, summary)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if l.Scores = readScores(file); l.Scores == nil {
+		return fmt.Errorf("the results file of %s holds no scores", command.Words[0])
+	}
+	return atomicfile.Create(filepath.Join(l.dir(), resultsFile), atomicfile.Bytes(file))
+}
+
+// hold keeps up a scenario's load while work is done, which begins after the warm-up.
+func hold(ctx context.Context, s *scenario.Scenario, bench runner.BenchOptions, work func(context.Context) error) (*result.Summary, error) {
+	loadCtx, stop := context.WithCancelCause(ctx)
+	var worker sync.WaitGroup
+	var workErr error
+	begun := false
+	bench.OnProgress = func(p runner.Progress) {
+		if !begun && p.Now >= time.Duration(s.Warmup) {
+			begun = true
+			worker.Go(func() {
+				workErr = work(loadCtx)
+				stop(runner.ErrEnough)
+			})
+		}
+	}
+	summary, err := runner.Bench(loadCtx, s, bench)
+	held := errors.Is(context.Cause(loadCtx), runner.ErrEnough)
+	stop(nil)
+	worker.Wait()
+	if err != nil || held {
+		return summary, cmp.Or(err, workErr)
+	}
+	causes := slices.Concat([]string{"the load ended before the command did, so its scores would not be those under load."}, summary.Invalid, summary.Warnings)
+	return summary, errors.New(strings.Join(causes, "\n"))
+}

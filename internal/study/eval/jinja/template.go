@@ -1,0 +1,203 @@
+// Package jinja renders the part of Jinja that task files use, with Python's values
+// and regular expressions. It refuses the rest by name, and a name that is not defined is an error.
+package jinja
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/loadline/loadline/internal/badinput"
+)
+
+// Limits on one template and one rendering.
+const (
+	mostDepth  = 100
+	mostTokens = 100_000
+	mostBytes  = 16 << 20
+	mostTurns  = 1_000_000 // of all loops
+)
+
+// A failure unwinds a parse or a rendering, and is returned as its error.
+type failure struct{ error }
+
+func failf(format string, args ...any) { panic(failure{fmt.Errorf(format, args...)}) }
+
+func refuse(feature string) { failf("%s is not supported", feature) }
+
+func catch(err *error) {
+	switch r := recover().(type) {
+	case nil:
+	case failure:
+		*err = r.error
+	default:
+		panic(r)
+	}
+}
+
+func checkSize(size int) {
+	if size > mostBytes {
+		failf("the text grows beyond %d MiB", mostBytes>>20)
+	}
+}
+
+// A scope holds the names of one loop turn, or of the whole template.
+type scope struct {
+	names Dict
+	outer *scope
+	turns *int
+}
+
+func (s *scope) lookUp(name string) Value {
+	for ; ; s = s.outer {
+		if v, ok := s.names.Get(name); ok {
+			return v
+		}
+		if s.outer == nil {
+			return undefined{fmt.Sprintf("there is no field %q%s", name, suggest(name, s.names.Keys))}
+		}
+	}
+}
+
+func suggest(name string, names []string) string {
+	if nearest, ok := badinput.Nearest(name, names); ok {
+		return fmt.Sprintf("; did you mean %q?", nearest)
+	}
+	return fmt.Sprintf(" among %.200s", strings.Join(names, ", "))
+}
+
+type statement func(*scope, *strings.Builder)
+
+// A Template is ready to render.
+type Template struct{ body statement }
+
+// Parse reads a template.
+func Parse(source string) (_ *Template, err error) {
+	defer catch(&err)
+	p := &parser{rest: strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(source)}
+	body, _ := p.block()
+	return &Template{body}, nil
+}
+
+// Render fills the template with a document's fields.
+func (t *Template) Render(doc *Dict) (_ string, err error) {
+	defer catch(&err)
+	var out strings.Builder
+	t.body(&scope{outer: &scope{names: *doc}, turns: new(int)}, &out)
+	return out.String(), nil
+}
+
+// Literal reads a value that Python wrote out, such as ['a', 'b'].
+func Literal(text string) (_ Value, err error) {
+	defer catch(&err)
+	p := &parser{rest: text, literal: true}
+	p.advance()
+	v := p.unary()(&scope{})
+	if p.token.kind != endToken {
+		p.unexpected()
+	}
+	return v, nil
+}
+
+// block reads up to one of the given tags and returns its name, or to the end if none is given.
+func (p *parser) block(ends ...string) (statement, string) {
+	defer p.descend()()
+	var parts []statement
+	all := func(s *scope, out *strings.Builder) {
+		for _, part := range parts {
+			part(s, out)
+			checkSize(out.Len())
+		}
+	}
+	for {
+		text, opener := p.text()
+		parts = append(parts, func(_ *scope, out *strings.Builder) { out.WriteString(text) })
+		switch opener {
+		case "":
+			if len(ends) > 0 {
+				failf("{%% %s %%} is missing", ends[len(ends)-1])
+			}
+			return all, ""
+		case "{#":
+			p.skipComment()
+		case "{{":
+			p.advance()
+			value := p.expression()
+			p.close("}}")
+			parts = append(parts, func(s *scope, out *strings.Builder) { out.WriteString(Text(value(s))) })
+		default:
+			p.advance()
+			tag := p.name()
+			if slices.Contains(ends, tag) {
+				return all, tag
+			}
+			parts = append(parts, p.statement(tag))
+		}
+	}
+}
+
+func (p *parser) statement(tag string) statement {
+	switch tag {
+	case "if":
+		return p.ifStatement()
+	case "for":
+		return p.forStatement()
+	case "set":
+		name := p.name()
+		if !p.accept("=") {
+			refuse("a {% set %} other than NAME = VALUE")
+		}
+		value := p.expression()
+		p.close("%}")
+		return func(s *scope, _ *strings.Builder) { s.names.Set(name, value(s)) }
+	case "else", "elif", "endif", "endfor":
+		refuse("{% " + tag + " %} in this place")
+	}
+	refuse("the tag {% " + tag + " %}")
+	return nil
+}
+
+func (p *parser) ifStatement() statement {
+	condition := p.expression()
+	p.close("%}")
+	then, end := p.block("elif", "else", "endif")
+	otherwise := func(*scope, *strings.Builder) {}
+	switch end {
+	case "elif":
+		otherwise = p.ifStatement()
+	case "else":
+		p.close("%}")
+		otherwise, _ = p.block("endif")
+		fallthrough
+	default:
+		p.close("%}")
+	}
+	return func(s *scope, out *strings.Builder) {
+		if truthy(condition(s)) {
+			then(s, out)
+		} else {
+			otherwise(s, out)
+		}
+	}
+}
+
+func (p *parser) forStatement() statement {
+	name := p.name()
+	if !p.accept("in") {
+		refuse("a {% for %} other than NAME in LIST")
+	}
+	over := p.or()
+	p.close("%}")
+	body, _ := p.block("endfor")
+	p.close("%}")
+	return func(s *scope, out *strings.Builder) {
+		list := items(over(s))
+		for i, item := range list {
+			if *s.turns++; *s.turns > mostTurns {
+				failf("its loops turn more than %d times", mostTurns)
+			}
+			loop := &Dict{[]string{"index", "index0", "first", "last", "length"}, List{i + 1, i, i == 0, i == len(list)-1, len(list)}}
+			body(&scope{names: Dict{[]string{name, "loop"}, List{item, loop}}, outer: s, turns: s.turns}, out)
+		}
+	}
+}

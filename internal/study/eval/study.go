@@ -1,0 +1,248 @@
+package eval
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/loadline/loadline/internal/atomicfile"
+	"github.com/loadline/loadline/internal/runner"
+	"github.com/loadline/loadline/internal/study/eval/task"
+	"github.com/loadline/loadline/internal/workload"
+	"github.com/loadline/loadline/result"
+	"github.com/loadline/loadline/scenario"
+)
+
+// Options say what to ask, and under which loads.
+type Options struct {
+	// Either there are Tasks, or Command asks its own.
+	Tasks   []*task.Task
+	Command *Command
+
+	// Loads are the levels of the scenario's traffic: by default none, and then its own.
+	Loads []float64
+	Knob  string
+	// Parallel is how many questions are open at once.
+	Parallel int
+	// DefaultWarmup is how long a load runs before the questions, where the scenario has no warm-up.
+	DefaultWarmup scenario.Duration
+
+	// Out is a folder for the results. A Command needs one.
+	Out     string
+	Bench   runner.BenchOptions
+	OnLevel func(r *Result, load float64) // as it begins; may be nil
+}
+
+// A Result is the scores at each level of load.
+type Result struct {
+	Format int     `json:"format"`
+	Model  string  `json:"model,omitempty"`
+	Knob   string  `json:"by,omitempty"` // rate or concurrency
+	Levels []Level `json:"levels"`
+
+	Interrupted bool     `json:"interrupted,omitempty"`
+	Invalid     []string `json:"invalid,omitempty"`
+	Notes       []string `json:"notes,omitempty"`
+	Warnings    []string `json:"warnings"`
+}
+
+// A Level is what was measured under one load.
+type Level struct {
+	Load   float64 `json:"load"`
+	Scores []Score `json:"scores"`
+	// Questions describes the tasks' own requests, and Others those of each client that made the load.
+	Questions *result.Figures           `json:"questions,omitempty"`
+	Others    map[string]result.Figures `json:"others,omitempty"`
+	SLOs      []result.SLO              `json:"slos,omitempty"`
+	// Folder is within the results folder.
+	Folder string `json:"folder,omitempty"`
+}
+
+// Met reports whether every objective held at every level.
+func (r *Result) Met() bool {
+	return !slices.ContainsFunc(r.Levels, func(l Level) bool { return !(&result.Summary{SLOs: l.SLOs}).Met() })
+}
+
+func addOnce(list *[]string, sentences ...string) {
+	for _, sentence := range sentences {
+		if !slices.Contains(*list, sentence) {
+			*list = append(*list, sentence)
+		}
+	}
+}
+
+func (r *Result) warnf(format string, args ...any) { addOnce(&r.Warnings, fmt.Sprintf(format, args...)) }
+
+// File is the Result within a results folder.
+const File = "eval.json"
+
+// Run scores the server at each load in turn. With an error it also returns the levels that were measured, if any.
+func Run(ctx context.Context, s *scenario.Scenario, options Options) (*Result, error) {
+	r := &Result{Format: 1, Warnings: slices.Concat([]string{}, options.Bench.Warnings)}
+	options.Bench.Warnings = nil
+	p, err := prepare(ctx, s, &options, r)
+	if err != nil {
+		return nil, err
+	}
+	for i := 0; i < len(p.loads) && err == nil; i++ {
+		if options.OnLevel != nil {
+			options.OnLevel(r, p.loads[i])
+		}
+		run := &levelRun{Level: Level{Load: p.loads[i]}, plan: p, options: &options, result: r}
+		err = run.measure(ctx)
+	}
+	if r.Interrupted = ctx.Err() != nil; len(r.Levels) == 0 {
+		return nil, err
+	}
+	r.compare()
+	if options.Out != "" {
+		err = errors.Join(err, atomicfile.Create(filepath.Join(options.Out, File), atomicfile.JSON(r)))
+	}
+	return r, err
+}
+
+func folderOf(load float64) string { return "load-" + strconv.FormatFloat(load, 'f', -1, 64) }
+
+// prepare finds what it can of the faults that would otherwise end the study halfway.
+func prepare(ctx context.Context, s *scenario.Scenario, options *Options, r *Result) (*plan, error) {
+	if _, err := s.Validate(); err != nil {
+		return nil, err
+	}
+	p, err := newPlan(s, options, r)
+	if err != nil {
+		return nil, err
+	}
+	names := []string{File}
+	for _, load := range p.loads {
+		if names = append(names, folderOf(load)); load > 0 {
+			if _, err := p.at(load).Validate(); err != nil {
+				return nil, err
+			}
+		}
+	}
+	for _, name := range names {
+		if err := atomicfile.Vacant(filepath.Join(options.Out, name)); err != nil && options.Out != "" {
+			return nil, err
+		}
+	}
+	for _, t := range options.Tasks {
+		addOnce(&r.Warnings, t.Warnings...)
+	}
+	return p, NewExam(options.Tasks, &s.Server, Asking{}).CheckServer(ctx, s, options.Bench)
+}
+
+func (r *Result) compare() {
+	for _, level := range r.Levels[1:] {
+		for i := range level.Scores {
+			if base := level.Scores[i].Within(r.Levels[0].Scores); base != nil {
+				level.Scores[i].compare(base)
+			}
+		}
+	}
+}
+
+// sit runs a scenario, whose client Client asks the exam, until the last answer.
+func (e *Exam) sit(ctx context.Context, s *scenario.Scenario, options runner.BenchOptions) (*result.Summary, error) {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	e.OnEnd = func() { stop(runner.ErrEnough) }
+	options.Driver.Sources, options.Driver.OnDone = map[string]workload.Source{Client: e}, e.OnDone(Client)
+	return runner.Bench(ctx, s, options)
+}
+
+// A levelRun is a Level being measured.
+type levelRun struct {
+	Level
+	plan    *plan
+	options *Options
+	result  *Result
+}
+
+func (l *levelRun) dir() string { return filepath.Join(l.options.Out, l.Folder) }
+
+func (l *levelRun) measure(ctx context.Context) (err error) {
+	bench := l.options.Bench
+	if l.options.Out != "" {
+		l.Folder = folderOf(l.Load)
+		bench.Out = filepath.Join(l.dir(), "run")
+	}
+	if l.options.Command != nil {
+		err = l.runCommand(ctx, bench)
+	} else {
+		err = l.ask(ctx, bench)
+	}
+	if len(l.Scores) > 0 {
+		l.result.Levels = append(l.result.Levels, l.Level)
+	}
+	return err
+}
+
+func (l *levelRun) ask(ctx context.Context, bench runner.BenchOptions) error {
+	s := l.plan.at(l.Load)
+	exam := NewExam(l.options.Tasks, &s.Server, Asking{})
+	l.plan.addAsker(s, exam.Len())
+	summary, runErr := exam.sit(ctx, s, bench)
+	if summary == nil {
+		return runErr
+	}
+	sheet, err := exam.Grade()
+	if err != nil {
+		return err
+	}
+	if runErr == nil && len(l.result.Levels) == 0 && l.Load == 0 && summary.Requests.OK == 0 && len(summary.Invalid) > 0 {
+		return errors.New(summary.Invalid[0]) // not a score of 0, but a server that is not there
+	}
+	l.Scores = sheet.Scores
+	l.takeSummary(s, summary)
+	if sheet.Unasked > 0 {
+		l.remark(&l.result.Invalid, fmt.Sprintf("The run ended with %d of %d questions open or not yet asked, and the scores cover only the others.", sheet.Unasked, exam.Len()))
+	}
+	l.warnOfTruncation()
+	if l.options.Out != "" {
+		err = sheet.save(l.dir(), summary.Model)
+	}
+	return errors.Join(runErr, err)
+}
+
+// remark says at which load something was found, unless it has been said already.
+func (l *levelRun) remark(list *[]string, sentences ...string) {
+	for _, sentence := range sentences {
+		if slices.ContainsFunc(*list, func(said string) bool { return strings.HasSuffix(said, sentence) }) {
+			continue
+		}
+		if len(l.plan.loads) > 1 {
+			sentence = fmt.Sprintf("At load %v: %s", l.Load, sentence)
+		}
+		*list = append(*list, sentence)
+	}
+}
+
+func (l *levelRun) takeSummary(s *scenario.Scenario, summary *result.Summary) {
+	r := l.result
+	r.Model, l.SLOs, l.Others = cmp.Or(summary.Model, r.Model), summary.SLOs, maps.Clone(summary.Clients)
+	if len(s.Clients) == 1 {
+		l.Others = map[string]result.Figures{slices.Collect(maps.Keys(s.Clients))[0]: summary.Figures}
+	}
+	if figures, ok := l.Others[Client]; ok {
+		l.Questions = &figures
+		delete(l.Others, Client)
+	}
+	addOnce(&r.Notes, summary.Notes...)
+	l.remark(&r.Warnings, summary.Warnings...)
+	l.remark(&r.Invalid, summary.Invalid...)
+}
+
+func (l *levelRun) warnOfTruncation() {
+	const tolerated = 0.05
+	for _, s := range l.Scores {
+		if c := s.Counts; s.Group == "" && float64(c.Truncated) > tolerated*float64(c.Questions) {
+			l.remark(&l.result.Warnings, fmt.Sprintf("%d of the %d answers to %s were cut off at their cap; --max-tokens raises it.", c.Truncated, c.Questions, s.Task))
+		}
+	}
+}

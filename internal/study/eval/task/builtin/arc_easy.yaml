@@ -1,0 +1,10 @@
+task: arc_easy
+dataset_path: allenai/ai2_arc
+dataset_name: ARC-Easy
+test_split: test
+training_split: train
+output_type: multiple_choice
+doc_to_text: "Question: {{question}}\nAnswer:"
+doc_to_choice: "{{choices['text']}}"
+doc_to_target: "{{choices['label'].index(answerKey)}}"
+metadata: {version: 1.0}

@@ -1,0 +1,206 @@
+package task
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/loadline/loadline/internal/badinput"
+	"github.com/loadline/loadline/internal/study/eval/jinja"
+	"github.com/loadline/loadline/internal/textfile"
+)
+
+// elsewhere ends every refusal of something that the harness can do.
+const elsewhere = "run such a task with the harness itself: loadline eval --url URL -- lm_eval ..."
+
+// An entry is a value in a task file. Its node is nil if the key is absent or null.
+// Reading one as the wrong type keeps the first error, so that callers need check only once.
+type entry struct {
+	node      *yaml.Node
+	file, key string
+	err       *error
+}
+
+func (e entry) given() bool { return e.node != nil }
+
+func (e entry) errorf(format string, args ...any) error {
+	line := 0
+	if e.given() {
+		line = e.node.Line
+	}
+	return badinput.At(e.file, line, e.key, format, args...)
+}
+
+func (e entry) failf(format string, args ...any) {
+	if *e.err == nil {
+		*e.err = e.errorf(format, args...)
+	}
+}
+
+func (e entry) refuse(what string) { e.failf("%s is not supported; %s", what, elsewhere) }
+
+func (e entry) child(key string, node *yaml.Node) entry {
+	if node != nil && node.Kind == yaml.AliasNode {
+		node = node.Alias
+	}
+	if node != nil && node.Tag == "!!null" {
+		node = nil
+	}
+	return entry{node, e.file, strings.Trim(e.key+"."+key, "."), e.err}
+}
+
+func (e entry) is(kind yaml.Kind) bool { return e.given() && e.node.Kind == kind }
+
+func (e entry) isFunction() bool { return e.given() && e.node.Tag == "!function" }
+
+func decode[T any](e entry, otherwise T, kind string) T {
+	if e.isFunction() {
+		e.refuse("the Python function " + e.node.Value)
+	} else if e.given() && e.node.Decode(&otherwise) != nil {
+		e.failf("write %s", kind)
+	}
+	return otherwise
+}
+
+func (e entry) text(otherwise string) string { return decode(e, otherwise, "a text") }
+func (e entry) flag(otherwise bool) bool     { return decode(e, otherwise, "true or false") }
+
+func (e entry) count(otherwise, least, most int) int {
+	n := decode(e, otherwise, "a whole number")
+	if e.given() && (n < least || n > most || e.node.Tag != "!!int") {
+		e.failf("write a whole number from %d to %d", least, most)
+		return otherwise
+	}
+	return n
+}
+
+// list takes a lone value for a list of one.
+func (e entry) list() (all []entry) {
+	if !e.given() {
+		return nil
+	}
+	if !e.is(yaml.SequenceNode) {
+		return []entry{e}
+	}
+	for _, node := range e.node.Content {
+		all = append(all, e.child("", node))
+	}
+	return all
+}
+
+func (e entry) texts() (all []string) {
+	for _, item := range e.list() {
+		all = append(all, item.text(""))
+	}
+	return all
+}
+
+func (e entry) json() json.RawMessage {
+	encoded, err := json.Marshal(decode[any](e, nil, "plain values"))
+	if err != nil {
+		e.failf("write plain values, with texts for keys")
+		return json.RawMessage("null")
+	}
+	return encoded
+}
+
+func (e entry) value() jinja.Value { return jinja.FromJSON(string(e.json())) }
+
+// A section is a mapping, whose keys may come from several files.
+type section struct {
+	entry
+	entries map[string]entry
+	order   []string
+}
+
+func (e entry) section() section {
+	s := section{entry: e, entries: map[string]entry{}}
+	if !e.is(yaml.MappingNode) {
+		if e.given() {
+			e.failf("write keys and values")
+		}
+		return s
+	}
+	for pair := range slices.Chunk(e.node.Content, 2) {
+		key := pair[0].Value
+		s.entries[key], s.order = e.child(key, pair[1]), append(s.order, key)
+	}
+	return s
+}
+
+func (s section) get(key string) entry {
+	if e, ok := s.entries[key]; ok {
+		return e
+	}
+	return s.child(key, nil)
+}
+
+func (s section) keys() []string { return slices.Sorted(maps.Keys(s.entries)) }
+
+func (s section) allow(known ...string) section {
+	for _, key := range s.keys() {
+		if e := s.get(key); e.given() && !slices.Contains(known, key) {
+			if nearest, ok := badinput.Nearest(key, known); ok {
+				e.failf("this key is not supported; did you mean %q?", nearest)
+			}
+			e.refuse("this key")
+		}
+	}
+	return s
+}
+
+const (
+	mostConfigBytes = 4 << 20
+	mostIncludes    = 16
+	builtinFolder   = "built-in:"
+)
+
+// readConfig reads a task file, and those that it includes. Its own keys replace theirs whole.
+func readConfig(path string, depth int, firstErr *error) section {
+	top := entry{file: path, err: firstErr}
+	node, err := parseFile(path)
+	*firstErr = cmp.Or(*firstErr, err)
+	own := top.child("", node).section()
+	for _, include := range slices.Backward(own.get("include").list()) {
+		if depth == mostIncludes {
+			include.failf("files include one another more than %d deep", mostIncludes)
+		}
+		if *firstErr != nil {
+			break
+		}
+		base := readConfig(beside(path, include.text("")), depth+1, firstErr)
+		maps.Copy(base.entries, own.entries)
+		own.entries = base.entries
+	}
+	delete(own.entries, "include")
+	return own
+}
+
+func parseFile(path string) (*yaml.Node, error) {
+	text, err := builtin.ReadFile(strings.Replace(filepath.ToSlash(path), builtinFolder, "builtin", 1))
+	if err != nil || !strings.HasPrefix(path, builtinFolder) {
+		if text, err = textfile.ReadUpTo(path, mostConfigBytes); err != nil {
+			return nil, err
+		}
+	}
+	var document yaml.Node
+	if err := yaml.Unmarshal(text, &document); err != nil {
+		return nil, badinput.At(path, 0, "", "%v", strings.TrimPrefix(err.Error(), "yaml: "))
+	}
+	if len(document.Content) == 0 {
+		return nil, badinput.At(path, 0, "", "the file is empty")
+	}
+	return document.Content[0], nil
+}
+
+func beside(file, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(filepath.Dir(file), path)
+}
