@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/loadline/loadline/internal/atomicfile"
-	"github.com/loadline/loadline/internal/badinput"
 	"github.com/loadline/loadline/internal/report"
 	"github.com/loadline/loadline/internal/report/html"
 	"github.com/loadline/loadline/internal/study"
@@ -71,12 +70,7 @@ func (p *printer) capacity(found *capacity.Result, err error) error {
 
 func addCapacityFlags(cmd *cobra.Command) *capacity.Options {
 	options := new(capacity.Options)
-	cmd.Flags().Func("by", "Search over the `rate` or the concurrency. By default the rate, unless the scenario has only a concurrency.", func(knob string) error {
-		if options.Knob = knob; knob != study.ByRate && knob != study.ByConcurrency {
-			return badinput.Errorf("write rate or concurrency")
-		}
-		return nil
-	})
+	addKnobFlag(cmd, &options.Knob, "Search over the `rate` or the concurrency.")
 	level := func(into *float64) func(string) error {
 		return func(text string) error { return (*scenario.Rate)(into).UnmarshalText([]byte(text)) }
 	}

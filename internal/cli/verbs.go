@@ -29,6 +29,7 @@ func verbGroups() []verbGroup {
 		{"Check against reality", []*cobra.Command{
 			newMicro(),
 			newValidate(),
+			newEval(),
 		}},
 		{"Handle inputs", []*cobra.Command{
 			newCheck(),

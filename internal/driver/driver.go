@@ -109,6 +109,13 @@ func (d *Driver) Interrupt() {
 	}
 }
 
+// End is Interrupt for a run that was meant to end this way.
+func (d *Driver) End() {
+	if !d.finished {
+		d.abort()
+	}
+}
+
 // Finished reports whether the run has ended.
 func (d *Driver) Finished() bool { return d.finished }
 

@@ -82,7 +82,7 @@ func UnderLoad(r *eval.Result, load float64) string {
 
 func loadCell(r *eval.Result, load float64) string {
 	if r.Knob == "" {
-		return absent
+		return Absent
 	}
 	return fmt.Sprint(load)
 }
@@ -98,7 +98,7 @@ func ScoreText(s *eval.Score, v float64) string {
 }
 
 func scoreRow(s *eval.Score) []string {
-	row := append([]string{s.Task, s.Metric, ScoreText(s, s.Value)}, slices.Repeat([]string{absent}, 6)...)
+	row := append([]string{s.Task, s.Metric, ScoreText(s, s.Value)}, slices.Repeat([]string{Absent}, 6)...)
 	if s.Filter != "none" {
 		row[1] += ", " + s.Filter
 	}

@@ -77,7 +77,9 @@ func addOnce(list *[]string, sentences ...string) {
 	}
 }
 
-func (r *Result) warnf(format string, args ...any) { addOnce(&r.Warnings, fmt.Sprintf(format, args...)) }
+func (r *Result) warnf(format string, args ...any) {
+	addOnce(&r.Warnings, fmt.Sprintf(format, args...))
+}
 
 // File is the Result within a results folder.
 const File = "eval.json"

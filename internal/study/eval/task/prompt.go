@@ -166,7 +166,7 @@ func (f *format) example(doc document) (string, error) {
 // A Question is one row of a task's data, ready to ask.
 type Question struct {
 	Document []byte // as JSON
-	Target string // what doc_to_target gives
+	Target   string // what doc_to_target gives
 	// Prompt is what the model goes on from, in a task that generates.
 	Prompt  string
 	Answers []string // any of which is right
