@@ -2,6 +2,7 @@ package badinput
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -19,12 +20,17 @@ func Nearest(word string, choices []string) (nearest string, ok bool) {
 		if len(word) >= 4 && len(lower) >= 4 && (strings.Contains(lower, word) || strings.Contains(word, lower)) {
 			distance = min(distance, 2)
 		}
+		if distance == 2 && sortedLetters(word) == sortedLetters(lower) { // swapped letters are one slip
+			distance = 1
+		}
 		if distance < best {
 			best, nearest, ok = distance, choice, true
 		}
 	}
 	return nearest, ok
 }
+
+func sortedLetters(word string) string { return string(slices.Sorted(slices.Values([]rune(word)))) }
 
 // Suggest ends a message about an unknown word: it offers the nearest choice, or lists them.
 func Suggest(word string, choices []string) string {
