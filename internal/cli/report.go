@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"io"
 	"os"
@@ -31,7 +30,7 @@ func newReport() *cobra.Command {
 		Use:   "report RESULTS",
 		Short: "Show saved results again, check them against other objectives, or write a page, CSV or trace",
 		Long: "Report reads the folder that --out made for run, bench, capacity, sweep or plan, or a file of what they printed under --json.\n" +
-			"It runs nothing and changes nothing there, and exits as that verb did.",
+			"It runs nothing and changes nothing there, and exits with code 3 for a missed objective and 4 for an invalid measurement.",
 		Example: "  loadline report results/chat --html chat.html\n  loadline report results/chat --slo 'ttft.p95<200ms'\n" +
 			"  loadline report results/chat --csv chat.csv --perfetto chat.trace.json",
 		Args: cobra.ExactArgs(1),
@@ -81,6 +80,7 @@ func (f *reportFlags) showRun(path string) error {
 	if err != nil {
 		return err
 	}
+	saved.Interruption = f.out.cmd.Context().Err
 	run := &html.Run{Summary: saved.Summary, Scenario: saved.Scenario}
 	var sample func(*result.Record)
 	if f.out.html.path != "" {
@@ -104,12 +104,15 @@ func (f *reportFlags) showRun(path string) error {
 		path  string
 		write func(io.Writer, *store.Results) error
 	}{{f.csv, records.WriteCSV}, {f.perfetto, records.WritePerfetto}} {
-		if file.path != "" {
-			err = cmp.Or(err, f.out.create(file.path, func(w io.Writer) error { return file.write(w, saved) }))
+		if file.path == "" {
+			continue
+		}
+		if err := f.out.create(file.path, func(w io.Writer) error { return file.write(w, saved) }); err != nil {
+			return err
 		}
 	}
 	f.out.illustrate(func(d *html.Document) { d.Run(run) })
-	return f.out.summary(run.Summary, err)
+	return f.out.summary(run.Summary, nil)
 }
 
 // setObjectives checks only what was just set: the rest of the scenario has run, and its files may be gone.

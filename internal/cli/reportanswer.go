@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/loadline/loadline/internal/atomicfile"
 	"github.com/loadline/loadline/internal/badinput"
 	"github.com/loadline/loadline/internal/report"
 	"github.com/loadline/loadline/internal/report/html"
@@ -95,7 +94,7 @@ func holdsItsPoints(r *sweep.Result) bool {
 
 func (f *reportFlags) showSweep(r *sweep.Result) (err error) {
 	if f.csv != "" {
-		err = f.out.create(f.csv, atomicfile.Content(r.WriteCSV))
+		err = f.out.create(f.csv, r.WriteCSV)
 	}
 	f.out.illustrate(func(d *html.Document) { d.Sweep(r) })
 	err = errors.Join(err, f.out.print(r, func(page *report.Page) { page.Sweep(r) }))

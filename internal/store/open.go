@@ -26,6 +26,8 @@ type Results struct {
 	Summary  *result.Summary
 	// Complete is false if the run was killed. Its summary is then worked out from its records.
 	Complete bool
+	// Interruption, if set, is asked before each record is read, and its error ends the reading.
+	Interruption func() error
 }
 
 // IsFolder reports whether path is a results folder.
@@ -142,6 +144,9 @@ func (r *Results) Records(visit func(*result.Record)) error {
 	var record result.Record
 	var damage error
 	for {
+		if r.Interruption != nil && r.Interruption() != nil {
+			return r.Interruption()
+		}
 		line, err := file.NextLine()
 		switch {
 		case errors.Is(err, io.EOF) && !r.Complete:

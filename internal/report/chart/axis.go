@@ -12,7 +12,7 @@ import (
 // An Axis says how values are spread out and written. The zero value is linear, and takes in 0.
 type Axis struct {
 	Title string
-	// Unit follows a value on hover. The unit "share" writes 0.5 as 50%.
+	// Unit follows a value on hover. The unit "share" writes 0.5 as 50%, and a long stretch of "s" has ticks in minutes or hours.
 	Unit  string
 	Scale Scale
 	// Ticks, if given, replace the round numbers that would be chosen.
@@ -32,7 +32,7 @@ const (
 	Auto
 )
 
-const autoLogRatio = 30
+const autoLogRatio, longSeconds = 30, 300
 
 // A Tick is a labelled place on an axis.
 type Tick struct {
@@ -43,6 +43,9 @@ type Tick struct {
 func (a Axis) write(v float64) string {
 	if a.Name != nil {
 		return a.Name(v)
+	}
+	if a.Unit == "s" {
+		return report.Seconds(v)
 	}
 	return strings.TrimSpace(report.Measure(v, a.Unit))
 }
@@ -69,6 +72,10 @@ func (a Axis) ruler(values []float64, tickCount float64, tight bool) *ruler {
 			r.high = 1
 		}
 		step := roundStep((r.high - r.low) / tickCount)
+		if a.Unit == "s" && a.Ticks == nil && r.low == 0 && r.high > longSeconds {
+			r.ticks = clockTicks(r.high, tickCount)
+			return r
+		}
 		if !tight {
 			r.low, r.high = step*math.Floor(r.low/step+1e-9), step*math.Ceil(r.high/step-1e-9)
 		}
@@ -112,6 +119,17 @@ func multiples(step, low, high float64) (marks []float64) {
 	return marks
 }
 
+func clockTicks(endS, count float64) (ticks []Tick) {
+	unit, name := 60.0, " min"
+	if endS > 3*3600 {
+		unit, name = 3600, " h"
+	}
+	for _, v := range multiples(roundStep(endS/unit/count), 0, endS/unit) {
+		ticks = append(ticks, Tick{v * unit, tickLabel(v, "") + name})
+	}
+	return ticks
+}
+
 func logMarks(low, high, count float64) (marks []float64) {
 	decades := math.Log10(high / low)
 	if decades < 1 {
@@ -134,6 +152,8 @@ func tickLabel(v float64, unit string) string {
 	switch size := math.Abs(v); {
 	case v == 0:
 		return "0"
+	case unit == "s":
+		suffix = " s"
 	case unit == "share":
 		v, suffix = 100*v, "%"
 	case size >= 1e6:

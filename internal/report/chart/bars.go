@@ -11,11 +11,9 @@ type Bars struct {
 	Title, Note string
 	Wide        bool
 	X           Axis // always linear
-	// Start, if above 0, is where the axis begins.
-	Start  float64
-	Rows   []Row
-	Legend []Key
-	Rules  []Rule
+	Rows        []Row
+	Legend      []Key
+	Rules       []Rule
 }
 
 // A Row is one line of a Bars.
@@ -59,7 +57,7 @@ func (b Bars) Draw() *Drawing {
 	d := newDrawing(b.Title, b.Note, b.Wide, bottom+plotFoot)
 	d.Legend = b.Legend
 	nameWidth, valueWidth := b.margins(d.Width)
-	x := b.ruler(withRules(values, b.X, b.Rules), (d.Width-nameWidth-valueWidth)/60)
+	x := b.X.ruler(withRules(values, b.X, b.Rules), max(4, (d.Width-nameWidth-valueWidth)/75), true)
 	x.from, x.to = nameWidth+10, d.Width-valueWidth-12
 	for _, tick := range x.ticks {
 		d.line("grid", "", x.at(tick.At), top, x.at(tick.At), bottom)
@@ -85,17 +83,6 @@ func (b Bars) values() (values []float64) {
 		}
 	}
 	return slices.DeleteFunc(values, func(v float64) bool { return !b.X.holds(v) })
-}
-
-func (b Bars) ruler(values []float64, tickCount float64) *ruler {
-	x := b.X.ruler(values, tickCount, true)
-	if b.Start > 0 && b.Start < x.high {
-		x.low, x.ticks = b.Start, nil
-		for _, v := range multiples(roundStep((x.high-x.low)/tickCount), x.low, x.high) {
-			x.ticks = append(x.ticks, Tick{v, tickLabel(v, b.X.Unit)})
-		}
-	}
-	return x
 }
 
 func (b Bars) margins(width float64) (names, texts float64) {

@@ -51,8 +51,8 @@ type Point struct {
 }
 
 const (
-	plotHeight                      = 240
-	plotTop, plotFoot, plotRightPad = 24, 38, 16
+	plotHeight                      = 244
+	plotTop, plotFoot, plotRightPad = 30, 38, 16
 )
 
 // Draw implements Chart.
@@ -74,7 +74,7 @@ func (p Plot) Draw() *Drawing {
 			c.Legend = append(c.Legend, Key{s.Name, s.Color})
 		}
 	}
-	c.labels()
+	c.labels(c.obstacles())
 	return c.Drawing
 }
 
@@ -149,6 +149,9 @@ func (d *Drawing) upright(x *ruler, top, bottom float64, rules []Rule) {
 	taken := math.Inf(-1)
 	for _, rule := range slices.SortedStableFunc(slices.Values(rules), func(a, b Rule) int { return cmp.Compare(a.At, b.At) }) {
 		at, color, label := x.at(rule.At), cmp.Or(rule.Color, Muted), fit(rule.Label, d.Width/2)
+		if math.IsNaN(at) {
+			continue
+		}
 		d.line("rule", color, at, top, at, bottom)
 		if left := min(at-2, d.Width-textWidth(label)); left > taken {
 			d.text("halo", color, left, top-3, label)
@@ -161,8 +164,9 @@ func (c canvas) rules() {
 	c.upright(c.x, c.y.to+2, c.y.from, c.XRules)
 	for _, rule := range c.YRules {
 		if y, color := c.y.at(rule.At), cmp.Or(rule.Color, Muted); c.Y.holds(rule.At) {
+			label, at := c.ruleLabel(rule)
 			c.line("rule", color, c.x.from, y, c.x.to, y)
-			c.text("halo", color, c.x.from+5, y+13, fit(rule.Label, c.Width/2))
+			c.text("halo", color, at.left, at.y, label)
 		}
 	}
 }
@@ -241,35 +245,5 @@ func (c canvas) dots(s Series) {
 			tip += fmt.Sprintf(" [%s, %s]", c.Y.write(*point.Low), c.Y.write(*point.High))
 		}
 		c.dot(color, tip, x, c.y.at(point.Y), radius)
-	}
-}
-
-// labels names points, each in the first place around it that no earlier label has taken.
-func (c canvas) labels() {
-	type place struct{ left, right, y float64 }
-	var taken []place
-	for _, s := range c.Series {
-		for _, point := range s.Points {
-			if !point.Labelled || !c.holds(point) {
-				continue
-			}
-			name := fit(point.Name, c.Width/2.5)
-			x, y, width := c.x.at(point.X), c.y.at(point.Y), textWidth(name)
-			for _, p := range []struct {
-				place
-				class string
-				x     float64
-			}{
-				{place{x + 6, x + 6 + width, y - 6}, "halo", x + 6}, {place{x - 6 - width, x - 6, y - 6}, "halo end", x - 6},
-				{place{x + 6, x + 6 + width, y + 14}, "halo", x + 6}, {place{x - 6 - width, x - 6, y + 14}, "halo end", x - 6},
-			} {
-				crosses := func(o place) bool { return p.left < o.right && o.left < p.right && math.Abs(p.y-o.y) < 13 }
-				if p.left >= c.x.from && p.right <= c.Width && p.y < c.y.from && !slices.ContainsFunc(taken, crosses) {
-					c.text(p.class, "", p.x, p.y, name)
-					taken = append(taken, p.place)
-					break
-				}
-			}
-		}
 	}
 }

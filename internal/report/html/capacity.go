@@ -79,9 +79,9 @@ func unitAxis(unit string) chart.Axis {
 }
 
 func againstLoad(r *capacity.Result, title string, y chart.Axis, read func(*capacity.Probe) *float64) chart.Plot {
-	plot := chart.Plot{Title: title, Note: "Green runs passed, and red ones did not", Y: y, X: chart.Axis{Title: "offered rate, a second", Unit: "/s", Scale: chart.Auto}}
+	plot := chart.Plot{Title: title, Note: "Green runs passed, and red ones did not", Y: y, X: chart.Axis{Title: "offered rate, a second", Unit: "/s"}}
 	if r.Knob == study.ByConcurrency {
-		plot.X = chart.Axis{Title: "concurrency", Unit: "at once", Scale: chart.Auto}
+		plot.X = chart.Axis{Title: "concurrency", Unit: "at once"}
 	}
 	if r.Level() > 0 {
 		plot.XRules = []chart.Rule{{At: r.Level(), Label: "capacity"}}

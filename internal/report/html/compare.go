@@ -9,18 +9,21 @@ import (
 	"github.com/loadline/loadline/internal/report"
 	"github.com/loadline/loadline/internal/report/chart"
 	"github.com/loadline/loadline/internal/study/compare"
+	"github.com/loadline/loadline/result"
 )
 
 // Comparison fills the page with saved runs side by side.
 func (d *Document) Comparison(r *compare.Result) {
 	tone, headline := comparisonVerdict(r)
 	d.Verdict(tone, fmt.Sprintf("%d runs compared, with %s as the baseline", len(r.Runs), r.Runs[0].Name), headline)
-	d.Section("Figures")
-	d.Text(func(p *report.Page) { p.Comparison(r) })
 	d.Section("Changes")
 	for i := 1; i < min(len(r.Runs), chart.PaletteSize); i++ {
 		d.Charts(changeBars(r, i))
 	}
+	d.Text(func(p *report.Page) {
+		p.Comparison(r)
+		trustOnce(p, r.Runs)
+	})
 	runs := r.Runs[:min(len(r.Runs), chart.PaletteSize)]
 	d.Section("Latency")
 	for _, l := range []metrics.Latency{metrics.TTFT, metrics.TPOT, metrics.ITL, metrics.E2E} {
@@ -40,6 +43,17 @@ func (d *Document) Comparison(r *compare.Result) {
 			}
 		}
 		d.Charts(plot)
+	}
+}
+
+// trustOnce says how far the simulated runs can be relied on, once for those that are alike in that.
+func trustOnce(p *report.Page, runs []compare.Run) {
+	said := map[result.Trust]bool{}
+	for _, run := range runs {
+		if trust := run.Summary.Trust; trust != nil && !said[*trust] {
+			p.Trust(trust)
+			said[*trust] = true
+		}
 	}
 }
 
@@ -90,7 +104,7 @@ func standing(r *compare.Result, run int) string {
 func changeBars(r *compare.Result, run int) chart.Bars {
 	bars := chart.Bars{
 		Title: r.Runs[run].Name + " against " + r.Runs[0].Name, Note: "With 95% intervals", Wide: len(r.Runs) == 2, X: chart.Axis{Title: "change", Unit: "share"},
-		Legend: []chart.Key{{Name: "better", Color: chart.Good}, {Name: "worse", Color: chart.Bad}, {Name: "not told from noise", Color: chart.Muted}},
+		Legend: []chart.Key{{Name: "better", Color: chart.Good}, {Name: "worse", Color: chart.Bad}, {Name: "within the noise, or with no interval", Color: chart.Muted}},
 	}
 	for _, m := range r.Metrics {
 		if change := m.Values[run].Change; change != nil {

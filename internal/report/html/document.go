@@ -66,7 +66,7 @@ func New(maker string) *Document { return &Document{page{Maker: maker}} }
 
 // Verdict sets the answer, in one sentence under what it is about. tone may be empty.
 func (d *Document) Verdict(tone chart.Color, subject, headline string) {
-	d.page.Tone, d.page.Subject, d.page.Headline = tone, subject, report.Plain(headline)
+	d.page.Tone, d.page.Subject, d.page.Headline = tone, report.Plain(subject), strings.TrimSuffix(report.Plain(headline), ".")
 }
 
 // Tiles adds figures under the verdict.

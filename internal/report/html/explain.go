@@ -48,7 +48,7 @@ func partBars(r *explain.Result) chart.Bars {
 
 func slowOverTime(r *explain.Result) chart.Plot {
 	plot := chart.Plot{
-		Title: "When the slow requests were sent", Note: windowNote(r.Tail.Series),
+		Title: "When the slow requests were sent", Note: windowNote(r.Tail.Series, nil),
 		Series: []chart.Series{{Style: chart.Area, Color: waitColor, Points: overTime(r.Tail.Series, nil)}},
 	}
 	plot.X, plot.Y = timeAxes(r.Tail.Series)
@@ -60,7 +60,7 @@ func remedyCharts(r *explain.Result) []chart.Chart {
 	bars := chart.Bars{Title: r.Metric + " under each remedy", Note: "The same traffic, simulated again. Green remedies help.", X: msAxis}
 	bars.Rows = []chart.Row{chart.Bar(asItIs, r.ValueMs, report.Measure(r.ValueMs, "ms"), chart.Palette(0))}
 	cost := r.Summary.Cluster.Cost.USDPerHour
-	dots := chart.Series{Style: chart.Dots, Points: []chart.Point{{X: cost, Y: r.ValueMs, Name: asItIs, Labelled: true}}}
+	dots := chart.Series{Style: chart.Dots}
 	for _, remedy := range r.Remedies {
 		color := chart.Muted
 		if remedy.Helps {
@@ -71,6 +71,7 @@ func remedyCharts(r *explain.Result) []chart.Chart {
 			dots.Points = append(dots.Points, chart.Point{X: remedy.USDPerHour, Y: *ms, Name: remedy.Title, Labelled: remedy.Helps, Color: color})
 		}
 	}
+	dots.Points = append(dots.Points, chart.Point{X: cost, Y: r.ValueMs, Name: asItIs, Labelled: true}) // last, to lie over the remedies that change nothing
 	if r.BoundMs > 0 {
 		bars.Rules = []chart.Rule{{At: r.BoundMs, Label: "bound", Color: chart.Bad}}
 	}

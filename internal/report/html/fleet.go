@@ -78,21 +78,34 @@ func (d *Document) cache(s *result.Summary) {
 	add := func(name string, share float64, color chart.Color) {
 		bars.Rows = append(bars.Rows, chart.Bar(name, share, report.Percent(share), color))
 	}
-	inGPU, first := s.Cache.HitRate, "GPU cache"
-	for _, tier := range tiers {
-		inGPU -= tier.HitRate
-	}
+	hitRate, nearest := s.Cache.HitRate, "GPU cache"
 	if s.Cluster == nil {
-		first = "the server's cache"
+		nearest = "the server's cache"
 	}
-	add(first, max(inGPU, 0), chart.Palette(0))
+	if tiers != nil {
+		hitRate, bars.Note = wholeRunHitRate(s.Cluster), "Over the whole run, with any warm-up"
+	}
+	inTiers := 0.0
+	for _, tier := range tiers {
+		inTiers += tier.HitRate
+	}
+	add(nearest, max(hitRate-inTiers, 0), chart.Palette(0))
 	for i, tier := range tiers {
 		add(tier.Name, tier.HitRate, chart.Palette(2+i))
 	}
-	add("computed", 1-s.Cache.HitRate, chart.Muted)
-	if tiers != nil && (s.WarmupRequests > 0 || s.Requests.OK < s.Requests.Total) {
-		bars.Note = "The tiers also count the warm-up and requests that did not succeed, so the GPU cache's share, which is the rest, is approximate"
-	}
+	add("computed", 1-hitRate, chart.Muted)
 	d.Charts(bars)
 	d.Text(func(p *report.Page) { p.Tiers(tiers) })
+}
+
+// wholeRunHitRate covers the same time as the tiers' figures, which the summary's own does not.
+func wholeRunHitRate(c *result.Cluster) float64 {
+	cached, all := 0.0, 0.0
+	for _, name := range slices.Sorted(maps.Keys(c.Pools)) {
+		if pool := c.Pools[name]; pool.HitRate != nil && *pool.HitRate < 1 {
+			prompts := float64(pool.PrefillTokens) / (1 - *pool.HitRate)
+			cached, all = cached+prompts**pool.HitRate, all+prompts
+		}
+	}
+	return cached / max(all, 1)
 }

@@ -70,12 +70,13 @@ func costAgainst(r *plan.Result, slo result.SLO) chart.Plot {
 			if report.ObjectiveTitle(o.SLO) == title {
 				dots.Points = append(dots.Points, chart.Point{
 					X: f.USDPerHour, Y: o.Interval.Mean, Low: o.Interval.Low, High: o.Interval.High,
-					Name: report.LineTitle(r, f.Line), Labelled: i < chart.PaletteSize, Color: fleetColor(i),
+					Name: report.LineTitle(r, f.Line), Labelled: true, Color: fleetColor(i),
 				})
 			}
 		}
 	}
 	plot := chart.Plot{Title: title, Note: intervalNote, X: costAxis, Y: unitAxis(slo.Unit), Series: []chart.Series{dots}}
+	plot.X.Scale = chart.Log // the cheap fleets are the ones to tell apart
 	if o, ok := objectiveOf(slo); ok {
 		plot.YRules = []chart.Rule{{At: o.Bound, Label: "bound", Color: chart.Bad}}
 	}

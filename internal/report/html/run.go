@@ -111,7 +111,7 @@ func objectivesVerdict(s *result.Summary) (chart.Color, string) {
 	case len(missed) > 1:
 		return chart.Bad, fmt.Sprintf("%d of %d objectives are missed", len(missed), len(s.SLOs))
 	case len(s.SLOs) == 1:
-		return chart.Good, report.ObjectiveTitle(s.SLOs[0]) + " is met " + served
+		return chart.Good, "The objective is met " + served
 	case len(s.SLOs) > 1:
 		return chart.Good, "Every objective is met " + served
 	case lost > 0:

@@ -95,15 +95,14 @@ func (s *Sample) timeline() chart.Bars {
 		sessions = append(sessions, s.first[client][:min(len(s.first[client]), mostRows/len(s.first))]...)
 	}
 	slices.SortFunc(sessions, compareSessions)
-	bars := chart.Bars{Title: "Session timeline", Note: "The first sessions of each client, after any warm-up. A gap is time between turns.", Wide: true, X: chart.Axis{Title: "seconds into the run"}}
+	bars := chart.Bars{Title: "Session timeline", Note: "The first sessions of each client, after any warm-up. A gap is time between turns.", Wide: true, X: chart.Axis{Title: "time since the session's start", Unit: "s"}}
 	for _, session := range sessions {
-		bars.Start = sessions[0].start.Seconds()
-		row := chart.Row{Name: fmt.Sprintf("%s #%d", session.client, session.index), Text: report.Counted(len(session.records), "request")}
+		row := chart.Row{Name: fmt.Sprintf("%s #%d at %s", session.client, session.index, report.Seconds(session.start.Seconds())), Text: report.Counted(len(session.records), "request")}
 		if session.cut {
 			row.Text = "first " + row.Text
 		}
 		for _, r := range session.records {
-			row.Spans = append(row.Spans, phases(&bars, &r, 0, time.Second)...)
+			row.Spans = append(row.Spans, phases(&bars, &r, session.start, time.Second)...)
 		}
 		bars.Rows = append(bars.Rows, row)
 	}

@@ -1,6 +1,7 @@
 package html
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -9,8 +10,8 @@ import (
 	"github.com/loadline/loadline/result"
 )
 
-// mostWindows keeps the noise of a few requests a window from hiding the trend.
-const mostWindows = 80
+// Windows are joined until a point stands for enough requests to show the trend through their noise, or few points are left.
+const requestsPerPoint, fewestPoints = 100, 40
 
 // A trend is one line of a chart over time.
 type trend struct {
@@ -58,7 +59,7 @@ func (c timeChart) plot(all []result.Series) chart.Plot {
 		}
 		plot.X, plot.Y = timeAxes(series)
 		plot.Series = append(plot.Series, chart.Series{Name: t.title, Color: t.color, Points: overTime(series, all)})
-		plot.Note = windowNote(series)
+		plot.Note = windowNote(series, all)
 	}
 	if len(plot.Series) == 1 {
 		plot.Series[0].Style = chart.Area
@@ -74,24 +75,31 @@ func seriesNamed(all []result.Series, name string) (result.Series, bool) {
 }
 
 func timeAxes(s result.Series) (x, y chart.Axis) {
-	x, y = chart.Axis{Title: "seconds into the run", Name: report.Seconds}, chart.Axis{Title: s.Unit, Unit: s.Unit}
+	x, y = chart.Axis{Title: "time into the run", Unit: "s"}, chart.Axis{Title: s.Unit, Unit: s.Unit}
 	if s.Unit == "ms" {
 		y.Scale = chart.Auto
 	}
 	return x, y
 }
 
-func windowsJoined(s result.Series) int { return max(1, (len(s.Values)+mostWindows-1)/mostWindows) }
+func windowsJoined(s result.Series, all []result.Series) int {
+	sent, _ := seriesNamed(all, "sent")
+	requests := 0.0
+	for _, rate := range sent.Values {
+		requests += *cmp.Or(rate, new(0.0)) * sent.WindowS
+	}
+	return max(1, int(math.Round(float64(len(s.Values))/max(fewestPoints, requests/requestsPerPoint))))
+}
 
-func windowNote(s result.Series) string {
-	return "Each point is the mean over " + report.Seconds(s.WindowS*float64(windowsJoined(s)))
+func windowNote(s result.Series, all []result.Series) string {
+	return "Each point is the mean over " + report.Seconds(s.WindowS*float64(windowsJoined(s, all)))
 }
 
 // overTime joins neighbouring windows. A latency's are weighted by the requests that were sent in them.
 func overTime(s result.Series, all []result.Series) (points []chart.Point) {
 	sent, _ := seriesNamed(all, "sent")
 	weighted := s.Unit == "ms" && sent.WindowS == s.WindowS && len(sent.Values) == len(s.Values)
-	for from, step := 0, windowsJoined(s); from < len(s.Values); from += step {
+	for from, step := 0, windowsJoined(s, all); from < len(s.Values); from += step {
 		to, sum, weights := min(from+step, len(s.Values)), 0.0, 0.0
 		for i := from; i < to; i++ {
 			weight := 1.0

@@ -3,6 +3,7 @@ package html
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,7 +31,7 @@ func (d *Document) Sweep(r *sweep.Result) {
 	if len(v.points) > 1 {
 		shown := v.metrics()
 		d.Tiles(v.tiles(shown)...)
-		d.Section("Charts")
+		d.Section("How the points compare")
 		for _, m := range shown {
 			d.Charts(v.chart(m))
 		}
@@ -51,8 +52,18 @@ func (v sweepView) isBest(p *sweep.Point) bool { return v.Best != nil && *v.Best
 func (v sweepView) metrics() []sweep.Metric {
 	const most = 6
 	focus, _ := v.Metric(v.Focus)
-	all := append([]sweep.Metric{focus}, report.SweepColumns(v.Result, v.points)...)
+	all := append([]sweep.Metric{focus}, slices.DeleteFunc(report.SweepColumns(v.Result, v.points), v.isFlat)...)
 	return all[:min(len(all), most)]
+}
+
+func (v sweepView) isFlat(m sweep.Metric) bool {
+	low, high := math.Inf(1), 0.0
+	for _, p := range v.points {
+		if value := p.Metrics[m.Name]; value.N > 0 {
+			low, high = min(low, value.Mean), max(high, value.Mean)
+		}
+	}
+	return high <= 1.01*low
 }
 
 func (v sweepView) tiles(metrics []sweep.Metric) (tiles []Tile) {
@@ -64,7 +75,7 @@ func (v sweepView) tiles(metrics []sweep.Metric) (tiles []Tile) {
 		if value := v.points[best].Metrics[m.Name]; value.N > 0 {
 			tile := Tile{Label: report.MetricTitle(m), Value: report.MetricFormat(m)(value.Mean), Note: "at the best point"}
 			if change := v.points[best].Change[m.Name]; change.N > 0 && *v.Best != v.Baseline {
-				tile.Note = report.Change(change.Mean) + " against the baseline"
+				tile.Note = report.Change(change.Mean) + " from the baseline"
 			}
 			tiles = append(tiles, tile)
 		}
@@ -119,7 +130,7 @@ func (v sweepView) curves(m sweep.Metric, axis string) chart.Plot {
 	for _, p := range v.points {
 		value := p.Metrics[m.Name]
 		if value.N == 0 {
-			continue
+			value.Mean = math.NaN() // a gap, so that a curve has the same colour in every chart
 		}
 		var others []string
 		for _, other := range v.Axes {
@@ -189,8 +200,8 @@ func (v sweepView) front() chart.Plot {
 	if len(v.Front) != 2 {
 		return chart.Plot{}
 	}
-	y, _ := v.Metric(v.Front[0])
-	x, _ := v.Metric(v.Front[1])
+	x, _ := v.Metric(v.Front[0])
+	y, _ := v.Metric(v.Front[1])
 	rest := chart.Series{Name: "others", Style: chart.Dots, Color: chart.Muted}
 	front := chart.Series{Name: "the front: no point is better in both", Style: chart.LineAndDots, Color: chart.Palette(0)}
 	for _, p := range v.points {
@@ -209,6 +220,8 @@ func (v sweepView) front() chart.Plot {
 		Title: report.MetricTitle(y) + " against " + report.MetricTitle(x), Wide: true,
 		X: unitAxis(x.Unit), Y: unitAxis(y.Unit), YRules: v.bounds(y), Series: []chart.Series{rest, front},
 	}
-	plot.X.Title = report.MetricTitle(x)
+	if plot.X.Title = report.MetricTitle(x); x.Unit == "$" {
+		plot.X.Scale = chart.Log
+	}
 	return plot
 }

@@ -36,13 +36,13 @@ func (d *Document) Text(draw func(*report.Page)) {
 		}
 		switch {
 		case label == report.TrustLabel:
-			d.page.Trust = append(d.page.Trust, sentence(b.Text))
+			d.page.Trust = append(d.page.Trust, trustSentence(b))
 		case b.Kind == report.FactBlock:
 			p := d.continued(func(p *part) bool { return p.Facts != nil })
 			p.Facts = append(p.Facts, fact{b.Label, b.Text, strings.HasPrefix(b.Text, "loadline ") || strings.HasPrefix(b.Text, "vllm serve ")})
 		case b.Kind == report.TableBlock:
 			d.add(&part{Table: tableOf(b.Columns)})
-		case b.Text == d.page.Headline || b.Text == d.page.Subject:
+		case strings.TrimSuffix(b.Text, ".") == d.page.Headline || b.Text == d.page.Subject:
 		case b.Kind == report.HeadingBlock:
 			d.add(&part{Heading: b.Text})
 		case b.Kind == report.LineBlock:
@@ -52,12 +52,12 @@ func (d *Document) Text(draw func(*report.Page)) {
 	}
 }
 
-func sentence(text string) string {
-	if text == "" {
-		return ""
+// trustSentence makes one of the line that gives the level. The basis that follows is one already.
+func trustSentence(b report.Block) string {
+	if b.Label == "" || b.Text == "" {
+		return b.Text
 	}
-	letters := []rune(strings.TrimSuffix(text, "."))
-	return strings.ToUpper(string(letters[:min(1, len(letters))])) + string(letters[min(1, len(letters)):]) + "."
+	return strings.ToUpper(b.Text[:1]) + b.Text[1:] + "."
 }
 
 func tableOf(columns []report.Column) *table {
