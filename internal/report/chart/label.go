@@ -45,6 +45,14 @@ func (c canvas) labels(taken []place) {
 	}
 }
 
+// isNearest reports whether a label that begins at x and y would be read as this point's.
+func (c canvas) isNearest(point Point, x, y float64) bool {
+	distance := func(p Point) float64 { return math.Hypot(c.x.at(p.X)-x, c.y.at(p.Y)-y) }
+	return !slices.ContainsFunc(c.Series, func(s Series) bool {
+		return slices.ContainsFunc(s.Points, func(other Point) bool { return c.holds(other) && distance(other) < distance(point)-1 })
+	})
+}
+
 // label names a point in the first free place around it, if there is one.
 func (c canvas) label(point Point, taken []place) []place {
 	name := fit(point.Name, c.Width/2.5)
@@ -55,7 +63,8 @@ func (c canvas) label(point Point, taken []place) []place {
 			anchor, left float64
 		}{{"halo", x + 7, x + 7}, {"halo end", x - 7, x - 7 - width}} {
 			at := place{side.left, side.left + width, y + dy}
-			if at.left >= c.x.from && at.right <= c.Width && at.y < c.y.from && !slices.ContainsFunc(taken, at.crosses) {
+			isInside := at.left >= c.x.from && at.right <= c.Width && at.y < c.y.from
+			if isInside && !slices.ContainsFunc(taken, at.crosses) && c.isNearest(point, side.anchor, at.y-4) {
 				c.text(side.class, "", side.anchor, at.y, name)
 				return append(taken, at)
 			}

@@ -192,7 +192,7 @@ func (c canvas) series(s Series) {
 	switch s.Style {
 	case Columns:
 		for i := 1; i < len(s.Points); i++ {
-			if from, to := s.Points[i-1], s.Points[i]; c.holds(from) && from.Y > 0 {
+			if from, to := s.Points[i-1], s.Points[i]; c.holds(from) && c.X.holds(to.X) && from.Y > 0 {
 				tip := fmt.Sprintf("%s to %s: %s", c.X.write(from.X), c.X.write(to.X), c.Y.write(from.Y))
 				c.box("mark", s.Color, tip, c.x.at(from.X)+0.5, min(c.y.at(from.Y), c.y.from-1.5), c.x.at(to.X)-0.5, c.y.from)
 			}

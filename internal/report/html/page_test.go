@@ -64,7 +64,7 @@ var pages = []struct {
 	{"capacity", "capacity " + small + "--slo ttft.p90<100ms --seeds 1 --precision 0.2", 0, "carries", []string{"ttft.p90<100ms", "TPOT p99", "Output"}},
 	{"plan", "plan " + small + "--rate 20 --gpu h100,a100 --tp 1 --seeds 2 --slo ttft.p90<300ms", 0, "Cheapest for", []string{"What it costs to meet the objectives", "ttft.p90<300ms"}},
 	{"sweep", "sweep " + small + "--vary rate=10,40,80 --vary replicas=1,2 --seeds 2", 0, "Best TTFT p99", []string{"TTFT p99 ms against rate", "TTFT p99 ms against $/M tok"}},
-	{"choices", "sweep hostile.yaml --vary router=round-robin,weighted --seeds 2", 0, "Best TTFT p90", []string{"TTFT p90 ms"}},
+	{"choices", "sweep hostile.yaml --vary router=round-robin,weighted --seeds 2", 0, "Best ttft.p90", []string{"ttft.p90 ms", "cached"}},
 	{"compare", "compare a b", 0, "b is ", []string{"b against a", "First token (TTFT)", "Mean TTFT"}},
 	{"explain", "explain " + small + "--rate 40 --max-num-seqs 2", 0, "The cause is the batch cap", []string{"Where their time went", "ttft.p99 under each remedy", "Cost against ttft.p99"}},
 }
