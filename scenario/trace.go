@@ -21,6 +21,7 @@ type Trace struct {
 	IgnoreTimes bool      `yaml:"ignore_times" help:"Drop the timestamps and keep the file's order; the client's rate or concurrency sets the pace."`
 	Replay      string    `yaml:"replay" default:"causal" enum:"causal,serial,pinned" flag:"replay" help:"When a session's later requests are sent. causal: after the replies that they waited for, plus the think time. serial: likewise, but one at a time. pinned: at their recorded times, whatever the server does."`
 	ThinkScale  float64   `yaml:"think_scale" default:"1" min:"0" max:"1000000" help:"Multiplies the think times within sessions."`
+	Think       *Delays   `yaml:"think" help:"Replaces the think times within sessions."`
 
 	Order    string `yaml:"order" default:"file" enum:"file,shuffle,random" help:"Which session takes each turn: the trace's own, all in a shuffled order, or a random one with replacement. The start times stay."`
 	Wrap     bool   `yaml:"wrap" help:"Start again at the end of the trace, until the run's limit."`
@@ -80,7 +81,9 @@ func (t *Trace) check(ck *schema.Checker) {
 	if !t.Wrap {
 		ck.Unused(&t.WrapText, "wrap is off")
 	}
+	checkDelays(ck, t.Think)
 	if t.Replay == "pinned" {
+		ck.Unused(&t.Think, "a pinned replay has no think times")
 		ck.Unused(&t.ThinkScale, "a pinned replay has no think times")
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/loadline/loadline/internal/compat"
 	"github.com/loadline/loadline/internal/compat/aiperf"
+	"github.com/loadline/loadline/internal/compat/blis"
 	"github.com/loadline/loadline/internal/compat/opal"
 	"github.com/loadline/loadline/internal/schema"
 	"github.com/loadline/loadline/internal/textfile"
@@ -20,6 +21,7 @@ import (
 func tools() []*compat.Tool {
 	return []*compat.Tool{
 		aiperf.Tool(),
+		blis.Tool(),
 		opal.Tool(),
 	}
 }

@@ -255,7 +255,7 @@ func (r *request) finish() {
 func (r *request) abandon() {
 	d, s := r.client.driver, r.session
 	left := &d.abandoned
-	*left = call.Call{Prompt: s.prompt(r.node)}
+	*left = call.Call{Prompt: s.prompt(r.node), Reply: s.Nodes[r.node].Reply, Reasoning: s.Nodes[r.node].Reasoning}
 	if d.loop.IsWall() { // another goroutine may be writing the call
 		r.identify(&left.Record)
 		left.Record.Sent, left.Record.Input = r.sent, call.Tokens(left.Prompt)

@@ -75,6 +75,11 @@ const (
 	overBudget  = "the prompt plus its output exceeds max_num_batched_tokens, and chunked prefill is off"
 )
 
+// IsRefusal reports whether a record's reason is an engine's, and not a gateway's.
+func IsRefusal(reason string) bool {
+	return reason == emptyPrompt || reason == tooLong || reason == tooLarge || reason == overBudget
+}
+
 // Refusal says why the engine could never finish a call, or is empty. Only a
 // call without one may be submitted.
 func (e *Engine) Refusal(c *call.Call) string {

@@ -21,7 +21,8 @@ type assembler struct {
 	deltas  bool // how to read rows that could be whole prompts or additions
 	repeats bool // a row's text may be sent more than once
 	output  func(rng.Key) int
-	key     rng.Key // names the fresh text of the session at hand
+	think   *workload.Sampler // nil to keep the trace's think times
+	key     rng.Key           // names the fresh text of the session at hand
 
 	inputs []int // prompt tokens of each node, history included
 	order  overlaps
@@ -86,6 +87,9 @@ func (a *assembler) linkByTime(nodes []workload.Node, requests []request) {
 func (a *assembler) fill(nodes []workload.Node, requests []request, i int) error {
 	node, r := &nodes[i], &requests[i]
 	key := a.key.Index(uint64(i))
+	if a.think != nil && len(node.After) > 0 {
+		node.Think, node.NotBefore = a.think.Time(key.Name("think"), 0), 0
+	}
 	node.Think = scale(node.Think, a.options.ThinkScale/a.options.Speed)
 	node.NotBefore = scale(node.NotBefore, 1/a.options.Speed)
 	node.KeepReply, node.Extra = r.keepReply, r.extra

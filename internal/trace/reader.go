@@ -53,6 +53,9 @@ func Open(options *scenario.Trace, key rng.Key, tokenizerPath string) (*Reader, 
 	l.literal.release()
 	r.assembler = assembler{options: options, file: l.file, deltas: l.evidence.deltas(options.Prompts)}
 	r.assembler.repeats = options.Wrap && options.WrapText == "same" || options.Order == "random" || options.Namespace != ""
+	if options.Think != nil {
+		r.assembler.think = workload.Delays(options.Think)
+	}
 	r.zero = r.playlist.first
 	if options.Align == "window" || options.Align == "auto" && l.keepsTimes {
 		r.zero = l.origin() + clock.Time(options.From)
@@ -77,6 +80,9 @@ func (r *Reader) Timed() bool { return r.loaded.timed() }
 
 // Len is the number of sessions in one pass.
 func (r *Reader) Len() int { return r.playlist.count }
+
+// Line is where the file has a node of the session that Next last gave.
+func (r *Reader) Line(node int) int { return r.requests[node].line }
 
 // FillOutputs supplies the length of each reply that the trace does not give,
 // in place of DefaultOutput. It reports whether there are any.

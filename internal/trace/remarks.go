@@ -59,6 +59,7 @@ func (l *loader) remarkUnused() {
 		unused("replay", o.Replay == "pinned", reason)
 	}
 	unused("time_unit", o.TimeUnit != 0 && (l.timedLine == 0 || l.format == recordedRun), "there are no numeric timestamps")
+	unused("think", o.Think != nil && !l.hasFollowUps, "no session has a second request")
 	unused("think_scale", o.ThinkScale != 1 && !l.hasFollowUps, "no session has a second request")
 	unused("prompts", o.Prompts != "auto" && l.evidence.followUps == 0, "no row could be read both ways")
 	unused("block_tokens", o.BlockTokens != 0 && l.commonID == 0, "there are no hash_ids")

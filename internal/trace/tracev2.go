@@ -21,6 +21,9 @@ import (
 // traceV2 is BLIS's format: a YAML header and a CSV of requests.
 const traceV2 = "BLIS TraceV2"
 
+// DeadlinesUnused ends the warning about a TraceV2 that has deadlines.
+const DeadlinesUnused = "its deadline_us column is not used; set timeout to give requests a deadline."
+
 var traceVersionLine = regexp.MustCompile(`(?m)^trace_version *:`)
 
 func isTraceV2Header(head []byte) bool { return traceVersionLine.Match(head) }
@@ -168,7 +171,7 @@ func (r *traceV2Reader) row() bool {
 		q.reasoning = int(math.Round(share * float64(output)))
 	}
 	if r.micros("deadline_us") > 0 {
-		r.warnf("its deadline_us column is not used; set timeout to give requests a deadline.")
+		r.warnf(DeadlinesUnused)
 	}
 	if output == 0 || call.Tokens(q.prompt) == 0 {
 		r.empty.add(q.line)

@@ -51,7 +51,7 @@ func Write(ctx context.Context, out io.Writer, reader *trace.Reader, format Form
 	case CSV:
 		rows = newCSVWriter(out, reader.Timed())
 	case TraceV2:
-		rows = newTraceV2Writer(out)
+		rows = NewTraceV2Writer(out)
 	}
 	var found features
 	err := trace.Timeline(ctx, reader, reader.Timed(), func(r *trace.Request) error {

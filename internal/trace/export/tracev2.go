@@ -27,57 +27,95 @@ var traceV2Statuses = map[result.Status]string{
 	result.Rejected: "incomplete", result.Skipped: "incomplete", result.Unfinished: "incomplete",
 }
 
-type traceV2Writer struct {
+// A TraceV2Row is one request. A moment that never came is 0.
+type TraceV2Row struct {
+	result.Labels
+	ID, Round int
+	Session   string // empty for a lone request
+
+	Group                 string // names the prefix
+	Input, Prefix         int    // the prefix is part of the input
+	Media                 map[call.MediaKind]int
+	Output, Reasoning     int
+	ServerInput, Chunks   int
+	Whole                 bool // the reply was not streamed
+	Arrival, Sent         clock.Time
+	First, Last, Deadline clock.Time
+	Think                 *clock.Time
+
+	Status        result.Status
+	Error, Finish string
+}
+
+// SetPrompt counts a prompt's tokens, and those of each kind of media in it.
+func (r *TraceV2Row) SetPrompt(prompt []call.Segment) {
+	r.Input, r.Media = call.Tokens(prompt), nil
+	for _, segment := range prompt {
+		if segment.Body == nil || segment.Body.Media == nil {
+			continue
+		}
+		if r.Media == nil {
+			r.Media = map[call.MediaKind]int{}
+		}
+		r.Media[segment.Body.Media.Kind] += int(segment.Len)
+	}
+}
+
+// A TraceV2Writer writes the CSV of a TraceV2.
+type TraceV2Writer struct {
 	rows     *textfile.CSVWriter
 	prefixes prefixNames
 	written  int
 }
 
-func newTraceV2Writer(out io.Writer) *traceV2Writer {
-	w := &traceV2Writer{rows: textfile.NewCSVWriter(out), prefixes: prefixNames{}}
-	_ = w.rows.Write(traceV2Columns...) // flush reports any failure
+// NewTraceV2Writer writes the heading.
+func NewTraceV2Writer(out io.Writer) *TraceV2Writer {
+	w := &TraceV2Writer{rows: textfile.NewCSVWriter(out), prefixes: prefixNames{}}
+	_ = w.rows.Write(traceV2Columns...) // Flush reports any failure
 	return w
 }
 
-func (w *traceV2Writer) flush() error { return w.rows.Flush() }
+// Flush ends the file.
+func (w *TraceV2Writer) Flush() error { return w.rows.Flush() }
+
+func (w *TraceV2Writer) flush() error { return w.Flush() }
 
 func micros(t clock.Time) string { return strconv.FormatInt(t.Microseconds(), 10) }
 
-func (w *traceV2Writer) write(r *trace.Request) error {
-	s, n, output := r.Session, strconv.Itoa, int(r.Node.Reply.Len)
-	group, prefixTokens := w.prefixes.of(r)
-	text, media := tokensByKind(r)
-	moment := func(afterSending clock.Time) string {
-		if !r.Outcome.Known || afterSending == result.Unknown {
-			return "0"
-		}
-		return micros(r.At + afterSending)
+// Write adds a row.
+func (w *TraceV2Writer) Write(r *TraceV2Row) error {
+	n, text, think := strconv.Itoa, 0, ""
+	if r.Media != nil { // as in BLIS, a prompt of text alone is not broken down
+		text = r.Input - r.Media[call.Image] - r.Media[call.Audio] - r.Media[call.Video]
 	}
-	think := ""
-	if thinks(r) {
-		think = micros(r.Node.Think)
+	if r.Think != nil {
+		think = micros(*r.Think)
 	}
 	w.written++
 	return w.rows.Write(
-		n(w.written-1), s.Client, s.Tenant, s.Class, sessionName(r), n(r.Turn), group, n(prefixTokens), "true",
-		n(r.Input-prefixTokens), n(output), n(text), n(media[call.Image]), n(media[call.Audio]), n(media[call.Video]),
-		strconv.FormatFloat(float64(r.Node.Reasoning)/float64(output), 'g', -1, 64), "", "0",
-		"0", micros(r.At), micros(r.At), moment(r.Outcome.TTFT), moment(r.Outcome.E2E), "0",
-		traceV2Statuses[r.Outcome.Status], "", "", think,
+		n(r.ID), r.Client, r.Tenant, r.Class, r.Session, n(r.Round), r.Group, n(r.Prefix), strconv.FormatBool(!r.Whole),
+		n(r.Input-r.Prefix), n(r.Output), n(text), n(r.Media[call.Image]), n(r.Media[call.Audio]), n(r.Media[call.Video]),
+		strconv.FormatFloat(min(1, float64(r.Reasoning)/float64(max(r.Output, 1))), 'g', -1, 64), "", micros(r.Deadline),
+		n(r.ServerInput), micros(r.Arrival), micros(r.Sent), micros(r.First), micros(r.Last), n(r.Chunks),
+		traceV2Statuses[r.Status], r.Error, r.Finish, think,
 	)
 }
 
-// tokensByKind gives nothing for a prompt of text alone, as BLIS does.
-func tokensByKind(r *trace.Request) (text int, media map[call.MediaKind]int) {
-	for _, segment := range r.Prompt {
-		if segment.Body == nil || segment.Body.Media == nil {
-			continue
+func (w *TraceV2Writer) write(r *trace.Request) error {
+	moment := func(afterSending clock.Time) clock.Time {
+		if !r.Outcome.Known || afterSending == result.Unknown {
+			return 0
 		}
-		if media == nil {
-			text, media = r.Input, map[call.MediaKind]int{}
-		}
-		media[segment.Body.Media.Kind] += int(segment.Len)
-		text -= int(segment.Len)
+		return r.At + afterSending
 	}
-	return text, media
+	row := TraceV2Row{
+		Labels: result.Labels{Client: r.Session.Client, Class: r.Session.Class, Tenant: r.Session.Tenant},
+		ID:     w.written, Round: r.Turn, Session: sessionName(r), Output: int(r.Node.Reply.Len), Reasoning: r.Node.Reasoning,
+		Arrival: r.At, Sent: r.At, First: moment(r.Outcome.TTFT), Last: moment(r.Outcome.E2E), Status: r.Outcome.Status,
+	}
+	row.SetPrompt(r.Prompt)
+	if row.Group, row.Prefix = w.prefixes.of(r); thinks(r) {
+		row.Think = &r.Node.Think
+	}
+	return w.Write(&row)
 }

@@ -1,0 +1,49 @@
+package blis
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/loadline/loadline/internal/compat"
+)
+
+// expandInferencePerf gives each stage a client for each user of each system prompt, and deals the stage's requests among them.
+func (w *spec) expandInferencePerf(s compat.Section) {
+	shared, stages := required(s.Key("shared_prefix")), required(s.Key("stages")).Items()
+	size := func(key string, most int) int { return within(required(shared.Key(key)), 1, 1, most) }
+	prompts, users := size("num_unique_system_prompts", mostClients), size("num_users_per_system_prompt", mostClients)
+	model := client{
+		Class: "standard", RateFraction: 1, Arrival: arrival{Process: "poisson"},
+		Input: constant(size("question_len", mostTokens)), Output: constant(size("output_len", mostTokens)),
+		PrefixLength: within(shared.Key("system_prompt_len"), 0, 0, mostTokens),
+	}
+	chats, clients := compat.Read(shared.Key("enable_multi_turn_chat"), false), prompts*users
+	if clients*len(stages) > mostClients || len(stages) == 0 {
+		s.Failf("stages × prompts × users is %d; it must lie between 1 and %d", clients*len(stages), mostClients)
+		return
+	}
+	var startUs int64
+	for number, stage := range stages {
+		rate, lengthS := within(required(stage.Key("rate")), 1, 1e-6, 1e6), within(required(stage.Key("duration")), 1, 1, 365*86400)
+		requests := int(math.Floor(rate*float64(lengthS) + 1e-9))
+		if requests == 0 {
+			stage.Failf("rate × duration is less than one request")
+		}
+		for i := range min(clients, requests) {
+			c, share := model, (requests-i+clients-1)/clients
+			c.Tenant = fmt.Sprintf("prompt-%d", i/users)
+			if c.ID = fmt.Sprintf("%s-user-%d", c.Tenant, i%users); len(stages) > 1 {
+				c.ID = fmt.Sprintf("stage-%d-%s", number, c.ID)
+			}
+			if c.PrefixLength > 0 {
+				c.PrefixGroup = c.Tenant
+			}
+			if chats {
+				c.Reasoning = &reasoning{MultiTurn: &multiTurn{MaxRounds: share, ThinkUs: int64(float64(clients) / rate * 1e6), SingleSession: true}}
+			}
+			c.Lifecycle.Windows = []window{{StartUs: startUs, EndUs: startUs + int64(lengthS)*1e6, TraceRate: new(float64(share) / float64(lengthS))}}
+			w.Clients = append(w.Clients, &c)
+		}
+		startUs = min(startUs+int64(lengthS)*1e6, mostMicros)
+	}
+}

@@ -1,0 +1,149 @@
+package blis
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/loadline/loadline/internal/atomicfile"
+	"github.com/loadline/loadline/internal/call"
+	"github.com/loadline/loadline/internal/clock"
+	"github.com/loadline/loadline/internal/compat"
+	"github.com/loadline/loadline/internal/runner"
+	"github.com/loadline/loadline/internal/trace/export"
+	"github.com/loadline/loadline/result"
+	"github.com/loadline/loadline/scenario"
+)
+
+// An outcome gathers a run for BLIS's outputs.
+type outcome struct {
+	*tally
+	scenario *scenario.Scenario
+	summary  *result.Summary
+	cluster  *instanceTally
+
+	requests []request // only if a file needs them; in order of arrival once the run has ended
+	prefixes map[uint64]string
+	groups   map[string]int // how many prefixes each has had
+}
+
+type request struct {
+	result.Record
+	row export.TraceV2Row
+}
+
+func newOutcome(s *scenario.Scenario, t *tally) *outcome {
+	return &outcome{tally: t, scenario: s, prefixes: map[uint64]string{}, groups: map[string]int{}}
+}
+
+func (o *outcome) hooks(keepRequests bool) (options runner.Options) {
+	if options.OnRecord = o.add; keepRequests {
+		options.Driver.OnDone = o.keep
+	}
+	return options
+}
+
+func (o *outcome) keep(c *call.Call) {
+	if c.Record.Sent == result.Unknown {
+		return
+	}
+	r := request{Record: c.Record}
+	if r.Observed != nil {
+		r.Observed = new(*r.Observed)
+		r.Observed.Chunks = slices.Clone(r.Observed.Chunks)
+	}
+	r.row = export.TraceV2Row{
+		Labels: r.Labels, Round: r.Node, Output: int(c.Reply.Len), Reasoning: c.Reasoning, Status: r.Status,
+		Arrival: r.Due, Sent: r.Sent, First: max(r.First, 0),
+	}
+	// A trace's sessions carry labels of their own.
+	client := cmp.Or(o.scenario.Clients[r.Client], o.scenario.Clients[replayClient], &scenario.Client{})
+	if r.row.SetPrompt(c.Prompt); len(c.Prompt) > 0 && c.Prompt[0].Role == call.System && !c.Prompt[0].Private {
+		r.row.Group, r.row.Prefix = o.prefixName(client.Prefix, c.Prompt[0].ID), int(c.Prompt[0].Len)
+	}
+	if r.Status == result.OK {
+		r.row.Last = r.Done
+	}
+	if client.Timeout > 0 {
+		r.row.Deadline = r.Due + clock.Time(client.Timeout)
+	}
+	o.requests = append(o.requests, r)
+}
+
+// prefixName is the group's own name, with a number if the group has several texts.
+func (o *outcome) prefixName(p *scenario.Prefix, id uint64) string {
+	if p != nil && p.Pool == 1 && p.Name != "" {
+		return p.Name
+	}
+	if o.prefixes[id] == "" {
+		group := cmp.Or(cmp.Or(p, &scenario.Prefix{}).Name, "prefix")
+		o.prefixes[id] = fmt.Sprintf("%s-%d", group, o.groups[group])
+		o.groups[group]++
+	}
+	return o.prefixes[id]
+}
+
+// finish numbers the requests by arrival, and names the sessions of more than one.
+func (o *outcome) finish(summary *result.Summary) {
+	o.summary, o.cluster = summary, o.tally.cluster()
+	slices.SortFunc(o.requests, func(a, b request) int {
+		return cmp.Or(cmp.Compare(a.Due, b.Due), cmp.Compare(a.Client, b.Client), a.Session-b.Session, a.Node-b.Node)
+	})
+	type session struct {
+		client string
+		index  int
+	}
+	names := map[session]string{}
+	for _, r := range o.requests {
+		if s := (session{r.Client, r.Session}); r.Node > 0 && names[s] == "" {
+			names[s] = fmt.Sprintf("session_%d", len(names))
+		}
+	}
+	for i := range o.requests {
+		r := &o.requests[i]
+		r.row.ID, r.row.Session = i, names[session{r.Client, r.Session}]
+	}
+}
+
+func (o *outcome) traceData(w io.Writer) error {
+	rows := export.NewTraceV2Writer(w)
+	for i := range o.requests {
+		if err := rows.Write(&o.requests[i].row); err != nil {
+			return err
+		}
+	}
+	return rows.Flush()
+}
+
+// save writes a file under the name that the user's script will read next. An earlier one moves aside.
+func save(env *compat.Env, path string, content atomicfile.Content) error {
+	if path == "" {
+		return nil
+	}
+	if earlier, err := os.Lstat(path); err == nil && earlier.Mode().IsRegular() {
+		aside := path
+		for n := 1; atomicfile.Vacant(aside) != nil; n++ {
+			aside = fmt.Sprintf("%s.%d%s", trimExtension(path), n, filepath.Ext(path))
+		}
+		if err := os.Rename(path, aside); err != nil {
+			return atomicfile.WriteError(path, err)
+		}
+		env.Remarkf("The earlier %s is now %s.", path, aside)
+	}
+	return atomicfile.Create(path, content)
+}
+
+// outputPath reads the name of a file to write, and says before the run if save would refuse it.
+func (t *translation) outputPath(flag compat.Section, ending string) string {
+	path := compat.Read(flag, "")
+	if path == "" {
+		return ""
+	}
+	if there, err := os.Lstat(path + ending); err == nil && !there.Mode().IsRegular() {
+		flag.Failf("%s is not a plain file; name one", path+ending)
+	}
+	return path + ending
+}

@@ -1,0 +1,165 @@
+package blis
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/loadline/loadline/internal/compat"
+	"github.com/loadline/loadline/internal/schema"
+	"github.com/loadline/loadline/scenario"
+)
+
+const defaultStalenessUs = 50_000
+
+func isPolicy(file *schema.Node) bool {
+	return hasAny(file, "admission", "routing", "scheduler", "preemption", "tenant_budgets", "autoscaler", "node_pools")
+}
+
+// option is a flag if it is given, and otherwise the same setting in the policy file.
+func (t *translation) option(flag string, keys ...string) compat.Section {
+	s := t.policy
+	for _, key := range keys {
+		s = s.Key(key)
+	}
+	if t.flag(flag).Given() {
+		s.Accept()
+		return t.flag(flag)
+	}
+	t.mayNotApply = append(t.mayNotApply, s)
+	return s
+}
+
+// setPolicies reads the policy file and the flags that override it.
+func (t *translation) setPolicies() {
+	t.policy.Key("priority").Key("policy").Accept() // it does nothing in BLIS either
+	t.setRouter()
+	t.setAdmission()
+	t.setFlowControl()
+	t.setScheduler()
+	t.setFleet()
+}
+
+func (t *translation) setRouter() {
+	router, scorers := &t.Scenario.Cluster.Router, t.option("--routing-scorers", "routing", "scorers")
+	switch t.option("--routing-policy", "routing", "policy").Choice("", "", "round-robin", "least-loaded", "weighted", "always-busiest") {
+	case "least-loaded":
+		router.Policy, router.Score = "weighted", scenario.Score{Load: 1}
+	case "always-busiest":
+		router.Policy, router.Ties = "busiest", "first"
+	case "weighted":
+		router.Policy, router.Score = "weighted", t.scoreOf(scorers)
+	default:
+		router.Policy = "round-robin"
+	}
+}
+
+func scorersIn(s *scenario.Score) map[string]*float64 {
+	return map[string]*float64{
+		"precise-prefix-cache": &s.BestPrefix, "prefix-affinity": &s.SentPrefix, "no-hit-lru": &s.ColdRotation,
+		"queue-depth": &s.Queue, "running-requests": &s.Running, "vllm-dp": &s.VLLMDP, "kv-utilization": &s.KV,
+		"load-balance": &s.Load, "load-aware": &s.QueueRoom, "active-requests": &s.InFlight,
+	}
+}
+
+// scoreOf reads a flag's name:weight pairs, or a file's list.
+func (t *translation) scoreOf(s compat.Section) (score scenario.Score) {
+	scorers := scorersIn(&score)
+	add := func(name, weight compat.Section) {
+		if compat.Read(name, "") == "lora-affinity" {
+			name.Refuse(noLoRA)
+		}
+		field := scorers[required(name).Choice("queue-depth", slices.Sorted(maps.Keys(scorers))...)]
+		if *field > 0 {
+			name.Failf("this scorer is named twice")
+		}
+		*field = positive(required(weight), 1)
+	}
+	if strings.HasPrefix(s.Path(), "--") {
+		for name, weight := range pairs(s, ":", "queue-depth:2,kv-utilization:1") {
+			add(part(t.Draft, s, name), part(t.Draft, s, weight))
+		}
+	} else {
+		for _, item := range s.Items() {
+			add(item.Key("name"), item.Key("weight"))
+		}
+	}
+	if score == (scenario.Score{}) {
+		return scenario.Score{BestPrefix: 2, Queue: 1, KV: 1}
+	}
+	return score
+}
+
+// setSignals ages what the router and the gateway see, as far as they look at it.
+func (t *translation) setSignals() {
+	cluster := &t.Scenario.Cluster
+	router, queue := &cluster.Router, &cluster.Gateway.Queue
+	scores := func(weight func(*scenario.Score) float64) bool {
+		return weight(&router.Score)+weight(&router.Prefill.Score) > 0
+	}
+	refresh, delay := micros(t.flag("--snapshot-refresh-interval"), defaultStalenessUs), micros(t.flag("--cache-signal-delay"), defaultStalenessUs)
+	if scores(func(s *scenario.Score) float64 { return s.Queue + s.Running + s.VLLMDP + s.KV + s.Load + s.QueueRoom }) ||
+		router.Policy == "busiest" || queue.Waiting > 0 || t.shedsByLoad {
+		router.Refresh = duration(refresh)
+	}
+	if scores(func(s *scenario.Score) float64 { return s.BestPrefix + s.ColdRotation }) || router.Prefill.Above > 0 {
+		router.Cache.Delay = duration(delay)
+	}
+	if scores(func(s *scenario.Score) float64 { return s.SentPrefix }) {
+		const rememberedBlocks = 10_000
+		router.Cache.Remember = rememberedBlocks * t.blockSize()
+	}
+}
+
+func (t *translation) blockSize() int {
+	return within(t.flag("--block-size-in-tokens"), defaultBlockSize, 1, 65536)
+}
+
+func (t *translation) setScheduler() {
+	scheduler := t.option("--scheduler", "scheduler")
+	order := scheduler.Choice("", "", "fcfs", "priority-fcfs", "sjf", "reverse-priority")
+	native := map[string]string{"priority-fcfs": "priority", "reverse-priority": "priority", "sjf": "shortest-first"}[order]
+	if preemption := t.option("--preemption-policy", "preemption", "policy"); preemption.Choice("", "", "fcfs", "priority") == "priority" && order != "priority-fcfs" {
+		preemption.Refuse("as in vLLM, preemption follows priorities only where scheduling does; add --scheduler priority-fcfs")
+	}
+	if native != "" {
+		for _, pool := range t.Scenario.Cluster.Pools {
+			pool.Engine.Policy = native
+		}
+	}
+	if order == "reverse-priority" {
+		if gateway := &t.Scenario.Cluster.Gateway; gateway.Protect != nil || gateway.Queue.Order != "fifo" {
+			scheduler.Refuse("a request has one priority, so the engines cannot reverse the one that the gateway follows")
+		}
+		setPriorities(t.Scenario, t.priorities(), func(priority int) int { return priority - standardPriority })
+	}
+}
+
+// setFleet turns a node pool into the bounds, price and start-up time of the instances.
+func (t *translation) setFleet() {
+	autoscaler, life := t.policy.Key("autoscaler"), t.policy.Key("instance_lifecycle")
+	interval := t.option("--model-autoscaler-interval-us", "autoscaler", "interval_us")
+	nodePools := t.policy.Key("node_pools").Items()
+	pool, scales := t.Scenario.Cluster.Pools[mainPool], micros(interval, 0) > 0
+	switch {
+	case len(nodePools) > 1:
+		nodePools[1].Refuse("several node pools; write each as one of cluster.pools in a native scenario, where each scales by itself")
+	case len(nodePools) == 1 && (pool == nil || t.flag("--decode-instances").Given()):
+		nodePools[0].Refuse("a node pool beside other pools; give each of cluster.pools its own scaling in a native scenario")
+	case len(nodePools) == 0 && scales:
+		interval.Failf("the autoscaler has no room to grow; add node_pools to the policy file")
+	case len(nodePools) == 1:
+		if bounds := t.placeOnNodes(pool, nodePools[0]); scales {
+			pool.Scaling = scalingOf(autoscaler, bounds)
+			pool.Scaling.Interval = duration(micros(interval, 0))
+			setStartup(pool.Scaling, nodePools[0].Key("provisioning_delay"), life.Key("loading_delay"))
+			if warm := life.Key("warm_start_initial_instances"); !compat.Read(warm, true) {
+				warm.Ignore("the first instances are always ready at the start")
+			}
+			return
+		}
+		nodePools[0].Key("provisioning_delay").Ignore("the autoscaler is off")
+	}
+	autoscaler.Ignore("the autoscaler is off")
+	life.Ignore("the autoscaler is off, and the first instances are ready at the start")
+}

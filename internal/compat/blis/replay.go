@@ -1,0 +1,163 @@
+package blis
+
+import (
+	"context"
+	"errors"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/loadline/loadline/internal/atomicfile"
+	"github.com/loadline/loadline/internal/compat"
+	"github.com/loadline/loadline/internal/trace"
+	"github.com/loadline/loadline/internal/workload"
+	"github.com/loadline/loadline/scenario"
+)
+
+const replayClient = "default"
+
+// A simResult is one completed request in the file that calibrate reads.
+type simResult struct {
+	ID     int     `json:"request_id"`
+	TTFTUs float64 `json:"ttft_us"`
+	E2EUs  float64 `json:"e2e_us"`
+	Input  int     `json:"input_tokens"`
+	Output int     `json:"output_tokens"`
+	Class  string  `json:"slo_class,omitempty"`
+	ITLUs  float64 `json:"itl_mean_us,omitempty"`
+}
+
+func replay(ctx context.Context, env *compat.Env, d *compat.Draft, flags compat.Section) error {
+	t := newTranslation(d, flags)
+	files := t.traceFiles()
+	if t.setCluster(); d.Err() != nil {
+		return d.Err()
+	}
+	return t.replay(ctx, env, d.Open(files.header), files)
+}
+
+func (t *translation) replay(ctx context.Context, env *compat.Env, headerFile compat.Section, files traceFiles) error {
+	header, s := readTraceHeader(headerFile), t.Scenario
+	if !t.flag("--kv-offload-config").Given() {
+		headerFile.Key("kv_offload").Ignore("give the tiers with --kv-offload-config")
+	}
+	t.Set(files.flag, "clients."+replayClient+".trace.file", files.data)
+	s.Seed, s.Requests = compat.Read[int64](t.flag("--seed"), defaultSeed), count(t.flag("--num-requests"), 0)
+	if setHorizon(s, readHorizon(t.flag("--horizon"), 0)); t.Err() != nil {
+		return t.Err()
+	}
+	client := s.Clients[replayClient]
+	client.Trace.Header, client.Trace.Replay = files.header, "pinned"
+	if t.flag("--session-mode").Choice("fixed", "fixed", "closed-loop") == "closed-loop" {
+		client.Trace.Replay, client.Trace.Think = "serial", t.readThinkTime()
+	}
+	timeoutUs, err := commonTimeout(files.data)
+	if err != nil {
+		return err
+	}
+	client.Timeout = duration(timeoutUs)
+	resultsPath := t.outputPath(t.flag("--results-path"), "")
+	return t.simulate(ctx, env, simulation{mode: "replayed", targets: header.Goodput, keepRequests: resultsPath != "", review: func(o *outcome) error {
+		if timeoutUs > 0 {
+			o.summary.Warnings = slices.DeleteFunc(o.summary.Warnings, func(w string) bool { return strings.HasSuffix(w, trace.DeadlinesUnused) })
+		}
+		if err := o.restoreIDs(client.Trace); err != nil || resultsPath == "" {
+			return err
+		}
+		return save(env, resultsPath, atomicfile.JSON(o.simResults()))
+	}})
+}
+
+// commonTimeout is the time that every row's deadline allows, or 0 if they differ.
+func commonTimeout(path string) (us int64, err error) {
+	least, most := math.MaxInt, 0
+	err = eachRecorded(path, func(r recorded) {
+		allowed := max(r.deadline-r.arrival, 0)
+		least, most = min(least, allowed), max(most, allowed)
+	})
+	if least != most || most > mostMicros {
+		return 0, err
+	}
+	return int64(most), err
+}
+
+// restoreIDs gives each request the id of its row, by playing the trace once more for the rows' lines.
+func (o *outcome) restoreIDs(options *scenario.Trace) error {
+	if len(o.requests) == 0 {
+		return nil
+	}
+	idAt := map[int]int{}
+	if err := eachRecorded(options.File, func(r recorded) { idAt[r.line] = r.id }); err != nil {
+		return err
+	}
+	reader, err := trace.Open(options, 0, "")
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	ids := map[[2]int]int{}
+	var session workload.Session
+	for err = reader.Next(&session); err == nil; err = reader.Next(&session) {
+		for node := range session.Nodes {
+			ids[[2]int{session.Index, node}] = idAt[reader.Line(node)]
+		}
+	}
+	if !errors.Is(err, io.EOF) {
+		return err
+	}
+	for i := range o.requests {
+		r := &o.requests[i]
+		r.row.ID = ids[[2]int{r.Session, r.Node}]
+	}
+	return nil
+}
+
+func (o *outcome) simResults() []simResult {
+	results := []simResult{}
+	for i := range o.requests {
+		r := &o.requests[i]
+		if l := latenciesOf(&r.Record); l != nil {
+			results = append(results, simResult{r.row.ID, math.Round(1e3 * l[ttftAt]), math.Round(1e3 * l[e2eAt]), r.Input, r.Output, r.Class, 1e3 * l[itlAt]})
+		}
+	}
+	slices.SortStableFunc(results, func(a, b simResult) int { return a.ID - b.ID })
+	return results
+}
+
+// readThinkTime gives nil if the flags state none.
+func (t *translation) readThinkTime() *scenario.Delays {
+	fixed, drawn := t.flag("--think-time-ms"), t.flag("--think-time-dist")
+	if ms := within[int64](fixed, 0, 0, mostMicros/1000); ms > 0 && drawn.Given() {
+		drawn.Failf("give this or --think-time-ms, not both")
+	} else if ms > 0 {
+		return scenario.Constant(duration(ms * 1000))
+	}
+	if !drawn.Given() {
+		return nil
+	}
+	const examples = "constant:value=500ms or lognormal:mu=2,sigma=0.6,min=3s,max=30s"
+	family, list, _ := strings.Cut(compat.Read(drawn, ""), ":")
+	think := &scenario.Delays{Kind: family}
+	times := map[string]*scenario.Duration{"constant value": &think.Value, "lognormal min": &think.Min, "lognormal max": &think.Max}
+	for name, text := range pairs(part(t.Draft, drawn, list), "=", examples) {
+		switch key := family + " " + name; {
+		case key == "lognormal mu":
+			think.Median = seconds(math.Exp(within(part(t.Draft, drawn, text), 0.0, -18, 18)))
+		case key == "lognormal sigma":
+			think.Sigma = amount(part(t.Draft, drawn, text), 0)
+		case times[key] != nil:
+			if _, err := strconv.ParseFloat(text, 64); err == nil {
+				text += "ms"
+			}
+			*times[key] = compat.Read[scenario.Duration](part(t.Draft, drawn, text), 0)
+		default:
+			list = ""
+		}
+	}
+	if list == "" {
+		drawn.Failf("write it like %s", examples)
+	}
+	return think
+}

@@ -1,0 +1,188 @@
+package blis
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/loadline/loadline/internal/clock"
+	"github.com/loadline/loadline/internal/engine"
+	"github.com/loadline/loadline/internal/metrics"
+	"github.com/loadline/loadline/result"
+)
+
+// A tally counts a run as BLIS does, in memory that does not grow with its length.
+type tally struct {
+	blockSize int
+	targets   map[string]targets
+
+	instances []*instanceTally // by replica, after one for the requests that reached none
+	classes   map[string]*classTally
+	attained  map[string]*attainment
+	end       clock.Time
+
+	firstRounds, laterRounds, sessions metrics.Histogram
+}
+
+type instanceTally struct {
+	completed, queued, running, unservable, timedOut, failed, preemptions int
+
+	input, output, cached, completedInput int64
+	reusedBlocks, blocks                  int64
+	ttft, itl, e2e, delay                 metrics.Histogram
+}
+
+type classTally struct {
+	ttft, itl, e2e metrics.Histogram
+	rejected       int
+}
+
+func newTally(blockSize int, byClass map[string]targets) *tally {
+	t := &tally{blockSize: blockSize, targets: byClass, classes: map[string]*classTally{}, attained: map[string]*attainment{}}
+	for class := range byClass {
+		t.attained[class] = &attainment{}
+	}
+	return t
+}
+
+func (t *tally) instance(replica int) *instanceTally {
+	for len(t.instances) <= replica+1 {
+		t.instances = append(t.instances, &instanceTally{})
+	}
+	return t.instances[replica+1]
+}
+
+func (t *tally) class(name string) *classTally {
+	name = cmp.Or(name, "standard")
+	c := t.classes[name]
+	if c == nil {
+		c = &classTally{}
+		t.classes[name] = c
+	}
+	return c
+}
+
+func (t *tally) add(r *result.Record) {
+	if r.Sent == result.Unknown {
+		return
+	}
+	t.end = max(t.end, r.Done)
+	if len(t.targets) > 0 {
+		if class, found := targetedAs(r.Class, t.targets); found {
+			t.attained[class].add(t.targets[class], latenciesOf(r))
+		}
+	}
+	class := t.class(r.Class)
+	if turnedAway(r) {
+		class.rejected++
+		return
+	}
+	t.instance(r.Replica).add(r, t.blockSize)
+	if r.Status == result.OK {
+		addLatency(&class.ttft, metrics.TTFT, r)
+		addLatency(&class.itl, metrics.TPOT, r)
+		addLatency(&class.e2e, metrics.E2E, r)
+		t.addRound(r)
+	}
+}
+
+// turnedAway reports whether the gateway rejected a request, which BLIS then does not count as injected.
+func turnedAway(r *result.Record) bool {
+	return r.Status == result.Rejected && !engine.IsRefusal(r.Reason)
+}
+
+func (t *tally) addRound(r *result.Record) {
+	if r.Node > 0 {
+		addLatency(&t.laterRounds, metrics.TTFT, r)
+		addLatency(&t.sessions, metrics.Session, r)
+	} else if !r.EndsSession {
+		addLatency(&t.firstRounds, metrics.TTFT, r)
+	}
+}
+
+func addLatency(h *metrics.Histogram, l metrics.Latency, r *result.Record) {
+	if d, ok := l.Of(r); ok {
+		h.Add(d, 1)
+	}
+}
+
+func latencyMs(l metrics.Latency, r *result.Record) float64 {
+	if d, ok := l.Of(r); ok {
+		return metrics.Ms(d)
+	}
+	return 0
+}
+
+func latenciesOf(r *result.Record) *latenciesMs {
+	if r.Status != result.OK {
+		return nil
+	}
+	return &latenciesMs{latencyMs(metrics.TTFT, r), latencyMs(metrics.TPOT, r), latencyMs(metrics.E2E, r)}
+}
+
+func (n *instanceTally) add(r *result.Record, blockSize int) {
+	switch {
+	case r.Status == result.Rejected:
+		n.unservable++
+		return
+	case r.Status == result.OK:
+		n.completed++
+		n.output, n.cached, n.completedInput = n.output+int64(r.Output), n.cached+int64(r.Cached), n.completedInput+int64(r.Input)
+		addLatency(&n.e2e, metrics.E2E, r)
+		if gap, ok := metrics.TPOT.Of(r); ok {
+			n.itl.Add(gap, r.Output-1)
+		}
+	case r.Status == result.TimedOut:
+		n.timedOut++
+	case r.Status != result.Unfinished:
+		n.failed++
+	case r.Scheduled == result.Unknown:
+		n.queued++
+	default:
+		n.running++
+	}
+	n.input, n.preemptions = n.input+int64(r.Input), n.preemptions+r.Preemptions
+	addLatency(&n.ttft, metrics.TTFT, r)
+	if addLatency(&n.delay, metrics.Queue, r); r.Scheduled != result.Unknown {
+		n.reusedBlocks += int64(r.Cached / blockSize)
+		n.blocks += int64((r.Input + r.Output + blockSize - 1) / blockSize)
+	}
+}
+
+// cluster sums the instances.
+func (t *tally) cluster() *instanceTally {
+	sum := &instanceTally{}
+	for _, n := range t.instances {
+		sum.completed, sum.queued, sum.running = sum.completed+n.completed, sum.queued+n.queued, sum.running+n.running
+		sum.unservable, sum.timedOut, sum.failed = sum.unservable+n.unservable, sum.timedOut+n.timedOut, sum.failed+n.failed
+		sum.input, sum.output, sum.preemptions = sum.input+n.input, sum.output+n.output, sum.preemptions+n.preemptions
+		sum.cached, sum.completedInput = sum.cached+n.cached, sum.completedInput+n.completedInput
+		sum.reusedBlocks, sum.blocks = sum.reusedBlocks+n.reusedBlocks, sum.blocks+n.blocks
+		sum.ttft.Merge(&n.ttft)
+		sum.itl.Merge(&n.itl)
+		sum.e2e.Merge(&n.e2e)
+		sum.delay.Merge(&n.delay)
+	}
+	return sum
+}
+
+func meanMs(h *metrics.Histogram) float64 {
+	if h.Count() == 0 {
+		return 0
+	}
+	return h.MeanMs()
+}
+
+func percentileMs(h *metrics.Histogram, p float64) float64 {
+	n := float64(h.Count())
+	return interpolate(int(n), p, func(rank int) float64 { return h.QuantileMs((float64(rank) + 0.5) / n) })
+}
+
+// interpolate gives BLIS's percentile of n samples, which lies between the two around rank p/100 × (n − 1).
+func interpolate(n int, p float64, sorted func(rank int) float64) float64 {
+	if n == 0 {
+		return 0
+	}
+	whole, fraction := math.Modf(p / 100 * float64(n-1))
+	below := sorted(int(whole))
+	return below + fraction*(sorted(min(int(whole)+1, n-1))-below)
+}
