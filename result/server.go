@@ -91,4 +91,7 @@ type ServerMetrics struct {
 	PeakKVUsage   *float64 `json:"peak_kv_usage,omitempty"` // 0 to 1
 	CacheHitRate  *float64 `json:"cache_hit_rate,omitempty"`
 	Preemptions   *float64 `json:"preemptions,omitempty"`
+	// The size of the first engine's KV cache, where the server gives it.
+	KVBlocks  int `json:"kv_blocks,omitempty"`
+	BlockSize int `json:"block_size,omitempty"`
 }

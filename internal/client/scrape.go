@@ -5,6 +5,8 @@ import (
 	"context"
 	"math"
 	"net/url"
+	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -164,6 +166,7 @@ func (c *scraper) scrape(ctx context.Context, patience time.Duration) (r *readin
 			defer mu.Unlock()
 			before := *r
 			r.add(page)
+			c.readCacheSize(page)
 			complete, slow = complete && *r != before, slow || f != nil && f.status == result.TimedOut
 		})
 	}
@@ -182,6 +185,22 @@ func (c *scraper) scrape(ctx context.Context, patience time.Duration) (r *readin
 		c.first = r
 	}
 	return r, false
+}
+
+var (
+	blocksLabel    = regexp.MustCompile(`(?m)^vllm:cache_config_info\{(?:.*,)?num_gpu_blocks="(\d{1,9})"`)
+	blockSizeLabel = regexp.MustCompile(`(?m)^vllm:cache_config_info\{(?:.*,)?block_size="(\d{1,4})"`)
+)
+
+// readCacheSize looks only at the first pages, since the size does not change.
+func (c *scraper) readCacheSize(page []byte) {
+	if c.first != nil {
+		return
+	}
+	if blocks, size := blocksLabel.FindSubmatch(page), blockSizeLabel.FindSubmatch(page); blocks != nil && size != nil {
+		c.totals.KVBlocks, _ = strconv.Atoi(string(blocks[1])) // the patterns allow only digits
+		c.totals.BlockSize, _ = strconv.Atoi(string(size[1]))
+	}
 }
 
 func raise(peak **float64, value *float64) {

@@ -135,6 +135,10 @@ func (m *meter) set(now clock.Time, running, blocks int) {
 
 // New returns an idle engine with an empty cache.
 func New(loop *clock.Loop, replica *latency.Replica, settings *scenario.Engine, owner Owner) *Engine {
+	if replica.Version != "" {
+		settings = new(*settings)
+		settings.Version = replica.Version
+	}
 	k := &kind{loop: loop, replica: *replica, model: replica.Step, rules: newRules(settings), drafter: newDrafter(&settings.Speculative)}
 	k.curves, _ = k.model.(latency.Curved)
 	k.caches = kv.Kind{Blocks: replica.KVBlocks, BlockSize: replica.BlockSize, PrefixCaching: settings.PrefixCaching, KeylessFirst: k.rules.keylessFirst}

@@ -4,6 +4,7 @@ package latency
 
 import (
 	"github.com/loadline/loadline/internal/clock"
+	"github.com/loadline/loadline/internal/latency/profile"
 	"github.com/loadline/loadline/result"
 )
 
@@ -66,6 +67,8 @@ type Replica struct {
 	DraftCost float64
 	// Async says that a step is planned while the one before it runs.
 	Async bool
+	// Version is the vLLM release that a profile supplies in place of the scenario's. It is mostly empty.
+	Version string
 
 	MaxSeqs, MaxBatchedTokens, MaxModelLen int
 
@@ -87,4 +90,8 @@ type Replica struct {
 	Notes, Warnings []string
 	// Machine is nil if the scenario names no model.
 	Machine *Machine
+
+	// server is nil unless the profile was calibrated on this model and GPU. nearErrors are those to expect outside its range.
+	server     *profile.Server
+	nearErrors profile.Errors
 }

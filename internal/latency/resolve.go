@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/loadline/loadline/internal/badinput"
 	"github.com/loadline/loadline/internal/clock"
@@ -21,6 +22,23 @@ const (
 
 // Resolve settles every default of a pool of a valid scenario.
 func Resolve(s *scenario.Scenario, pool *scenario.Pool) (*Replica, error) {
+	r, err := resolve(s, pool)
+	if err != nil {
+		return nil, err
+	}
+	filled, taken := r.calibratedEngine(pool)
+	if filled == nil {
+		return r, nil
+	}
+	if r, err = resolve(s, filled); err != nil {
+		return nil, badinput.At(pool.Profile, 0, "server.engine", "%v", err)
+	}
+	r.Version = filled.Engine.Version
+	r.notef("The profile gives the engine %s.", strings.Join(taken, ", "))
+	return r, nil
+}
+
+func resolve(s *scenario.Scenario, pool *scenario.Pool) (*Replica, error) {
 	m, err := newMachine(pool)
 	if err != nil {
 		return nil, err
@@ -135,6 +153,7 @@ func (r *Replica) UseProfile(p *profile.Profile) {
 	r.Step = newDecodeTable(&fitted, r.MaxSeqs)
 	r.FrontEnd, r.FrontEndPerToken = clock.Seconds(fitted.FrontEndS), clock.Seconds(fitted.FrontEndPerTokenS)
 	r.Trust = trustIn(p, r.Machine)
+	r.useServer(p)
 }
 
 type fixedStep clock.Time

@@ -60,7 +60,7 @@ func closeness(e *profile.Evidence, m *Machine) (result.TrustLevel, profile.Erro
 		return s.Kind != this.Kind || s.Generation != this.Generation || s.Kernels != this.Kernels
 	})
 	same := slices.DeleteFunc(slices.Clone(relatives), func(s profile.Setup) bool {
-		return s.Shape != this.Shape || s.GPU != this.GPU || s.Weights != this.Weights || m.Described
+		return s.Shape != this.Shape || s.GPU != this.GPU || s.Weights != this.Weights || m.Described && !e.Calibrated
 	})
 	switch {
 	case len(same) > 0 && e.Calibrated:

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/loadline/loadline/internal/call"
 	"github.com/loadline/loadline/internal/clock"
 	"github.com/loadline/loadline/internal/cluster"
 	"github.com/loadline/loadline/internal/latency"
@@ -32,6 +33,7 @@ func Run(ctx context.Context, s *scenario.Scenario, options Options) (*result.Su
 type fleet struct {
 	*cluster.Cluster
 	replicas map[string]*latency.Replica
+	lengths  latency.Lengths
 }
 
 func newFleet(ctx context.Context, loop *clock.Loop, s *scenario.Scenario, policies cluster.Options) (*fleet, error) {
@@ -48,10 +50,17 @@ func newFleet(ctx context.Context, loop *clock.Loop, s *scenario.Scenario, polic
 	if err != nil {
 		return nil, s.Locate(err)
 	}
-	return &fleet{c, replicas}, nil
+	return &fleet{Cluster: c, replicas: replicas}, nil
+}
+
+func (f *fleet) Send(c *call.Call) {
+	f.lengths.LongestPrompt = max(f.lengths.LongestPrompt, c.Record.Input)
+	f.lengths.LongestContext = max(f.lengths.LongestContext, c.Record.Input+int(c.Reply.Len))
+	f.Cluster.Send(c)
 }
 
 func (f *fleet) Report(summary *result.Summary) {
 	f.Cluster.Report(summary)
 	latency.Report(f.replicas, summary)
+	latency.ReportCoverage(f.replicas, f.lengths, summary)
 }

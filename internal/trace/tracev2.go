@@ -16,6 +16,7 @@ import (
 	"github.com/loadline/loadline/internal/call"
 	"github.com/loadline/loadline/internal/clock"
 	"github.com/loadline/loadline/internal/textfile"
+	"github.com/loadline/loadline/result"
 )
 
 // traceV2 is BLIS's format: a YAML header and a CSV of requests.
@@ -180,6 +181,8 @@ func (r *traceV2Reader) row() bool {
 	return true
 }
 
+var traceV2Failures = map[string]result.Status{"timeout": result.TimedOut, "incomplete": result.Unfinished}
+
 func (r *traceV2Reader) readTimes() {
 	q := &r.request
 	arrival, sent, ended := r.micros("arrival_time_us"), r.micros("send_time_us"), r.micros("last_chunk_time_us")
@@ -200,6 +203,13 @@ func (r *traceV2Reader) readTimes() {
 	}
 	if ended > 0 {
 		q.end = max(q.at, onArrivalClock(ended))
+		q.outcome = Outcome{Known: true, Status: result.OK, TTFT: result.Unknown, E2E: q.end - q.at}
+		if first := r.micros("first_chunk_time_us"); first > 0 && onArrivalClock(first) >= q.at {
+			q.outcome.TTFT = onArrivalClock(first) - q.at
+		}
+		if status := strings.ToLower(r.text("status")); status != "" && status != "ok" {
+			q.outcome.Status = cmp.Or(traceV2Failures[status], result.Failed)
+		}
 	}
 	q.delay, q.delayWins = r.micros("think_time_us"), true
 }

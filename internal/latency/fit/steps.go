@@ -22,6 +22,7 @@ type stretched struct {
 	machine *latency.Machine
 	model   latency.StepModel
 	by      parts
+	paused  bool
 	bins    *[numStepParts][bits.UintSize]bin // by the log of the step's tokens; nil unless watching
 }
 
@@ -49,10 +50,18 @@ func stretchReplica(r *latency.Replica, by parts, watch bool) *stretched {
 	return s
 }
 
+// Watch says whether the steps that follow bear on the means. A Simulation whose means
+// are those of a stretch of its run calls it, so that its anchor holds the steps of that stretch.
+func Watch(r *latency.Replica, on bool) {
+	if s, ok := r.Step.(*stretched); ok {
+		s.paused = !on
+	}
+}
+
 func (s *stretched) Cost(b *latency.Batch) clock.Time {
 	part := min(b.Prefills, sharedPrefillSteps)
 	cost := float64(s.model.Cost(b)) * s.by[part]
-	if s.bins != nil {
+	if s.bins != nil && !s.paused {
 		bin := &s.bins[part][bits.Len(uint(b.Decodes+b.PrefillTokens))]
 		weight := float64(b.Decodes + b.Prefills)
 		bin.weight += weight

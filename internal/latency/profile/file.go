@@ -114,7 +114,7 @@ func decode(source string, text []byte) (*file, error) {
 			return nil, badinput.At(source, 0, "", "the errors %v are out of range; write each as a percentage", e)
 		}
 	}
-	return &f, nil
+	return &f, f.Server.check(source)
 }
 
 func (p *Profile) setTerms(source string, values map[string]*float64) error {

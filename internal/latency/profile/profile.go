@@ -53,6 +53,7 @@ type Evidence struct {
 	// Expected are the errors on runs that were left out of the fit.
 	Expected Expected `yaml:"expected_error_pct,omitempty"`
 	Measured []Setup  `yaml:"measured,omitempty"`
+	Server   *Server  `yaml:"server,omitempty"`
 }
 
 // Expected errors depend on how close a machine is to the measured ones.
