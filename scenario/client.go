@@ -13,6 +13,7 @@ type Client struct {
 	Rate               Rate     `yaml:"rate" max:"1000000000" flag:"rate" spread:"share" help:"New sessions a second. A lone request is a session."`
 	Concurrency        int      `yaml:"concurrency" min:"0" max:"10000000" flag:"concurrency" spread:"refuse" help:"Most sessions open at once. With no rate, each that ends is replaced."`
 	PrefillConcurrency int      `yaml:"prefill_concurrency" min:"0" max:"10000000" spread:"refuse" help:"Most requests waiting for their first token at once."`
+	PrefillUntil       string   `yaml:"prefill_until" default:"token" enum:"token,headers,end" help:"What frees a place under prefill_concurrency: the first token, the response's headers (at once, in a simulation) or the request's end."`
 	Arrival            Arrival  `yaml:"arrival" flag:"arrival" help:"How sessions are spaced."`
 	Ramp               *Ramp    `yaml:"ramp" help:"Raise the load gradually at the start."`
 	Rest               *Delays  `yaml:"rest" help:"Under a concurrency, the pause between one session's end and the start of the next in its slot."`
@@ -130,6 +131,9 @@ func (c *Client) checkLoad(ck *schema.Checker, stages []*Stage) {
 		if c.Arrival.Process != "asap" {
 			ck.Unused(&c.Arrival.Process, "the client has no rate")
 		}
+	}
+	if c.PrefillConcurrency == 0 && !slices.ContainsFunc(stages, func(s *Stage) bool { return s.PrefillConcurrency > 0 }) {
+		ck.Unused(&c.PrefillUntil, "the client has no prefill_concurrency")
 	}
 	if !capped {
 		ck.Unused(&c.Rest, "the client has no concurrency")

@@ -69,6 +69,8 @@ type Call struct {
 	Watcher              Watcher
 	WantFirst, WantToken bool
 	Gaps                 Gaps // nil when not measured
+	// FirstAtHeaders has a real server's response headers stand for the first token, for the Watcher alone.
+	FirstAtHeaders bool
 
 	// Held is the target's own state for this call.
 	Held any

@@ -46,6 +46,9 @@ func (c *connection) postAndRead(ctx context.Context, to *url.URL, header http.H
 		defer time.AfterFunc(time.Second, func() { cancel(nil) }).Stop()
 		return refusal(response)
 	}
+	if r.onHeaders != nil {
+		r.onHeaders()
+	}
 	if f := r.read(response.Body, now); f != nil {
 		return f
 	}

@@ -26,8 +26,8 @@ type bounds struct {
 type reply struct {
 	bounds   bounds
 	keepText bool
-	// Either may be nil. onWritten is called once, from any goroutine.
-	onWritten, onFirst func()
+	// Each may be nil. onWritten is called once, from any goroutine.
+	onWritten, onHeaders, onFirst func()
 
 	// heard is the time of the latest token. It is the only field that another goroutine may read.
 	heard atomic.Int64

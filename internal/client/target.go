@@ -97,6 +97,9 @@ func (t *Target) Send(c *call.Call) {
 			})
 		}
 	}
+	if c.FirstAtHeaders {
+		f.reply.onHeaders, f.reply.onFirst = f.reply.onFirst, nil
+	}
 	c.Held = f
 	t.audit.begun++
 	t.running.Go(func() {

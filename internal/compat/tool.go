@@ -22,6 +22,8 @@ type Tool struct {
 	Short string
 	// Commands are its subcommands. A tool with none has one with no name.
 	Commands []Command
+	// Default names the command that is meant when a command line begins with a flag.
+	Default string
 
 	// Recognizes reports whether a YAML or JSON mapping is one of the tool's files,
 	// and Translate applies such a file to a draft, for the native verbs. Both may be nil.
@@ -78,6 +80,9 @@ func (e *Env) Ready(d *Draft) (bool, error) {
 func (t *Tool) Main(ctx context.Context, env *Env, args []string) error {
 	command, args := t.find(args)
 	wantsHelp := slices.Contains(args, "--help") || slices.Contains(args, "-h")
+	if command == nil && t.Default != "" && !wantsHelp && len(args) > 0 && isFlag(args[0]) {
+		command, _ = t.find([]string{t.Default})
+	}
 	switch {
 	case command == nil && (wantsHelp || len(args) == 0):
 		return t.help(env.Stdout)

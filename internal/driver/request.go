@@ -113,9 +113,10 @@ func (r *request) send() {
 	r.prepare()
 	r.sent = d.loop.Now()
 	r.compose()
-	if r.prefills = c.prefills.capped(); r.prefills {
+	// A simulated cluster takes a request at once, so one that waits only for headers holds no slot.
+	if r.prefills = c.prefills.capped() && (c.PrefillUntil != "headers" || d.loop.IsWall()); r.prefills {
 		c.prefills.used++
-		r.call.WantFirst = true
+		r.call.WantFirst, r.call.FirstAtHeaders = c.PrefillUntil != "end", c.PrefillUntil == "headers"
 	}
 	if c.Timeout > 0 && c.unexpired == nil {
 		c.unexpired = r

@@ -5,15 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/loadline/loadline/internal/atomicfile"
 	"github.com/loadline/loadline/internal/clock"
 	"github.com/loadline/loadline/internal/compat"
 	"github.com/loadline/loadline/internal/report"
@@ -120,17 +117,4 @@ func (c *config) simulate(ctx context.Context, env *compat.Env) (*result.Summary
 		err = nil
 	}
 	return summary, records, err
-}
-
-// newRunFolder makes a folder named by the time, as Opal does, with a number after it if that is taken.
-func newRunFolder(parent string) (string, error) {
-	if err := os.MkdirAll(parent, 0o777); err != nil {
-		return "", atomicfile.WriteError(parent, err)
-	}
-	name := filepath.Join(parent, "sim-"+time.Now().Format("06-01-02_15_04_05"))
-	for dir, n := name, 2; ; dir, n = fmt.Sprintf("%s-%d", name, n), n+1 {
-		if err := os.Mkdir(dir, 0o777); !errors.Is(err, fs.ErrExist) {
-			return dir, atomicfile.WriteError(dir, err)
-		}
-	}
 }

@@ -8,8 +8,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/loadline/loadline/internal/atomicfile"
+	"github.com/loadline/loadline/internal/compat"
 	"github.com/loadline/loadline/internal/report"
 	"github.com/loadline/loadline/result"
 )
@@ -35,7 +37,7 @@ func (o *output) began(yield func(string, result.Figures) bool) {
 }
 
 func (o *output) save(parent string) (dir string, err error) {
-	if dir, err = newRunFolder(parent); err != nil {
+	if dir, err = compat.NewFolder(filepath.Join(parent, "sim-"+time.Now().Format("06-01-02_15_04_05"))); err != nil {
 		return "", err
 	}
 	log := slices.Concat(o.tables(), []byte(strings.Join(slices.Concat(o.summary.Notes, o.summary.Warnings, []string{""}), "\n")))
