@@ -60,17 +60,15 @@ func (t *translator) readFile() {
 	trace := scenario.Default[scenario.Trace]()
 	t.client.Trace = trace
 	trace.File, trace.TimeUnit = compat.Read(t.flag("--input-file"), ""), scenario.Duration(time.Millisecond)
-	found, timed, err := sniff(trace.File)
+	first, err := readFirstRow(trace.File)
 	t.Fail(err)
-	t.readKind(found)
-	switch t.data.kind {
-	case randomPool:
+	if t.readKind(first.kind); t.data.kind == randomPool {
 		trace.Pool = t.readEntries()
-	case mooncake:
-		trace.Prompts = "delta"
-		fallthrough
-	default:
+	} else {
 		t.ignore("the input file gives the entries", "--num-dataset-entries")
+	}
+	if first.takesHistory {
+		trace.Prompts = "delta"
 	}
 	for _, flag := range syntheticFlags {
 		t.ignore("the input file gives the prompts", flag.Names[0])
@@ -79,7 +77,7 @@ func (t *translator) readFile() {
 	trace.MaxInput, trace.MaxOutput = t.count("--synthesis-max-isl", 0, 1), t.count("--synthesis-max-osl", 0, 1)
 	extra := t.scenario.Server.Extra
 	trace.Uncapped = t.client.Output == nil && extra["max_tokens"] == "" && t.scenario.Server.Endpoint != "embeddings"
-	t.readSchedule(timed)
+	t.readSchedule(first.timed)
 }
 
 func (t *translator) readKind(found string) {
@@ -90,14 +88,19 @@ func (t *translator) readKind(found string) {
 	}
 }
 
-// sniff judges a file by its first row, as AIPerf does.
-func sniff(path string) (kind string, timed bool, err error) {
+// A firstRow is what a file is judged by, as in AIPerf.
+type firstRow struct {
+	kind                string
+	timed, takesHistory bool
+}
+
+func readFirstRow(path string) (firstRow, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		return randomPool, false, nil
+		return firstRow{kind: randomPool}, nil
 	}
 	file, err := textfile.Open(path)
 	if err != nil {
-		return "", false, err
+		return firstRow{}, err
 	}
 	defer file.Close()
 	text, err := file.NextObject()
@@ -112,11 +115,11 @@ func sniff(path string) (kind string, timed bool, err error) {
 	has := func(name string) bool { return fields[textfile.Fold(name)].Type != gjson.Null }
 	switch {
 	case has("turns"):
-		return multiTurn, len(fields["turns"].Get("#.timestamp").Array()) > 0, err
+		return firstRow{kind: multiTurn, timed: len(fields["turns"].Get("#.timestamp").Array()) > 0}, err
 	case slices.ContainsFunc([]string{"input_length", "text_input", "input_text", "messages", "payload", "hash_ids"}, has):
-		return mooncake, has("timestamp"), err
+		return firstRow{kind: mooncake, timed: has("timestamp"), takesHistory: has("session_id") && !has("messages") && !has("payload")}, err
 	}
-	return singleTurn, has("timestamp"), err
+	return firstRow{kind: singleTurn, timed: has("timestamp")}, err
 }
 
 func (t *translator) readSchedule(timed bool) {

@@ -53,7 +53,7 @@ func (t *translator) readLoad(concurrency int) {
 	if t.client.Turns != nil || t.client.Trace != nil {
 		t.client.OnFailure = "continue"
 	}
-	t.readWarmup()
+	t.readWarmup(concurrency)
 	if slices.ContainsFunc(t.scenario.Stages, func(s *scenario.Stage) bool { return s.Duration > 0 }) {
 		t.scenario.Finish = "requests"
 	}
@@ -207,7 +207,7 @@ func (t *translator) readCancellation() {
 	}
 }
 
-func (t *translator) readWarmup() {
+func (t *translator) readWarmup(concurrency int) {
 	const phase = "--warmup-"
 	stage := &scenario.Stage{
 		Name: "warmup", Warmup: true, Requests: t.count(phase+"request-count", 0, 0),
@@ -226,7 +226,7 @@ func (t *translator) readWarmup() {
 	} else {
 		t.ignore("a warm-up with no --warmup-duration waits for all its replies", phase+"grace-period")
 	}
-	stage.Concurrency = t.count(phase+"concurrency", t.measured.Concurrency, 1)
+	stage.Concurrency = t.count(phase+"concurrency", cmp.Or(concurrency, t.count("--num-users", 0, 1)), 1)
 	t.readPace(stage, phase)
 	t.scenario.Stages = []*scenario.Stage{stage, t.measured}
 	if trace := t.client.Trace; trace != nil && !trace.Wrap {
