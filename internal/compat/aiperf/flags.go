@@ -37,7 +37,7 @@ var serverFlags = []compat.Flag{
 	value("--transport --transport-type", ""),
 	value("--tokenizer", "A tokenizer.json or its folder."),
 	value("--wait-for-model-timeout --ready-check-timeout", "Seconds to wait for the server to be ready."),
-	values("--server-metrics", "Addresses of Prometheus metrics."),
+	values("--server-metrics", "Where the Prometheus metrics are, in place of each server's /metrics."),
 	toggle("--no-server-metrics", "Do not read the server's metrics."),
 }
 

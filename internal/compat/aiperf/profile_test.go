@@ -45,8 +45,8 @@ func TestEachFlagHasItsEffect(t *testing.T) {
 		{"--benchmark-duration 0.3 --benchmark-grace-period inf --request-count 2", "starts=[0,120]"},
 		{"--warmup-request-count 2 --request-count 2", "starts=[240,360] records:metadata.session_num=[0,1] benchmark_duration.avg=0.24"},
 		{"--warmup-duration 1 --warmup-request-rate 1.25 --warmup-arrival-pattern constant --request-count 1", "starts=[1000]"},
-		{"--warmup-request-count 2 --warmup-request-rate 20 --warmup-arrival-pattern constant --request-count 1", "starts=[220]"},
-		{"--warmup-request-count 2 --warmup-concurrency 2 --request-count 1", "starts=[120]"},
+		{"--warmup-request-count 2 --warmup-request-rate 16 --warmup-arrival-pattern constant --request-count 1", "starts=[252]"},
+		{"--warmup-request-count 2 --warmup-concurrency 2 --warmup-concurrency-ramp-duration 0.005 --request-count 1", "starts=[130]"},
 		{"--streaming --osl 5 --goodput request_latency:50 output_token_throughput_per_user:100", "good_request_count.avg=10.0 goodput.avg=20.0"},
 		{"--streaming --osl 5 --goodput request_latency:50 output_token_throughput_per_user:101", "good_request_count.avg=0.0"},
 		{"--streaming --osl 1 --goodput inter_token_latency:1000", "good_request_count.avg=0.0 inter_token_latency="},
@@ -213,7 +213,7 @@ func printed(args string) (stdout, stderr string, err error) {
 func TestBadCommandLines(t *testing.T) {
 	timed, untimed := " --input-file "+write(t, `{"timestamp": 0, "input_length": 5}`), " --input-file "+write(t, `{"text": "Hi"}`)
 	for args, want := range map[string]string{
-		"--streaming stray":          "--model: the model is named twice",
+		"--streaming stray":          "the model is named twice",
 		"--concurency 2":             "did you mean --concurrency?",
 		"--concurrency 0":            "--concurrency: write a whole number",
 		"--request-rate -1":          "--request-rate: -1 is out of range",

@@ -81,7 +81,7 @@ func (t *translator) isOn(name string) bool { return compat.Read(t.flag(name), f
 
 func within[N int | float64](flag compat.Section, fallback, least, most N) N {
 	n := compat.Read(flag, fallback)
-	if flag.Given() && !(least <= n && n <= most) {
+	if inRange := least <= n && n <= most; flag.Given() && !inRange {
 		flag.Failf("%v is out of range; write a number from %v to %.0f", n, least, float64(most))
 		return fallback
 	}
