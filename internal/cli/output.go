@@ -7,6 +7,7 @@ import (
 
 	"github.com/loadline/loadline/internal/atomicfile"
 	"github.com/loadline/loadline/internal/report"
+	"github.com/loadline/loadline/internal/report/html"
 	"github.com/loadline/loadline/result"
 )
 
@@ -58,6 +59,9 @@ func (p *printer) invalidate(causes ...string) {
 func (p *printer) summary(s *result.Summary, runErr error) error {
 	if s == nil {
 		return runErr
+	}
+	if p.html.draw == nil { // the verb has no more than the summary to draw from
+		p.illustrate(func(d *html.Document) { d.Run(&html.Run{Summary: s}) })
 	}
 	printErr := p.print(s, func(page *report.Page) { page.Summary(s) })
 	return p.conclude(s, errors.Join(runErr, printErr))

@@ -58,7 +58,6 @@ func (f *reportFlags) showAnswer(path string, isFolder bool) (err error) {
 	if err != nil {
 		return err
 	}
-	f.out.illustrate(func(d *html.Document) { d.Run(&html.Run{Summary: summary}) })
 	return f.out.summary(summary, nil)
 }
 

@@ -158,18 +158,23 @@ func (b *browser) checkCharts(t *testing.T, wanted []string) {
 	}
 }
 
-// The page grows with clients, replicas and turns, up to a limit for each. This run is past all of them.
-func TestAMillionRequestsStayUnder5MB(t *testing.T) {
+func TestAPageStaysUnder5MB(t *testing.T) {
 	inNewFolder(t)
-	scenario := "requests: 1000000\ncluster: {replicas: 1100, step_time: 1ms, router: round-robin}\nclients:\n"
-	for _, name := range strings.Split("abcdefghijklmnopqrstuvwxyz", "") {
-		scenario += "  " + name + ": {concurrency: 4, turns: 120, input: 1, output: 2, class: class-" + name + ", tenant: tenant-" + name + "}\n"
+	// A page grows with clients, replicas and turns, up to a limit for each.
+	pastEveryLimit := "requests: 20000\ncluster: {replicas: 1100, step_time: 1ms}\nclients:\n"
+	for name := range strings.SplitSeq("abcdefghijklmnopqrstuvwxyz", "") {
+		pastEveryLimit += "  " + name + ": {concurrency: 4, turns: 120, input: 1, output: 2, class: class-" + name + ", tenant: tenant-" + name + "}\n"
 	}
-	must(t, os.WriteFile("large.yaml", []byte(scenario), 0o666))
-	loadline(t, 0, "run large.yaml --html large.html")
-	page, err := os.ReadFile("large.html")
-	must(t, err)
-	if t.Logf("%d bytes", len(page)); len(page) > 5e6 || !bytes.Contains(page, []byte("of 1,000,000 requests")) {
-		t.Errorf("the page has %d bytes, or not a million requests", len(page))
+	for _, c := range []struct{ scenario, requests string }{
+		{"{requests: 1000000, rate: 5000/s, input: 1..16, output: 2, cluster: {replicas: 2, step_time: 5ms}}", "1,000,000"},
+		{pastEveryLimit, "20,000"},
+	} {
+		must(t, os.WriteFile("large.yaml", []byte(c.scenario), 0o666))
+		loadline(t, 0, "run large.yaml --html "+c.requests)
+		page, err := os.ReadFile(c.requests)
+		must(t, err)
+		if t.Logf("%s requests: %d bytes", c.requests, len(page)); len(page) > 5e6 || !bytes.Contains(page, []byte("of "+c.requests+" requests")) {
+			t.Errorf("the page has %d bytes, or not %s requests", len(page), c.requests)
+		}
 	}
 }
