@@ -98,6 +98,10 @@ func (b *bench) prepare(ctx context.Context) (err error) {
 		if output, err := build.CombinedOutput(); err != nil {
 			return fmt.Errorf("building loadline: %w\n%s", err, output)
 		}
+	} else if filepath.Base(b.loadline) != b.loadline { // it also runs from BLIS's checkout
+		if b.loadline, err = filepath.Abs(b.loadline); err != nil {
+			return err
+		}
 	}
 	return os.CopyFS(b.dir, scenarios)
 }

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 
 	"github.com/loadline/loadline/result"
@@ -63,9 +62,9 @@ func (b *bench) runLoadline(ctx context.Context, args ...string) (sample, error)
 }
 
 // runForASecond raises the number of requests until a run takes a CPU second.
-func (b *bench) runForASecond(ctx context.Context, args ...string) (sample, error) {
+func runForASecond(run func(requests int) (sample, error)) (sample, error) {
 	for requests := 20_000; ; {
-		s, err := b.runLoadline(ctx, append(args, "--requests", strconv.Itoa(requests))...)
+		s, err := run(requests)
 		if err != nil || s.cpuSeconds >= 1 {
 			return s, err
 		}
@@ -79,13 +78,18 @@ const blisFlags = `run --model meta-llama/llama-3.1-8b-instruct --model-config-f
 	--lazy-generation --cache-signal-delay 0 --snapshot-refresh-interval 0`
 
 func (b *bench) runBLIS(ctx context.Context, r race) (sample, error) {
-	args := strings.Fields(fmt.Sprintf("%s %s --num-requests %d --workload-spec %s.yaml", blisFlags, r.blisFlags, r.blisRequests, r.name))
+	return b.runAsBLIS(ctx, r, r.blisRequests, b.blis)
+}
+
+// runAsBLIS gives a command BLIS's arguments, in BLIS's checkout if there is one.
+func (b *bench) runAsBLIS(ctx context.Context, r race, requests int, command ...string) (sample, error) {
+	args := strings.Fields(fmt.Sprintf("%s %s --num-requests %d --workload-spec %s.yaml", blisFlags, r.blisFlags, requests, r.name))
 	for i, arg := range args {
 		if filepath.Ext(arg) == ".yaml" {
 			args[i] = filepath.Join(b.dir, "blis", arg)
 		}
 	}
-	s, output, err := fastest(ctx, b.runs, b.blisDir, b.blis, args...)
+	s, output, err := fastest(ctx, b.runs, b.blisDir, command[0], append(command[1:], args...)...)
 	if err != nil {
 		return s, err
 	}
@@ -101,14 +105,15 @@ func (s *sample) readBLIS(output []byte) error {
 	}
 	var metrics struct {
 		Completed  int     `json:"completed_requests"`
+		Injected   int     `json:"injected_requests"`
 		TokensPerS float64 `json:"tokens_per_sec"`
 		GapMs      float64 `json:"itl_mean_ms"`
 	}
 	if err := json.NewDecoder(bytes.NewReader(output[at+len(heading):])).Decode(&metrics); err != nil {
 		return fmt.Errorf("BLIS's metrics: %w", err)
 	}
-	if metrics.Completed == 0 {
-		return errors.New("BLIS completed no request")
+	if metrics.Completed == 0 || metrics.Completed != metrics.Injected {
+		return fmt.Errorf("only %d of %d requests completed", metrics.Completed, metrics.Injected)
 	}
 	s.requests, s.gapMs, s.decoding = metrics.Completed, metrics.GapMs, metrics.TokensPerS*metrics.GapMs/1000
 	return nil

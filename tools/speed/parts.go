@@ -8,7 +8,7 @@ import (
 	"strconv"
 )
 
-// A race is one scenario, written for each simulator in native/ and blis/.
+// A race is one scenario, written for each simulator in native/ and blis/. loadline runs both.
 type race struct {
 	name         string
 	target       float64 // loadline's requests a CPU second, over BLIS's
@@ -32,7 +32,7 @@ func (b *bench) races(ctx context.Context) error {
 	if !slices.ContainsFunc(races, func(r race) bool { return b.wants(r.name) }) {
 		return nil
 	}
-	const columns = "%-10s %-9s %9s %7s %8s %11s %7s %9s  %s\n"
+	const columns = "%-10s %-13s %9s %7s %8s %11s %7s %9s  %s\n"
 	fmt.Printf(columns, "scenario", "simulator", "requests", "CPU s", "peak MB", "req/CPU s", "ITL ms", "decoding", "ratio")
 	row := func(name, simulator string, s sample, ratio string) {
 		fmt.Printf(columns, name, simulator, strconv.Itoa(s.requests), fmt.Sprintf("%.2f", s.cpuSeconds), fmt.Sprintf("%.0f", s.peakMB),
@@ -42,12 +42,19 @@ func (b *bench) races(ctx context.Context) error {
 		if !b.wants(r.name) {
 			continue
 		}
-		ours, err := b.runForASecond(ctx, b.native(r.name))
+		ours, err := runForASecond(func(requests int) (sample, error) {
+			return b.runLoadline(ctx, b.native(r.name), "--requests", strconv.Itoa(requests))
+		})
+		if err != nil {
+			return err
+		}
+		standIn, err := runForASecond(func(requests int) (sample, error) { return b.runAsBLIS(ctx, r, requests, b.loadline, "blis") })
 		if err != nil {
 			return err
 		}
 		if b.blis == "" {
 			row(r.name, "loadline", ours, "")
+			row(r.name, "loadline blis", standIn, "")
 			continue
 		}
 		theirs, err := b.runBLIS(ctx, r)
@@ -57,9 +64,13 @@ func (b *bench) races(ctx context.Context) error {
 		if r.name == "chat" {
 			b.blisChat = &theirs
 		}
-		ratio := ours.rate() / theirs.rate()
+		judge := func(s sample) string {
+			ratio := s.rate() / theirs.rate()
+			return fmt.Sprintf("%.0fx (target %.0fx: %s)", ratio, r.target, b.verdict(ratio >= r.target))
+		}
 		row(r.name, "BLIS", theirs, "")
-		row(r.name, "loadline", ours, fmt.Sprintf("%.0fx (target %.0fx: %s)", ratio, r.target, b.verdict(ratio >= r.target)))
+		row(r.name, "loadline", ours, judge(ours))
+		row(r.name, "loadline blis", standIn, judge(standIn))
 	}
 	return nil
 }

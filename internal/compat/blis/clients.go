@@ -11,6 +11,8 @@ import (
 const (
 	defaultTimeoutUs    = 300_000_000
 	defaultPrefixLength = 50
+	// BLIS lets an overloaded run queue all its requests, and has no flag to allow more. These take a few GB.
+	mostInFlight = 2_000_000
 )
 
 // apply writes the spec's limits and clients into s.
@@ -19,6 +21,7 @@ func (w *spec) apply(s *scenario.Scenario) {
 		s.Seed = *w.Seed
 	}
 	s.Requests = cmp.Or(w.NumRequests, s.Requests)
+	s.MaxInFlight = max(s.MaxInFlight, min(w.NumRequests, mostInFlight))
 	setHorizon(s, w.HorizonUs)
 	if s.Clients == nil {
 		s.Clients = map[string]*scenario.Client{}
