@@ -11,7 +11,6 @@ import (
 	"github.com/loadline/loadline/internal/badinput"
 	"github.com/loadline/loadline/internal/report"
 	"github.com/loadline/loadline/internal/report/html"
-	"github.com/loadline/loadline/internal/runner"
 	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/internal/study/eval"
 	"github.com/loadline/loadline/internal/study/eval/task"
@@ -58,11 +57,11 @@ func newEval() *cobra.Command {
 
 func runEval(out *printer, s *scenario.Scenario, options eval.Options) error {
 	view := &liveView{out: out, line: report.NewStatusLine(out.cmd.ErrOrStderr())}
-	options.Bench.OnProgress = func(p runner.Progress) { view.show(p) }
+	options.Bench.OnProgress = view.show
 	options.Bench.OnStatus = func(status string) { out.remark("", status) }
 	options.OnLevel = func(r *eval.Result, load float64) {
 		view.line.Clear()
-		view = &liveView{out: out, line: view.line}
+		*view = liveView{out: out, line: view.line}
 		out.remark("Asking ", report.UnderLoad(r, load))
 	}
 	r, err := eval.Run(out.cmd.Context(), s, options)

@@ -109,10 +109,10 @@ func (d *Driver) Interrupt() {
 	}
 }
 
-// End is Interrupt for a run that was meant to end this way.
+// End brings the end of the run's duration forward to now.
 func (d *Driver) End() {
-	if !d.finished {
-		d.abort()
+	if !d.finished && !d.run.passed {
+		d.run.timer.Reset(d.loop.Now())
 	}
 }
 

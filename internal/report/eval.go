@@ -124,8 +124,7 @@ func scoreRow(s *eval.Score) []string {
 func (p *Page) evalTraffic(r *eval.Result) {
 	var rows [][]string
 	add := func(level *eval.Level, client string, f result.Figures) {
-		lost := f.Requests.Total - f.Requests.OK - f.Requests.Unfinished // the end of the questions cuts the load off
-		rows = append(rows, []string{client, loadCell(r, level.Load), Count(f.Requests.OK), Count(lost), P99(f.TTFT), P99(f.TPOT), P99(f.E2E)})
+		rows = append(rows, []string{client, loadCell(r, level.Load), Count(f.Requests.OK), Count(f.Requests.Total - f.Requests.OK), P99(f.TTFT), P99(f.TPOT), P99(f.E2E)})
 	}
 	for _, level := range r.Levels {
 		if level.Questions != nil {

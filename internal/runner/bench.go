@@ -21,6 +21,8 @@ type BenchOptions struct {
 	Dial client.Dialer
 	// OnStatus is told what the wait before the run is for.
 	OnStatus func(string)
+	// Enough is asked on the loop, several times a second. Once it says so, the run ends as if its duration were over.
+	Enough func() bool
 	// OnExchange comes just before OnRecord, for each request that was not abandoned in flight.
 	OnExchange func(client.Exchange)
 }
@@ -50,7 +52,8 @@ type bench struct {
 	// reached says where the server is. It is the measurement's scenario, except for a mock.
 	reached *scenario.Scenario
 	// amend has the last word on the summary. It may be nil.
-	amend func(*result.Summary)
+	amend  func(*result.Summary)
+	enough func() bool // may be nil
 
 	server                  *client.Server
 	ticker                  clock.Timer
@@ -65,7 +68,7 @@ func newBench(s *scenario.Scenario, options BenchOptions) *bench {
 		s = s.Clone()
 		s.MaxInFlight = mostRealRequests
 	}
-	b := &bench{reached: s, client: client.Options{Dial: options.Dial, OnStatus: options.OnStatus, OnExchange: options.OnExchange}}
+	b := &bench{reached: s, enough: options.Enough, client: client.Options{Dial: options.Dial, OnStatus: options.OnStatus, OnExchange: options.OnExchange}}
 	b.measurement = &measurement{
 		mode: "bench", scenario: s, options: options.Options, loop: clock.NewWall(time.Now()), target: b,
 		connect: b.connect, begin: b.begin,
@@ -112,6 +115,9 @@ func (b *bench) tick() {
 		if m.saveErr = m.folder.Flush(); m.saveErr != nil {
 			m.loop.Stop()
 		}
+	}
+	if b.enough != nil && b.enough() {
+		m.driver.End()
 	}
 	m.showProgress()
 	b.ticker.Reset(m.loop.Now() + flushEvery)

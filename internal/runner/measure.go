@@ -36,9 +36,6 @@ type Options struct {
 	Policies cluster.Options
 }
 
-// ErrEnough, as the cause for which its context ends, stops a run that has served its purpose. That is no interruption.
-var ErrEnough = errors.New("the run has served its purpose")
-
 // Progress is how far a run has come.
 type Progress struct {
 	driver.Progress
@@ -91,10 +88,6 @@ func (m *measurement) run(ctx context.Context) (*result.Summary, error) {
 	}
 	m.driver.Start()
 	interruption := m.loop.Run(ctx)
-	if errors.Is(context.Cause(ctx), ErrEnough) {
-		interruption = nil
-		m.driver.End()
-	}
 	m.driver.Interrupt()
 	if err := cmp.Or(m.driver.Close(), m.target.Err()); err != nil {
 		if m.folder != nil {

@@ -130,22 +130,25 @@ func (l *levelRun) runCommand(ctx context.Context, bench runner.BenchOptions) (e
 
 // hold keeps up a scenario's load while work is done, which begins after the warm-up.
 func hold(ctx context.Context, s *scenario.Scenario, bench runner.BenchOptions, work func(context.Context) error) (*result.Summary, error) {
-	loadCtx, stop := context.WithCancelCause(ctx)
+	workCtx, stop := context.WithCancel(ctx)
 	var worker sync.WaitGroup
 	var workErr error
-	begun := false
+	begun, held := false, false
 	bench.OnProgress = func(p runner.Progress) {
 		if !begun && p.Now >= time.Duration(s.Warmup) {
 			begun = true
 			worker.Go(func() {
-				workErr = work(loadCtx)
-				stop(runner.ErrEnough)
+				workErr = work(workCtx)
+				stop()
 			})
 		}
 	}
-	summary, err := runner.Bench(loadCtx, s, bench)
-	held := errors.Is(context.Cause(loadCtx), runner.ErrEnough)
-	stop(nil)
+	bench.Enough = func() bool {
+		held = workCtx.Err() != nil
+		return held
+	}
+	summary, err := runner.Bench(ctx, s, bench)
+	stop()
 	worker.Wait()
 	if err != nil || held {
 		return summary, cmp.Or(err, workErr)

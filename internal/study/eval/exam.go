@@ -35,9 +35,6 @@ type Asking struct {
 // An Exam is one asking of some tasks: a workload.Source with a session for each
 // question, the tasks taking turns, and the replies that have come.
 type Exam struct {
-	// OnEnd, if set, is called on the loop when no reply is left to wait for, or none could be marked.
-	OnEnd func()
-
 	tasks   []*task.Task
 	server  *scenario.Server
 	asking  Asking
@@ -83,7 +80,7 @@ func (e *Exam) Len() int { return len(e.papers) }
 
 // Next implements workload.Source. A question's requests all start together.
 func (e *Exam) Next(s *workload.Session) error {
-	if e.next == len(e.papers) {
+	if e.next == len(e.papers) || e.refusal != nil {
 		return io.EOF
 	}
 	p := &e.papers[e.next]
@@ -172,9 +169,6 @@ func (e *Exam) OnDone(client string) func(*call.Call) {
 		e.refusal = cmp.Or(e.refusal, p.take(&c.Record))
 		if p.open--; p.open == 0 {
 			e.ended++
-		}
-		if e.OnEnd != nil && (e.ended == len(e.papers) || e.refusal != nil) {
-			e.OnEnd()
 		}
 	}
 }

@@ -55,6 +55,7 @@ func newPlan(s *scenario.Scenario, options *Options, r *Result) (*plan, error) {
 	s = s.Clone()
 	p := &plan{quiet: withoutTraffic(s), asker: askerOf(s, options.Parallel), warmup: cmp.Or(s.Warmup, options.DefaultWarmup)}
 	p.quiet.SLO, p.quiet.Classes, p.quiet.MaxInFlight, p.quiet.Duration = s.SLO, s.Classes, s.MaxInFlight, untilStopped
+	p.quiet.Finish, p.quiet.Grace = "requests", s.Grace
 	delete(s.Clients, Client)
 	for _, c := range s.Clients {
 		if c.MaxRequests+c.MaxSessions > 0 {

@@ -151,9 +151,7 @@ func (r *Result) compare() {
 
 // sit runs a scenario, whose client Client asks the exam, until the last answer.
 func (e *Exam) sit(ctx context.Context, s *scenario.Scenario, options runner.BenchOptions) (*result.Summary, error) {
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	e.OnEnd = func() { stop(runner.ErrEnough) }
+	options.Enough = func() bool { return e.ended == len(e.papers) || e.refusal != nil }
 	options.Driver.Sources, options.Driver.OnDone = map[string]workload.Source{Client: e}, e.OnDone(Client)
 	return runner.Bench(ctx, s, options)
 }

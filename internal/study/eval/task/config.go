@@ -128,6 +128,9 @@ func (e entry) section() section {
 	}
 	for pair := range slices.Chunk(e.node.Content, 2) {
 		key := pair[0].Value
+		if _, twice := s.entries[key]; twice {
+			e.child(key, pair[0]).failf("this key is given twice; keep one")
+		}
 		s.entries[key], s.order = e.child(key, pair[1]), append(s.order, key)
 	}
 	return s
