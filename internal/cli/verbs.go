@@ -28,6 +28,7 @@ func verbGroups() []verbGroup {
 		}},
 		{"Check against reality", []*cobra.Command{
 			newMicro(),
+			newCalibrate(),
 			newValidate(),
 			newEval(),
 		}},

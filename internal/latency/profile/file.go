@@ -126,16 +126,26 @@ func (p *Profile) setTerms(source string, values map[string]*float64) error {
 		if values[name] == nil {
 			return badinput.At(source, 0, "terms."+name, "has no value; write a number, or remove the line")
 		}
-		least, most := 0.0, Specs[t].Prior*widestRatio
-		if Specs[t].Share {
-			least, most = 1/widestRatio, 1
-		}
+		least, most := t.bounds()
 		if v := *values[name]; !(v >= least && v <= most) {
 			return badinput.At(source, 0, "terms."+name, "%g is out of range; write a number from %g to %g", v, least, most)
 		}
 		p.Terms[t] = *values[name]
 	}
 	return nil
+}
+
+func (t Term) bounds() (least, most float64) {
+	if Specs[t].Share {
+		return 1 / widestRatio, 1
+	}
+	return 0, Specs[t].Prior * widestRatio
+}
+
+// Clamp keeps a value of the term within what a file may hold.
+func (t Term) Clamp(value float64) float64 {
+	least, most := t.bounds()
+	return min(max(value, least), most)
 }
 
 func (p *Profile) addAdjustments(source, when string, factors map[string]float64) error {

@@ -1,8 +1,6 @@
 package micro
 
 import (
-	"slices"
-
 	"github.com/loadline/loadline/internal/clock"
 	"github.com/loadline/loadline/internal/metrics"
 )
@@ -57,14 +55,5 @@ func mostAtOnce(replies []reply) int {
 	for _, r := range replies {
 		firsts, lasts = append(firsts, r.chunks[0]), append(lasts, r.chunks[len(r.chunks)-1])
 	}
-	slices.Sort(firsts)
-	slices.Sort(lasts)
-	most, ended := 0, 0
-	for begun, first := range firsts {
-		for ended < begun && lasts[ended] <= first {
-			ended++
-		}
-		most = max(most, begun+1-ended)
-	}
-	return most
+	return metrics.MostAtOnce(firsts, lasts)
 }

@@ -1,0 +1,165 @@
+// Package calibrate fits a profile to one server, from the outside: it replays
+// what the server was sent, and moves the step-time terms until the latencies agree.
+package calibrate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"regexp"
+	"runtime"
+	"slices"
+
+	"github.com/loadline/loadline/internal/badinput"
+	"github.com/loadline/loadline/internal/latency"
+	"github.com/loadline/loadline/internal/latency/profile"
+	"github.com/loadline/loadline/internal/study"
+	"github.com/loadline/loadline/scenario"
+)
+
+// Data is what is known of a server.
+type Data struct {
+	Runs []*Run
+	// Model is the name that the server gave, and Cache what its metrics said.
+	Model           string
+	Cache           Cache
+	Notes, Warnings []string
+}
+
+// Cache is the size of a KV cache.
+type Cache struct{ Blocks, BlockSize int }
+
+// Options may all be left out. By default every third stretch of requests, or every third row, is held out.
+type Options struct {
+	// Start is the profile to improve on. By default the scenario's, or the built-in one.
+	Start *profile.Profile
+	// HoldOut keeps the runs whose names match out of the fit.
+	HoldOut *regexp.Regexp
+	// FitFirst fits so many requests of each run, and holds out the rest.
+	FitFirst int
+	// OnStatus is told of each stage.
+	OnStatus func(string)
+}
+
+// A calibration is the state of one fit.
+type calibration struct {
+	Options
+	data *Data
+	// stated is the server as the user described it.
+	stated *scenario.Scenario
+	parts  []part
+}
+
+// Fit calibrates the one replica that s describes. A table's rows describe their own.
+func Fit(ctx context.Context, s *scenario.Scenario, data *Data, o Options) (*Result, error) {
+	c := &calibration{Options: o, data: data}
+	found, err := c.fit(ctx, s)
+	if refused, ok := errors.AsType[*refusal](err); ok {
+		return nil, badinput.Errorf("%v", refused)
+	}
+	return found, err
+}
+
+func (c *calibration) fit(ctx context.Context, s *scenario.Scenario) (_ *Result, err error) {
+	if c.stated, err = serverOf(s, c.data.Model); err != nil {
+		return nil, err
+	}
+	if pool := poolOf(c.stated); pool.Profile != "" && c.Start == nil {
+		if c.Start, err = profile.Read(pool.Profile); err != nil {
+			return nil, err
+		}
+	}
+	c.Start, poolOf(c.stated).Profile = cmp.Or(c.Start, profile.BuiltIn()), ""
+	if c.parts, err = split(c.data.Runs, c.Options); err != nil {
+		return nil, err
+	}
+	first := &estimate{server: c.stated, profile: c.Start, noise: looseNoise}
+	if c.infers() {
+		if _, err := describe(c.stated); err != nil {
+			return nil, err
+		}
+		first.takeCache(c.data.Cache)
+	}
+	best, err := c.refine(ctx, first, 2)
+	if err == nil {
+		best, err = c.tryOtherScheduling(ctx, best)
+	}
+	if err == nil {
+		best, err = c.refine(ctx, best, 2)
+	}
+	if err != nil {
+		return nil, err
+	}
+	c.status("Testing the fit")
+	return c.conclude(ctx, best)
+}
+
+// refine infers the limits and fits the terms by turns, since each depends on the other.
+func (c *calibration) refine(ctx context.Context, e *estimate, rounds int) (_ *estimate, err error) {
+	for range rounds {
+		if c.infers() {
+			c.status("Inferring the engine's limits")
+			if e, err = c.inferLimits(ctx, e); err != nil {
+				return nil, err
+			}
+		}
+		c.status("Fitting the terms")
+		if e, err = c.fitTerms(ctx, e); err != nil {
+			return nil, err
+		}
+	}
+	return e, nil
+}
+
+// infers reports whether any run is on the stated server, whose limits may then be open.
+func (c *calibration) infers() bool {
+	return slices.ContainsFunc(c.data.Runs, func(r *Run) bool { return r.setup == nil })
+}
+
+func (c *calibration) status(text string) {
+	if c.OnStatus != nil {
+		c.OnStatus(text)
+	}
+}
+
+// serverOf returns the one replica of s, without its traffic.
+func serverOf(s *scenario.Scenario, servedModel string) (*scenario.Scenario, error) {
+	s = study.WithoutWorkload(s)
+	s.Model = cmp.Or(s.Model, servedModel)
+	pool, err := study.OneReplica(s)
+	switch {
+	case err != nil:
+		return nil, err
+	case pool.StepTime > 0:
+		return nil, s.Locate(badinput.Field(&pool.StepTime, "a fixed step time leaves nothing to fit; remove it"))
+	case pool.Timing.Model != scenario.Default[scenario.Timing]().Model:
+		return nil, s.Locate(badinput.Field(&pool.Timing.Model, "only the fitted timing has terms to calibrate; remove it"))
+	}
+	_, err = s.Validate()
+	return s, err
+}
+
+func poolOf(server *scenario.Scenario) (only *scenario.Pool) {
+	for _, only = range server.Cluster.Pools {
+		break
+	}
+	return only
+}
+
+// describe settles the defaults of a server.
+func describe(server *scenario.Scenario) (*latency.Replica, error) {
+	if server.Model == "" {
+		return nil, badinput.Errorf("say what the server runs, like --model llama-3.1-8b --gpu h100 --tp 1")
+	}
+	replica, err := latency.Resolve(server, poolOf(server))
+	return replica, server.Locate(err)
+}
+
+func withProfile(ctx context.Context, p *profile.Profile) context.Context {
+	return latency.WithAdjustment(ctx, func(r *latency.Replica) { r.UseProfile(p) })
+}
+
+// each does the work for every item, on all cores.
+func each[In, Out any](ctx context.Context, items []In, do func(In) (Out, error)) ([]Out, error) {
+	return study.Map(ctx, len(items), runtime.GOMAXPROCS(0), func(i int) (Out, error) { return do(items[i]) })
+}

@@ -1,0 +1,266 @@
+package calibrate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/loadline/loadline/internal/badinput"
+	"github.com/loadline/loadline/internal/clock"
+	"github.com/loadline/loadline/internal/latency/fit"
+	"github.com/loadline/loadline/internal/rng"
+	"github.com/loadline/loadline/internal/store"
+	"github.com/loadline/loadline/internal/textfile"
+	"github.com/loadline/loadline/internal/trace"
+	"github.com/loadline/loadline/result"
+	"github.com/loadline/loadline/scenario"
+)
+
+const (
+	// mostRequests of a run are used. Each is simulated some hundred times, and more would add little.
+	mostRequests = 5000
+	mostRuns     = 1000
+	aiperfFile   = "profile_export.jsonl"
+)
+
+// ReadOptions may be left out.
+type ReadOptions struct {
+	// Only keeps the runs, or a table's rows, whose names match.
+	Only *regexp.Regexp
+	// Models is the folder of a table's model configs.
+	Models string
+}
+
+// Read reads saved runs, BLIS traces, AIPerf exports and tables. It searches a folder that is none of these.
+func Read(ctx context.Context, paths []string, o ReadOptions) (*Data, error) {
+	r := &reader{ReadOptions: o}
+	for _, path := range paths {
+		if err := r.read(ctx, path); err != nil {
+			return nil, err
+		}
+	}
+	switch {
+	case len(r.Runs) == 0:
+		return nil, badinput.Errorf("there is no run to calibrate on; check the paths, and --only if it is given")
+	case len(r.Runs) > mostRuns:
+		return nil, badinput.Errorf("there are %d runs; choose at most %d, all of one server, with --only", len(r.Runs), mostRuns)
+	}
+	return &r.Data, nil
+}
+
+type reader struct {
+	ReadOptions
+	Data
+}
+
+func (r *reader) wants(name string) bool { return r.Only == nil || r.Only.MatchString(name) }
+
+func (r *reader) read(ctx context.Context, path string) error {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return r.search(ctx, path)
+	}
+	if name := filepath.Base(path); store.IsFolder(filepath.Dir(path)) && (name == store.RecordsFile || name == store.SummaryFile || name == store.SessionsFile) {
+		return r.readFolder(ctx, filepath.Dir(path))
+	}
+	f, err := textfile.Open(path)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	head, err := f.Head()
+	switch {
+	case err != nil:
+		return err
+	case textfile.IsJSON(head):
+		return r.readAIPerf(path, f)
+	case traceHeader.Match(head):
+		return r.readTraceV2(ctx, path)
+	}
+	table, err := f.Table("load_kind", "arrival_time_us", "arrival_s", "input_tokens")
+	switch {
+	case err != nil:
+		return err
+	case table.Column("load_kind") != textfile.Absent:
+		return r.readPoints(ctx, path)
+	case table.Column("arrival_time_us") != textfile.Absent:
+		return r.readTraceV2(ctx, path)
+	case table.Column("e2e_ms") == textfile.Absent:
+		return badinput.At(path, 0, "", "holds no timings; give a results folder, a BLIS TraceV2, AIPerf's %s, a table of points, "+
+			"or a table of requests with arrival_s, input_tokens, output_tokens, ttft_ms and e2e_ms", aiperfFile)
+	}
+	requests, err := readRequests(table)
+	if err != nil {
+		return err
+	}
+	return r.add(path, requests)
+}
+
+var traceHeader = regexp.MustCompile(`(?m)^trace_version *:`)
+
+// IsScenario tells a scenario among calibrate's arguments from the header of a BLIS trace, which is YAML too.
+func IsScenario(path string) bool {
+	if ending := strings.ToLower(filepath.Ext(path)); ending != ".yaml" && ending != ".yml" {
+		return false
+	}
+	text, err := textfile.Read(path)
+	return err != nil || !traceHeader.Match(text)
+}
+
+func (r *reader) search(ctx context.Context, dir string) error {
+	found := false
+	err := filepath.WalkDir(dir+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
+		switch path = filepath.Clean(path); {
+		case err != nil:
+			return badinput.At(path, 0, "", "%v", err)
+		case entry.IsDir() && store.IsFolder(path):
+			found = true
+			return cmp.Or(r.readFolder(ctx, path), fs.SkipDir)
+		case entry.Name() == aiperfFile:
+			found = true
+			return r.read(ctx, path)
+		}
+		return ctx.Err()
+	})
+	if err == nil && !found {
+		return badinput.At(dir, 0, "", "holds no saved run and no %s", aiperfFile)
+	}
+	return err
+}
+
+func (r *reader) readFolder(ctx context.Context, dir string) error {
+	if !r.wants(dir) {
+		return nil
+	}
+	saved, err := store.Open(dir)
+	if err != nil {
+		return err
+	}
+	switch summary := saved.Summary; {
+	case len(saved.Scenario.Server.URLs) > 1 && summary.Mode == "bench", summary.Cluster != nil && len(summary.Cluster.Replicas) > 1:
+		return badinput.At(dir, 0, "", "this run loaded several replicas, and calibrate needs a run of one")
+	case r.Model != "" && summary.Model != "" && summary.Model != r.Model:
+		return badinput.At(dir, 0, "", "this run is of %s, and an earlier one of %s; a profile is of one server", summary.Model, r.Model)
+	case len(summary.Invalid) > 0:
+		r.Warnings = append(r.Warnings, fmt.Sprintf("%s is left out, because it is invalid: %s", dir, summary.Invalid[0]))
+		return nil
+	case summary.Mode != "bench":
+		r.Warnings = append(r.Warnings, dir+" is a simulation, so the profile says nothing of a real server.")
+	}
+	r.learn(saved.Summary)
+	warmUp := map[clock.Time]bool{}
+	if err := saved.Records(func(record *result.Record) {
+		if record.Warmup {
+			warmUp[record.Sent] = true
+		}
+	}); err != nil {
+		return err
+	}
+	requests, err := readTrace(ctx, pinned(dir))
+	if err != nil {
+		return err
+	}
+	for i := range requests {
+		requests[i].scored = requests[i].scored && !warmUp[requests[i].sent]
+	}
+	return r.add(dir, requests)
+}
+
+func (r *reader) readTraceV2(ctx context.Context, path string) error {
+	requests, err := readTrace(ctx, pinned(path))
+	if err != nil {
+		return err
+	}
+	return r.add(path, requests)
+}
+
+func pinned(path string) *scenario.Trace {
+	options := scenario.Default[scenario.Trace]()
+	options.File, options.Replay = path, "pinned"
+	return options
+}
+
+var errEnough = errors.New("enough requests")
+
+// readTrace keeps what the prompts share, so that a replay hits the cache as the server did.
+func readTrace(ctx context.Context, options *scenario.Trace) (requests []request, err error) {
+	source, err := trace.Open(options, rng.Root(1), "")
+	if err != nil {
+		return nil, err
+	}
+	defer source.Close()
+	err = trace.Timeline(ctx, source, source.Timed(), func(r *trace.Request) error {
+		outcome := r.Outcome
+		if outcome.Known && outcome.Status == result.Rejected { // it put no load on the engine
+			return nil
+		}
+		q := request{
+			timing: timing{outcome.TTFT, max(0, outcome.E2E), r.Input, int(r.Node.Reply.Len)},
+			sent:   r.At, prompt: slices.Clone(r.Prompt), reply: r.Node.Reply, scored: outcome.Known && outcome.Status == result.OK && outcome.E2E > 0,
+		}
+		if len(r.Session.Nodes) > 1 { // its turns are replayed as sessions of their own
+			for i := range q.prompt {
+				q.prompt[i].Private = false
+			}
+			q.reply.Private = false
+		}
+		if requests = append(requests, q); len(requests) > mostRequests {
+			return errEnough
+		}
+		return nil
+	})
+	if errors.Is(err, errEnough) {
+		err = nil
+	}
+	return requests, err
+}
+
+// add makes a run of requests, unless --only leaves it out.
+func (r *reader) add(name string, requests []request) error {
+	if !r.wants(name) {
+		return nil
+	}
+	if !slices.ContainsFunc(requests, func(q request) bool { return q.scored }) {
+		r.Warnings = append(r.Warnings, name+" is left out: it has no timed request that succeeded.")
+		return nil
+	}
+	slices.SortStableFunc(requests, func(a, b request) int { return cmp.Compare(a.sent, b.sent) })
+	if len(requests) > mostRequests {
+		r.Notes = append(r.Notes, fmt.Sprintf("%s: the first %d requests are used.", name, mostRequests))
+		requests = requests[:mostRequests]
+		// Those that outlast the cut had company that the replay lacks.
+		for i, q := range requests {
+			requests[i].scored = q.scored && q.sent+q.e2e <= requests[len(requests)-1].sent
+		}
+	}
+	run := newRun(name, requests)
+	r.distrustFirstTokens(run)
+	r.Runs = append(r.Runs, run)
+	return nil
+}
+
+// distrustFirstTokens finds times to first token that no engine gives, and that a load generator made up.
+func (r *reader) distrustFirstTokens(run *Run) {
+	means := part{run: run, to: len(run.requests)}.means(nil)
+	streamed := slices.ContainsFunc(run.requests, func(q request) bool { return q.scored && q.ttft > 0 && q.ttft < q.e2e })
+	single := !slices.ContainsFunc(run.requests, func(q request) bool { return q.scored && q.output > 1 })
+	switch {
+	case single:
+		return
+	case !streamed:
+		r.Warnings = append(r.Warnings, run.Name+" was not streamed, so only its end-to-end times are used, which fix few terms.")
+	case means[fit.TTFT] < means[fit.TPOT]/2:
+		r.Warnings = append(r.Warnings, run.Name+" has first tokens that came sooner than a step takes, as when an empty chunk is timed; only its end-to-end times are used.")
+	default:
+		return
+	}
+	for i := range run.requests {
+		run.requests[i].ttft = result.Unknown
+	}
+}

@@ -1,0 +1,282 @@
+package calibrate
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"reflect"
+	"slices"
+	"strconv"
+
+	"github.com/loadline/loadline/internal/call"
+	"github.com/loadline/loadline/internal/clock"
+	"github.com/loadline/loadline/internal/latency"
+	"github.com/loadline/loadline/internal/latency/fit"
+	"github.com/loadline/loadline/internal/latency/profile"
+	"github.com/loadline/loadline/internal/study"
+	"github.com/loadline/loadline/scenario"
+)
+
+// A Result is a profile, and how well it predicts.
+type Result struct {
+	Format  int              `json:"format"`
+	Profile *profile.Profile `json:"-"`
+	// File is where the profile was written.
+	File string `json:"profile,omitempty"`
+	// Servers describes what was calibrated. A table may have several.
+	Servers []string `json:"servers"`
+
+	FittedRuns     int `json:"fitted_runs"`
+	FittedRequests int `json:"fitted_requests"`
+	// HeldOut has the requests of each run that the fit did not see. Before and After are the means of their absolute errors.
+	HeldOut []Check `json:"held_out"`
+	Before  Figures `json:"before_error_pct"`
+	After   Figures `json:"after_error_pct"`
+
+	Terms []Term `json:"terms"`
+	// Unfixed names the terms that were left at their defaults, because the data says too little about them.
+	Unfixed []string       `json:"unfixed_terms"`
+	Limits  []Limit        `json:"limits,omitempty"`
+	Covers  profile.Covers `json:"covers"`
+
+	Notes    []string `json:"notes,omitempty"`
+	Warnings []string `json:"warnings"`
+	// Invalid says why the profile should not be used.
+	Invalid []string `json:"invalid,omitempty"`
+}
+
+// Figures are means in milliseconds, or their errors in percent. One that is unknown is absent.
+type Figures struct {
+	TTFT *float64 `json:"ttft,omitempty"`
+	TPOT *float64 `json:"tpot,omitempty"`
+	E2E  *float64 `json:"e2e,omitempty"`
+}
+
+// All lists TTFT, TPOT and E2E.
+func (f Figures) All() [3]*float64 { return [...]*float64{f.TTFT, f.TPOT, f.E2E} }
+
+func figuresOf(of func(mean int) *float64) Figures {
+	return Figures{of(fit.TTFT), of(fit.TPOT), of(fit.E2E)}
+}
+
+// A Check sets the held-out requests of a run against their predictions. An error is positive if the prediction is too high.
+type Check struct {
+	Run      string  `json:"run"`
+	Requests int     `json:"requests,omitempty"`
+	Measured Figures `json:"measured_ms"`
+	Before   Figures `json:"before_error_pct"`
+	After    Figures `json:"after_error_pct"`
+}
+
+// A Term is one that the data fixed, with the values that apply to the (first) server.
+type Term struct {
+	Name    string  `json:"name"`
+	Meaning string  `json:"meaning"`
+	Before  float64 `json:"before"`
+	After   float64 `json:"after"`
+}
+
+func (c *calibration) conclude(ctx context.Context, e *estimate) (*Result, error) {
+	r := &Result{Format: study.Format, Notes: c.data.Notes, Warnings: append([]string{}, c.data.Warnings...)}
+	for _, parts := range byRun(only(c.parts, false)) {
+		r.FittedRuns, r.FittedRequests = r.FittedRuns+1, r.FittedRequests+countOver(parts)
+	}
+	var err error
+	if r.HeldOut, err = each(ctx, byRun(only(c.parts, true)), func(parts []part) (Check, error) { return c.check(ctx, e, parts) }); err != nil {
+		return nil, err
+	}
+	r.Before, r.After = meanError(r.HeldOut, func(c Check) Figures { return c.Before }), meanError(r.HeldOut, func(c Check) Figures { return c.After })
+	if r.Covers, err = c.covers(ctx, e); err != nil {
+		return nil, err
+	}
+	r.listTerms(c.Start, e)
+	r.judge()
+	return r, c.writeProfile(r, e)
+}
+
+func countOver(parts []part) (n int) {
+	for _, p := range parts {
+		n += p.count()
+	}
+	return n
+}
+
+func (c *calibration) check(ctx context.Context, e *estimate, parts []part) (Check, error) {
+	measured := meansOver(parts, nil)
+	errorsOf := func(predicted fit.Means) Figures {
+		return figuresOf(func(mean int) *float64 {
+			if measured[mean] == 0 || predicted[mean] == 0 {
+				return nil
+			}
+			return new(100 * (predicted[mean]/measured[mean] - 1))
+		})
+	}
+	// The stated server may refuse what the real one took, and then has no error to show.
+	before, _ := simulate(withProfile(ctx, c.Start), c.stated, parts...)
+	after, err := simulate(withProfile(ctx, e.profile), e.server, parts...)
+	return Check{
+		Run: parts[0].run.Name, Requests: countOver(parts), Before: errorsOf(before), After: errorsOf(after),
+		Measured: figuresOf(func(mean int) *float64 {
+			if measured[mean] == 0 {
+				return nil
+			}
+			return &measured[mean]
+		}),
+	}, err
+}
+
+func meanError(checks []Check, of func(Check) Figures) Figures {
+	return figuresOf(func(mean int) *float64 {
+		var sizes []float64
+		for _, check := range checks {
+			if err := of(check).All()[mean]; err != nil {
+				sizes = append(sizes, math.Abs(*err))
+			}
+		}
+		if sizes == nil {
+			return nil
+		}
+		return new(sum(sizes) / float64(len(sizes)))
+	})
+}
+
+// A batchWatcher notes the largest step of a simulation.
+type batchWatcher struct {
+	latency.StepModel
+	largest int
+}
+
+func (w *batchWatcher) Cost(b *latency.Batch) clock.Time {
+	w.largest = max(w.largest, b.Decodes+b.Prefills)
+	return w.StepModel.Cost(b)
+}
+
+// covers takes in the held-out requests too, since the error on them is known.
+func (c *calibration) covers(ctx context.Context, e *estimate) (profile.Covers, error) {
+	covers := profile.Covers{ShortestPrompt: math.MaxInt}
+	widen := func(shortest, longest, output int) {
+		covers.ShortestPrompt, covers.LongestPrompt = min(covers.ShortestPrompt, shortest), max(covers.LongestPrompt, longest)
+		covers.LongestContext = max(covers.LongestContext, longest+output)
+	}
+	runs := byRun(c.parts)
+	for _, parts := range runs {
+		run := parts[0].run
+		if run.requests == nil {
+			in, out := run.point.Load.Input, run.point.Load.Output
+			widen(int(cmp.Or(in.Min, in.Mean)), int(max(in.Max, in.Mean)), int(max(out.Max, out.Mean)))
+		}
+		for _, q := range run.requests {
+			if input := call.Tokens(q.prompt); q.scored {
+				widen(input, input, q.output)
+			}
+		}
+	}
+	batches, err := each(ctx, runs, func(parts []part) (int, error) {
+		var watcher batchWatcher
+		_, err := simulate(latency.WithAdjustment(withProfile(ctx, e.profile), func(r *latency.Replica) {
+			watcher.StepModel, r.Step = r.Step, &watcher
+		}), e.server, parts...)
+		return watcher.largest, err
+	})
+	covers.LargestBatch = slices.Max(batches)
+	return covers, err
+}
+
+func (r *Result) listTerms(start *profile.Profile, e *estimate) {
+	traits := e.anchors[0].Machine.Traits()
+	before, after := start.TermsFor(traits), e.profile.TermsFor(traits)
+	r.Terms, r.Unfixed = []Term{}, []string{}
+	for _, t := range termsInUse(e.anchors, start) {
+		if slices.Contains(e.fitted, t) {
+			r.Terms = append(r.Terms, Term{t.String(), profile.Specs[t].Meaning, before[t], after[t]})
+		} else {
+			r.Unfixed = append(r.Unfixed, t.String())
+		}
+	}
+}
+
+// Errors in the time per token or E2E, in percent, at which a fit is doubtful, and at which it is of no use.
+const doubtfulError, uselessError = 10, 50
+
+func (r *Result) judge() {
+	const advice = "Check that the model, --gpu, --tp and the formats describe the server, that it is one replica, and that nobody else was using it."
+	before, after := cmp.Or(r.Before.TPOT, r.Before.E2E), cmp.Or(r.After.TPOT, r.After.E2E)
+	switch {
+	case after == nil:
+		r.Warnings = append(r.Warnings, "There was too little data to hold any out, so the profile's error is not known.")
+	case *after > uselessError:
+		r.Invalid = append(r.Invalid, fmt.Sprintf("The profile is %.0f%% off on requests that it did not fit. %s", *after, advice))
+	case *after > doubtfulError:
+		r.Warnings = append(r.Warnings, fmt.Sprintf("The profile is still %.0f%% off on requests that it did not fit. %s", *after, advice))
+	case before != nil && *after > *before+1:
+		r.Warnings = append(r.Warnings, "The starting profile predicts the held-out requests better than this one. Measure more, and at more loads.")
+	case before != nil && *before > uselessError:
+		r.Warnings = append(r.Warnings, "The server is far from what its description led to expect, so the profile may not carry over to other layouts. "+advice)
+	}
+}
+
+// writeProfile gives the fitted terms their evidence.
+func (c *calibration) writeProfile(r *Result, e *estimate) error {
+	expected := c.Start.Expected
+	for i, into := range []*float64{&expected.Measured.TTFT, &expected.Measured.TPOT, &expected.Measured.E2E} {
+		if err := r.After.All()[i]; err != nil {
+			*into = max(1, math.Ceil(*err))
+		}
+	}
+	r.Profile = new(*e.profile)
+	r.Profile.Evidence = profile.Evidence{Calibrated: true, Expected: expected, Server: &profile.Server{Covers: r.Covers}}
+	evidence := &r.Profile.Evidence
+	var engines []profile.Engine
+	for _, parts := range byRun(only(c.parts, false)) {
+		server := cmp.Or(parts[0].run.setup, e.server)
+		replica, err := describe(server)
+		if err != nil {
+			return err
+		}
+		m := replica.Machine
+		if !slices.Contains(evidence.Measured, m.Setup()) {
+			evidence.Measured = append(evidence.Measured, m.Setup())
+		}
+		evidence.Server.Layouts = study.AppendNew(evidence.Server.Layouts, m.Arrangement())
+		r.Servers = study.AppendNew(r.Servers, fmt.Sprintf("%v, %s", m, m.Arrangement()))
+		engines = append(engines, engineOf(&poolOf(server).Engine, replica))
+		r.Limits = limitsOf(&poolOf(server).Engine, replica, e.limits)
+	}
+	if len(r.Servers) > 1 || slices.ContainsFunc(engines, func(e profile.Engine) bool { return !reflect.DeepEqual(e, engines[0]) }) {
+		r.Limits, r.Notes = nil, append(r.Notes, "The runs differ in their servers' settings, so the profile holds no engine limits.")
+		return nil
+	}
+	evidence.Server.Engine = engines[0]
+	return nil
+}
+
+// engineOf keeps what is not a default, since another layout has other defaults.
+func engineOf(e *scenario.Engine, r *latency.Replica) profile.Engine {
+	engine := profile.Engine{MaxSeqs: e.MaxSeqs, MaxBatchedTokens: e.MaxBatchedTokens, Async: e.Async}
+	if e.KVBlocks > 0 || e.MemoryShare > 0 || e.BlockSize > 0 {
+		engine.KVBlocks, engine.BlockSize = r.KVBlocks/r.Machine.DP, r.BlockSize
+	}
+	if e.Version != scenario.Default[scenario.Engine]().Version {
+		engine.Version = e.Version
+	}
+	return engine
+}
+
+func limitsOf(e *scenario.Engine, r *latency.Replica, found []Limit) []Limit {
+	limit := func(key, value string, stated bool) Limit {
+		l := Limit{key, value, Assumed}
+		if i := slices.IndexFunc(found, func(l Limit) bool { return l.Key == key }); i >= 0 {
+			l.Source = found[i].Source
+		} else if stated {
+			l.Source = Stated
+		}
+		return l
+	}
+	return []Limit{
+		limit(maxSeqsKey, strconv.Itoa(r.Machine.MaxSeqs), e.MaxSeqs > 0),
+		limit(maxTokensKey, strconv.Itoa(r.Machine.TokenBudget), e.MaxBatchedTokens > 0),
+		limit(kvBlocksKey, strconv.Itoa(r.KVBlocks/r.Machine.DP), e.KVBlocks > 0),
+		limit(asyncKey, strconv.FormatBool(r.Async), e.Async != nil),
+	}
+}
