@@ -24,11 +24,12 @@ const builtInPath = "internal/latency/profile/builtin.yaml"
 
 func main() {
 	anchors := flag.String("anchors", "", "Keep the anchors in this `file`, to save most of the time of the next fit. Delete it when the simulator changes.")
+	onlyCalibration := flag.Bool("calibration", false, "Bring only the figures of calibrate up to date.")
 	flag.Parse()
 	if _, err := os.Stat(builtInPath); err != nil || flag.NArg() != 1 {
-		log.Fatal("usage, from the repository's root: go run ./tools/fit [-anchors FILE] MEASUREMENTS_FOLDER")
+		log.Fatal("usage, from the repository's root: go run ./tools/fit [-anchors FILE] [-calibration] MEASUREMENTS_FOLDER")
 	}
-	if err := run(context.Background(), flag.Arg(0), *anchors); err != nil {
+	if err := run(context.Background(), flag.Arg(0), *anchors, *onlyCalibration); err != nil {
 		log.Fatal(err)
 	}
 }
@@ -40,11 +41,14 @@ type study struct {
 	inSample, groupOut, modelOut, gpuOut *validation
 }
 
-func run(ctx context.Context, dir, anchors string) error {
+func run(ctx context.Context, dir, anchors string, onlyCalibration bool) error {
 	log.Print("anchoring")
 	samples, err := loadSamples(ctx, filepath.Join(dir, "points.csv"), anchors)
 	if err != nil {
 		return err
+	}
+	if onlyCalibration {
+		return writeCalibrations(ctx, dir, samples)
 	}
 	s, err := newStudy(ctx, dir, samples)
 	if err != nil {
@@ -63,7 +67,7 @@ func run(ctx context.Context, dir, anchors string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(s.writeTables(replays), s.drawScatter(), drawReplays(replays))
+	return errors.Join(s.writeTables(replays), s.drawScatter(), drawReplays(replays), writeCalibrations(ctx, dir, samples))
 }
 
 func newStudy(ctx context.Context, dir string, samples []sample) (s *study, err error) {
