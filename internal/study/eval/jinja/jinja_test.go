@@ -8,7 +8,6 @@ import (
 
 const document = `{"q":" Héllo wORLD ","n":2,"f":3.0,"no":null,"list":["a","it's","x\ny"],"c":{"label":["A","B"],"text":["up","down"]},"key":"B"}`
 
-// Jinja2 renders each of these the same.
 var renderings = [][2]string{
 	{`{{q.strip()}}|{{ q|trim|capitalize }}|{{q[1:3]}}|{{q[-2]}}`, "Héllo wORLD|Héllo world|Hé|D"},
 	{`{{c.label.index(key)}} {{c.text}} {{list}} {{c.text.0}}`, `1 ['up', 'down'] ['a', "it's", 'x\ny'] up`},
