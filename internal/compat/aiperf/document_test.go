@@ -41,7 +41,7 @@ func TestTutorialRunsAsWritten(t *testing.T) {
 		must(t, r.err)
 		r.want(t, facts[i])
 		// The second run finds the first one's exports, and keeps them.
-		if want := filepath.Join("artifacts/Qwen_Qwen3-0.6B-openai-chat-fixed_schedule", []string{"", "run-2"}[i]); r.dir != want || (r.stderr != "") != (i == 1) {
+		if want := filepath.FromSlash("artifacts/Qwen_Qwen3-0.6B-openai-chat-fixed_schedule"); r.dir != want || (r.stderr != "") != (i == 1) {
 			t.Errorf("saved in %s, want %s; said %q", r.dir, want, r.stderr)
 		}
 	}

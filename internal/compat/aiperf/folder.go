@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/loadline/loadline/internal/atomicfile"
@@ -49,21 +48,17 @@ type folder struct {
 	native                          string // a results folder of our own
 }
 
-// vacantFolder leaves earlier exports as they are, and goes to run-2, run-3 and so on beside them.
+// vacantFolder sets earlier exports aside.
 // Runs with different prefixes share a folder.
-func (o *output) vacantFolder() *folder {
+func (o *output) vacantFolder(env *compat.Env) (*folder, error) {
 	summary, records := "profile_export_aiperf", "profile_export"
 	if o.prefix != "" {
 		summary, records = o.prefix, o.prefix
 	}
-	for run, dir := 2, o.dir; ; run, dir = run+1, filepath.Join(o.dir, fmt.Sprint("run-", run)) {
-		in := func(name string) string { return filepath.Join(dir, name) }
-		f := &folder{dir: dir, json: in(summary + ".json"), csv: in(summary + ".csv"), records: in(records + ".jsonl"), log: in("logs/aiperf.log")}
-		if !slices.ContainsFunc([]string{f.json, f.csv, f.records}, exists) {
-			f.inputs, f.native = f.vacantName(in("inputs"), ".json"), f.vacantName(in("loadline"), "")
-			return f
-		}
-	}
+	in := func(name string) string { return filepath.Join(o.dir, name) }
+	f := &folder{dir: o.dir, json: in(summary + ".json"), csv: in(summary + ".csv"), records: in(records + ".jsonl"), log: in("logs/aiperf.log")}
+	f.inputs, f.native = f.vacantName(in("inputs"), ".json"), f.vacantName(in("loadline"), "")
+	return f, env.SetAside(f.json, f.csv, f.records)
 }
 
 func (f *folder) vacantName(stem, extension string) string {

@@ -70,7 +70,10 @@ func planRuns(env *compat.Env, d *compat.Draft, flags compat.Section) (plans []*
 }
 
 func (p *plan) run(ctx context.Context, env *compat.Env, dial client.Dialer) error {
-	folder := p.output.vacantFolder()
+	folder, err := p.output.vacantFolder(env)
+	if err != nil {
+		return err
+	}
 	collector := newCollector(p, folder)
 	status := report.NewStatusLine(env.Stderr)
 	options := runner.BenchOptions{
