@@ -92,7 +92,7 @@ func resultsIn(place string) map[string]time.Time {
 				found[filepath.Join(place, path)] = info.ModTime()
 			}
 		}
-		return nil
+		return nil //nolint:nilerr // the place need not exist yet
 	})
 	return found
 }

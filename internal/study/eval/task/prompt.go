@@ -83,7 +83,7 @@ type row struct {
 }
 
 func (f *format) read(doc *jinja.Dict) (r row, err error) {
-	asIndex := func(text string) (jinja.Value, error) {
+	asIndex := func(text string) (jinja.Value, error) { //nolint:unparam // it is passed to field.of
 		if i, err := strconv.ParseUint(text, 10, 31); err == nil && f.choices.given() {
 			return int(i), nil
 		}
