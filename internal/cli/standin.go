@@ -11,6 +11,7 @@ import (
 	"github.com/loadline/loadline/internal/compat/aiperf"
 	"github.com/loadline/loadline/internal/compat/blis"
 	"github.com/loadline/loadline/internal/compat/opal"
+	"github.com/loadline/loadline/internal/compat/veeksha"
 	"github.com/loadline/loadline/internal/schema"
 	"github.com/loadline/loadline/internal/textfile"
 	"github.com/loadline/loadline/result"
@@ -23,6 +24,7 @@ func tools() []*compat.Tool {
 		aiperf.Tool(),
 		blis.Tool(),
 		opal.Tool(),
+		veeksha.Tool(),
 	}
 }
 

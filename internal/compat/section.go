@@ -164,8 +164,9 @@ func (s Section) Unread() (unread []Section) {
 
 func (s Section) refuseUnread() {
 	s.walkUnread(nil, func(place Section, known []string) {
+		isDottedKey := place.node.Key != "" && place.node.Key[0] != '-' // a flag that stands for a file's key
 		switch nearest, ok := badinput.Nearest(place.node.Key, known); {
-		case place.isFlag() || slices.Contains(known, place.node.Key):
+		case place.isFlag() && !isDottedKey || slices.Contains(known, place.node.Key):
 			place.Failf("this does not apply together with the other options; remove it")
 		case ok:
 			place.Failf("unknown key; did you mean %q?", nearest)

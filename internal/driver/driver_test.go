@@ -64,6 +64,15 @@ func TestAPrefillSlotIsFreedByTheFirstToken(t *testing.T) {
 		0.1 100-300 in=1 late=100 ends=true`)
 }
 
+func TestAPrefillSlotCanBeFreedEarlierOrLater(t *testing.T) {
+	run(t, `{prefill_concurrency: 1, prefill_until: end, requests: 2, input: 1, output: 51}`).expect(t, `
+		0.0 0-600 in=1
+		1.0 600-1200 in=1`)
+	run(t, `{prefill_concurrency: 1, prefill_until: headers, requests: 2, input: 1, output: 51}`).expect(t, `
+		0.0 0-600 in=1
+		1.0 0-600 in=1`)
+}
+
 func TestAClosedLoopKeepsToItsWindows(t *testing.T) {
 	run(t, `{concurrency: 1, windows: [{from: 1s, to: 1400ms}, {from: 5s, to: 5100ms}], input: 1, output: 11}`).expect(t, `
 		0.0 1000-1200 in=1

@@ -259,7 +259,7 @@ func (r *rowReader) readGraph() {
 	}
 	if history := context.Get("history_parent"); history.Type != gjson.Null {
 		if g.history = whole("history_parent", history); !slices.Contains(g.after, g.history) {
-			r.fail(graphField, "history_parent %d is not among parent_nodes", g.history)
+			g.after = append(g.after, g.history) // an earlier ancestor, whose reply must have come too
 		}
 	}
 	if wait := context.Get("wait_after_ready"); wait.Type != gjson.Null {

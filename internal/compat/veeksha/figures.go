@@ -1,0 +1,179 @@
+package veeksha
+
+import (
+	"math"
+	"slices"
+
+	"github.com/loadline/loadline/internal/clock"
+	"github.com/loadline/loadline/result"
+)
+
+// samples are in rising order. Veeksha judges SLOs on exact values, so no histogram stands in for them.
+type samples []float64
+
+func sorted(values []float64) samples {
+	slices.Sort(values)
+	return values
+}
+
+// quantile interpolates, as NumPy does. It is 0 of no samples.
+func (s samples) quantile(q float64) float64 {
+	if len(s) == 0 {
+		return 0
+	}
+	rank, share := math.Modf(q * float64(len(s)-1))
+	below, above := s[int(rank)], s[min(int(rank)+1, len(s)-1)]
+	return below + share*(above-below)
+}
+
+func (s samples) mean() (sum float64) {
+	for _, v := range s {
+		sum += v
+	}
+	return ratio(sum, float64(len(s)))
+}
+
+type statistics struct {
+	Count  int     `json:"count"`
+	Mean   float64 `json:"mean"`
+	Median float64 `json:"median"`
+	StdDev float64 `json:"std"`
+	Min    float64 `json:"min"`
+	Max    float64 `json:"max"`
+	P90    float64 `json:"p90"`
+	P99    float64 `json:"p99"`
+}
+
+func (s samples) statistics() statistics {
+	mean, squares := s.mean(), 0.0
+	for _, v := range s {
+		squares += (v - mean) * (v - mean)
+	}
+	return statistics{len(s), mean, s.quantile(0.5), math.Sqrt(ratio(squares, float64(len(s)))), s.quantile(0), s.quantile(1), s.quantile(0.9), s.quantile(0.99)}
+}
+
+// rounded keeps the five decimals of Veeksha's rows.
+func rounded(v float64) float64 { return math.Round(v*1e5) / 1e5 }
+
+// A metric has a file of quantiles. One with no function is gathered from chunks or sessions.
+type metric struct {
+	name, title string
+	of          func(*request) float64
+}
+
+var allMetrics = []metric{
+	{"ttfc", "Time to First Chunk", (*request).ttfc},
+	{"tbc", "Time Between Chunks", nil},
+	{"tpot", "Time per Output Token", (*request).tpot},
+	{"end_to_end_latency", "End to End Latency", (*request).e2e},
+	{"normalized_end_to_end_latency", "Normalized End to End Latency", (*request).normalized},
+	{"output_throughput", "Output Throughput", (*request).throughput},
+	{"num_prompt_tokens", "Number of Prompt Tokens", func(r *request) float64 { return float64(r.prompt) }},
+	{"num_output_tokens", "Number of Output Tokens", func(r *request) float64 { return float64(r.Output) }},
+	{"num_total_tokens", "Number of Total Tokens", func(r *request) float64 { return float64(r.prompt + r.Output) }},
+	{"session_size", "Requests per Session", nil},
+	{"session_duration", "Session Duration", nil},
+	{"session_think_time", "Intra-session Think Time", nil},
+}
+
+func samplesOf(succeeded []*request) map[string]samples {
+	of := map[string]samples{}
+	for _, r := range succeeded {
+		for _, m := range allMetrics {
+			if m.of != nil {
+				of[m.name] = append(of[m.name], m.of(r))
+			}
+		}
+		of["tbc"] = append(of["tbc"], r.gaps()...)
+		if len(r.context.Parents) > 0 {
+			of["session_think_time"] = append(of["session_think_time"], r.context.WaitS)
+		}
+		if r.EndsSession && r.SessionOK {
+			of["session_size"] = append(of["session_size"], float64(r.sessionSize))
+			of["session_duration"] = append(of["session_duration"], (r.Done - r.SessionStart).Seconds())
+		}
+	}
+	for _, values := range of {
+		slices.Sort(values)
+	}
+	return of
+}
+
+// counts is summary_stats.json.
+//
+//nolint:misspell // the keys are Veeksha's
+type counts struct {
+	Requests           int     `json:"Number of Requests"`
+	Completed          int     `json:"Number of Completed Requests"`
+	Errored            int     `json:"Number of Errored Requests"`
+	Canceled           int     `json:"Number of Cancelled Requests"`
+	ErrorRate          float64 `json:"Error Rate"`
+	CancellationRate   float64 `json:"Cancellation Rate"`
+	Sessions           int     `json:"Number of Sessions Seen"`
+	SuccessfulSessions int     `json:"Successful Sessions"`
+	ErroredSessions    int     `json:"Errored Sessions"`
+	CanceledSessions   int     `json:"Cancelled Sessions"`
+	IncompleteSessions int     `json:"Incomplete Sessions"`
+	DispatchRate       float64 `json:"Observed Session Dispatch Rate"`
+}
+
+func countsOf(requests []*request) counts {
+	n := counts{Requests: len(requests)}
+	starts, errored, canceled := map[int]clock.Time{}, map[int]bool{}, map[int]bool{}
+	for _, r := range requests {
+		if start, seen := starts[r.Session]; !seen || r.Sent < start {
+			starts[r.Session] = r.Sent
+		}
+		switch r.Status {
+		case result.OK:
+			n.Completed++
+		case result.Canceled, result.Unfinished:
+			n.Canceled, canceled[r.Session] = n.Canceled+1, true
+		default:
+			n.Errored, errored[r.Session] = n.Errored+1, true
+		}
+		if r.EndsSession && r.SessionOK {
+			n.SuccessfulSessions++
+		}
+	}
+	first, last := clock.Never, clock.Time(0)
+	for session, start := range starts {
+		if first, last = min(first, start), max(last, start); canceled[session] && !errored[session] {
+			n.CanceledSessions++
+		}
+	}
+	n.Sessions, n.ErroredSessions = len(starts), len(errored)
+	n.IncompleteSessions = n.Sessions - n.SuccessfulSessions - n.ErroredSessions - n.CanceledSessions
+	n.ErrorRate, n.CancellationRate = ratio(float64(n.Errored), float64(n.Requests)), ratio(float64(n.Canceled), float64(n.Requests))
+	n.DispatchRate = ratio(float64(n.Sessions-1), (last - first).Seconds())
+	return n
+}
+
+// throughputs is throughput_metrics.json.
+type throughputs struct {
+	ByTPOT float64 `json:"tpot_based_throughput"`
+	ByTBC  float64 `json:"tbc_based_throughput"`
+}
+
+func throughputsOf(of map[string]samples) throughputs {
+	return throughputs{ratio(1, of["tpot"].mean()), ratio(1, of["tbc"].quantile(0.99))}
+}
+
+// prefillStats is prefill_stats.json.
+type prefillStats struct {
+	Metric  string             `json:"metric"`
+	GroupBy string             `json:"group_by"`
+	Groups  map[int]statistics `json:"groups"`
+}
+
+func prefillStatsOf(succeeded []*request) prefillStats {
+	byLength := map[int][]float64{}
+	for _, r := range succeeded {
+		byLength[r.plannedNewPrompt] = append(byLength[r.plannedNewPrompt], r.ttfc())
+	}
+	stats := prefillStats{"ttfc", "target_num_delta_prompt_tokens", map[int]statistics{}}
+	for length, values := range byLength {
+		stats.Groups[length] = sorted(values).statistics()
+	}
+	return stats
+}

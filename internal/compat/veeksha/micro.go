@@ -1,0 +1,197 @@
+package veeksha
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/loadline/loadline/internal/clock"
+	"github.com/loadline/loadline/internal/compat"
+	"github.com/loadline/loadline/internal/report"
+	"github.com/loadline/loadline/internal/runner"
+	"github.com/loadline/loadline/internal/study/micro"
+	"github.com/loadline/loadline/result"
+	"github.com/loadline/loadline/scenario"
+)
+
+// A microbenchmark is one of loadline's own, with Veeksha's options and files.
+type microbenchmark struct {
+	*config
+	kind micro.Kind
+
+	timeout   scenario.Duration  // of a point; 0 for none
+	grace     *scenario.Duration // nil to wait
+	validates bool
+
+	measure func(context.Context, micro.Target) (*micro.Result, error)
+	files   func(*micro.Result) []file
+}
+
+func planMicro(kind micro.Kind) planner {
+	return func(c *config, file compat.Section) job {
+		m := &microbenchmark{config: c, kind: kind}
+		common := m.readCommon(file)
+		switch kind {
+		case micro.KindPrefill:
+			m.prefill(file, common)
+		case micro.KindDecode:
+			m.decode(file, common)
+		case micro.KindStress:
+			m.stress(file, common)
+		}
+		return func(ctx context.Context, f *frontEnd, parent string) (*outcome, error) {
+			return nil, m.run(ctx, f, parent)
+		}
+	}
+}
+
+func durationOf(s float64) scenario.Duration {
+	return scenario.Duration(clock.Seconds(min(s, mostCount)))
+}
+
+func (m *microbenchmark) readCommon(file compat.Section) micro.Common {
+	c := m.config
+	c.outputDir, c.performance = get(c, file.Key("output_dir"), "microbench_output"), new(performance)
+	c.Set(file.Key("seed"), "seed", get(c, file.Key("seed"), int64(42)))
+	c.server(func(name string) compat.Section { return file.Key(name) }, "http://localhost:8000/v1")
+	c.Set(file, "server.api_key_env", "none") // Veeksha's microbenchmarks send only the key that they are given
+	c.replyLengths(file, "max_tokens", true)
+	c.wandb(file.Key("wandb"))
+	m.validates = !get(c, file.Key("skip_validation"), false)
+	if only := file.Key("validate_only"); get(c, only, false) {
+		only.Refuse("each point is validated as it is measured, and the verdict is printed then")
+	}
+	graceS := -1.0
+	if m.kind == micro.KindStress {
+		graceS = 30
+		accept(file, "benchmark_timeout", "input_lengths", "samples_per_length") // Veeksha's stress takes them, and reads none
+	} else {
+		m.timeout = durationOf(c.limit(file.Key("benchmark_timeout"), 600))
+	}
+	if graceS = get(c, file.Key("post_timeout_grace_seconds"), graceS); graceS >= 0 {
+		m.grace = new(durationOf(graceS))
+	}
+	return micro.Common{Timeout: durationOf(c.positive(file.Key("request_timeout"), 120))}
+}
+
+func (m *microbenchmark) samples(file compat.Section) (inputs []int, each int) {
+	return m.counts(file.Key("input_lengths"), 128, 256, 512, 1024), m.count(file.Key("samples_per_length"), 10, 1)
+}
+
+func (m *microbenchmark) prefill(file compat.Section, common micro.Common) {
+	o := micro.PrefillOptions{Common: common, Output: m.count(file.Key("output_tokens"), 1, 1), Cold: true}
+	o.Inputs, o.Samples = m.samples(file)
+	m.files = prefillFiles
+	m.measure = func(ctx context.Context, t micro.Target) (*micro.Result, error) {
+		return micro.Prefill(ctx, m.Scenario, t, o)
+	}
+}
+
+func (m *microbenchmark) decode(file compat.Section, common micro.Common) {
+	o := micro.DecodeOptions{Common: common, Batches: m.counts(file.Key("batch_sizes"), 1, 2, 4, 8), StepTokens: m.count(file.Key("engine_chunk_size"), 512, 1), InTurn: true}
+	if o.Inputs, o.Samples = m.samples(file); slices.Max(o.Batches) >= o.StepTokens {
+		file.Key("batch_sizes").Failf("each must be below the engine_chunk_size of %d", o.StepTokens)
+	}
+	m.files, m.performance.window = decodeFiles, &windowOptions{Least: mostObserved, Strategy: "all", Anchored: true, Streaming: true}
+	m.measure = func(ctx context.Context, t micro.Target) (*micro.Result, error) {
+		return micro.Decode(ctx, m.Scenario, t, o)
+	}
+}
+
+func (m *microbenchmark) stress(section compat.Section, common micro.Common) {
+	traffic, warmup := m.choice(section.Key("traffic_mode"), "fixed-clients", "fixed-rate"), section.Key("warmup_duration")
+	o := micro.StressOptions{
+		Common: common, Input: m.count(section.Key("input_length"), 512, 1), Output: m.count(section.Key("output_length"), 128, 1),
+		Duration: durationOf(m.positive(section.Key("point_duration"), 120)), Warmup: durationOf(get(m.config, warmup, 10.0)),
+		GPUs: m.count(section.Key("num_gpus"), 0, 0), ByRate: traffic == "fixed-rate",
+	}
+	if o.Warmup < 0 || o.Warmup >= o.Duration {
+		warmup.Failf("the warm-up is part of the point_duration of %v; write from 0 to less than that", o.Duration)
+	}
+	accept(section, "max_tokens_per_second_estimate") // it sizes a stock of sessions, which loadline draws as it goes
+	m.levels(section.Key("mode"), &o)
+	m.files = func(r *micro.Result) []file { return stressFiles(r, o, traffic) }
+	m.measure = func(ctx context.Context, t micro.Target) (*micro.Result, error) {
+		return micro.Stress(ctx, m.Scenario, t, o)
+	}
+}
+
+func (m *microbenchmark) levels(mode compat.Section, o *micro.StressOptions) {
+	switch m.choice(mode.Key("type"), "manual", "range", "auto") {
+	case "manual":
+		for _, level := range m.counts(mode.Key("concurrency_levels"), 1, 2, 4, 8, 16, 32) {
+			o.Levels = append(o.Levels, float64(level))
+		}
+	case "range":
+		low := m.count(mode.Key("concurrency_min"), 1, 1)
+		high, points := m.count(mode.Key("concurrency_max"), 64, low), m.count(mode.Key("concurrency_points"), 8, 1)
+		for i := range points {
+			o.Levels = append(o.Levels, math.Round(float64(low)*math.Pow(float64(high)/float64(low), ratio(float64(i), float64(points-1)))))
+		}
+		o.Levels = slices.Compact(o.Levels)
+	case "auto":
+		o.Auto = micro.Auto{
+			Gain: m.positive(mode.Key("auto_throughput_threshold"), 0.05), Probes: m.count(mode.Key("auto_max_probes"), 20, 1), Fill: m.count(mode.Key("auto_fill_points"), 8, 0),
+		}
+		if resume := mode.Key("resume_dir"); compat.Read(resume, "") != "" {
+			resume.Ignore("every level is measured afresh")
+		}
+	}
+}
+
+func (m *microbenchmark) run(ctx context.Context, f *frontEnd, parent string) error {
+	dir, err := compat.NewFolder(filepath.Join(parent, string(m.kind), time.Now().Format("2006-01-02_15-04-05")))
+	if err != nil {
+		return err
+	}
+	r, err := m.measure(ctx, micro.Target{Real: true, Run: func(ctx context.Context, at micro.Setting, s *scenario.Scenario, options runner.Options) (*result.Summary, error) {
+		if m.timeout > 0 {
+			s.Duration = m.timeout
+		}
+		if s.Duration > 0 {
+			s.Grace = m.grace
+		}
+		o, err := f.measureAs(ctx, m.config, s, options, filepath.Join(dir, folderOf(at)))
+		if o == nil {
+			return nil, err
+		}
+		return o.summary, err
+	}})
+	if r == nil {
+		return err
+	}
+	saveErr := writeAll(dir, m.files(r)...)
+	linkLatest(dir)
+	page := report.NewPage(f.Stdout)
+	page.Micro(r)
+	remarks := &result.Summary{Warnings: r.Warnings, Invalid: r.Invalid}
+	if !m.validates {
+		remarks = &result.Summary{Warnings: slices.Concat(r.Warnings, r.Invalid)}
+	}
+	defer f.Remarkf("Saved in %s", dir)
+	return f.Conclude(remarks, cmp.Or(err, saveErr, page.Flush()))
+}
+
+func folderOf(at micro.Setting) string {
+	switch {
+	case at.Batch > 0:
+		return fmt.Sprintf("bs=%d_il=%d", at.Batch, at.Input)
+	case at.Load() > 0:
+		return fmt.Sprintf("c=%g", at.Load())
+	}
+	return fmt.Sprintf("il=%d", at.Input)
+}
+
+// linkLatest replaces nothing but a link, and does without one where the file system has none.
+func linkLatest(dir string) {
+	link := filepath.Join(filepath.Dir(dir), "latest")
+	if _, err := os.Readlink(link); err == nil {
+		_ = os.Remove(link)
+	}
+	_ = os.Symlink(filepath.Base(dir), link)
+}
