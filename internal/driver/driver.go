@@ -146,8 +146,24 @@ func (d *Driver) Report(summary *result.Summary) {
 	for _, c := range d.clients {
 		c.report(summary)
 	}
+	d.reportIdle(summary)
 	if d.cutSessions > 0 && !d.interrupted && !d.overloaded {
 		summary.Notes = append(summary.Notes, fmt.Sprintf("%d of the sessions were cut short when time ran out. Their later requests are in no figure, and the latency of sessions covers only those that ended.", d.cutSessions))
+	}
+}
+
+func (d *Driver) reportIdle(summary *result.Summary) {
+	idle := slices.DeleteFunc(slices.Clone(d.clients), func(c *client) bool { return c.started > 0 })
+	if !d.finished || d.interrupted || d.overloaded {
+		return
+	}
+	const mostNamed = 3
+	if len(idle) > mostNamed {
+		summary.Warnings = append(summary.Warnings, fmt.Sprintf("Nothing was sent by %s and %d others before the run ended.", idle[0], len(idle)-1))
+		return
+	}
+	for _, c := range idle {
+		summary.Warnings = append(summary.Warnings, fmt.Sprintf("Nothing was sent by %s before the run ended.", c))
 	}
 }
 

@@ -140,9 +140,6 @@ func (c *client) report(summary *result.Summary) {
 	if c.feed.generator.HasLiterals() && !c.driver.loop.IsWall() && c.driver.scenario.TokenizerPath() == "" {
 		note("The token counts of the literal text of %s are estimates; --tokenizer makes them exact.", c)
 	}
-	if c.started == 0 && c.driver.Finished() && !c.driver.interrupted && !c.driver.overloaded {
-		summary.Warnings = append(summary.Warnings, fmt.Sprintf("Nothing was sent by %s before the run ended.", c))
-	}
 	if c.dropped > 0 {
 		summary.Warnings = append(summary.Warnings, fmt.Sprintf("%d arrivals of %s were dropped because its concurrency was used up, so less than its rate was sent.", c.dropped, c))
 	}

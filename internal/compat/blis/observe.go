@@ -118,7 +118,7 @@ func (t *translation) limitClients() {
 
 func (t *translation) newObservation(w *spec) *observation {
 	o := &observation{
-		outcome:    newOutcome(t.Scenario, newTally(defaultBlockSize, t.overrideTargets(w.Goodput))),
+		outcome:    newOutcome(t.Scenario, defaultBlockSize, t.overrideTargets(w.Goodput)),
 		headerPath: t.outputPath(required(t.flag("--trace-header")), ""), dataPath: t.outputPath(required(t.flag("--trace-data")), ""),
 		prewarm: compat.Read[scenario.Duration](t.flag("--prewarm-duration"), 0),
 	}

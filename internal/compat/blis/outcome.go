@@ -35,8 +35,8 @@ type request struct {
 	row export.TraceV2Row
 }
 
-func newOutcome(s *scenario.Scenario, t *tally) *outcome {
-	return &outcome{tally: t, scenario: s, prefixes: map[uint64]string{}, groups: map[string]int{}}
+func newOutcome(s *scenario.Scenario, blockSize int, goals map[string]targets) *outcome {
+	return &outcome{tally: newTally(s, blockSize, goals), scenario: s, prefixes: map[uint64]string{}, groups: map[string]int{}}
 }
 
 func (o *outcome) hooks(keepRequests bool) (options runner.Options) {

@@ -117,7 +117,7 @@ func (p printer) cache() {
 }
 
 func (p printer) perClass() {
-	if len(p.classes) < 2 && len(p.summary.Classes) == 0 {
+	if !p.byClass || len(p.classes) < 2 && len(p.summary.Classes) == 0 {
 		return
 	}
 	p.heading("Per-SLO Metrics")

@@ -87,7 +87,7 @@ type simulation struct {
 }
 
 func (t *translation) simulate(ctx context.Context, env *compat.Env, sim simulation) error {
-	o := newOutcome(t.Scenario, newTally(t.blockSize(), t.overrideTargets(sim.targets)))
+	o := newOutcome(t.Scenario, t.blockSize(), t.overrideTargets(sim.targets))
 	setObjectives(t.Scenario, o.targets)
 	metricsPath := t.outputPath(t.flag("--metrics-path"), "")
 	headerPath, dataPath := t.outputPath(t.flag("--trace-output"), ".yaml"), t.outputPath(t.flag("--trace-output"), ".csv")

@@ -8,12 +8,14 @@ import (
 	"github.com/loadline/loadline/internal/engine"
 	"github.com/loadline/loadline/internal/metrics"
 	"github.com/loadline/loadline/result"
+	"github.com/loadline/loadline/scenario"
 )
 
 // A tally counts a run as BLIS does, in memory that does not grow with its length.
 type tally struct {
 	blockSize int
 	targets   map[string]targets
+	byClass   bool // whether anything will show the latencies of classes
 
 	instances []*instanceTally // by replica, after one for the requests that reached none
 	classes   map[string]*classTally
@@ -36,9 +38,12 @@ type classTally struct {
 	rejected       int
 }
 
-func newTally(blockSize int, byClass map[string]targets) *tally {
-	t := &tally{blockSize: blockSize, targets: byClass, classes: map[string]*classTally{}, attained: map[string]*attainment{}}
-	for class := range byClass {
+func newTally(s *scenario.Scenario, blockSize int, goals map[string]targets) *tally {
+	t := &tally{blockSize: blockSize, targets: goals, byClass: len(goals) > 0, classes: map[string]*classTally{}, attained: map[string]*attainment{}}
+	for _, c := range s.Clients {
+		t.byClass = t.byClass || c.Class != "" || c.Trace != nil
+	}
+	for class := range goals {
 		t.attained[class] = &attainment{}
 	}
 	return t
@@ -71,17 +76,19 @@ func (t *tally) add(r *result.Record) {
 			t.attained[class].add(t.targets[class], latenciesOf(r))
 		}
 	}
-	class := t.class(r.Class)
 	if turnedAway(r) {
-		class.rejected++
+		t.class(r.Class).rejected++
 		return
 	}
 	t.instance(r.Replica).add(r, t.blockSize)
-	if r.Status == result.OK {
+	if r.Status != result.OK {
+		return
+	}
+	if t.addRound(r); t.byClass {
+		class := t.class(r.Class)
 		addLatency(&class.ttft, metrics.TTFT, r)
 		addLatency(&class.itl, metrics.TPOT, r)
 		addLatency(&class.e2e, metrics.E2E, r)
-		t.addRound(r)
 	}
 }
 
