@@ -72,6 +72,19 @@ type Server struct {
 	// WorstLagMs is the most that the load generator itself delayed a send. Lateness also holds waits for a free slot.
 	WorstLagMs float64        `json:"worst_lag_ms"`
 	Metrics    *ServerMetrics `json:"metrics,omitempty"`
+
+	// Shards are absent where one process sent the whole load.
+	Shards []Shard `json:"shards,omitempty"`
+}
+
+// A Shard is one of the processes that sent a load together.
+type Shard struct {
+	Index      int           `json:"index"`
+	Status     string        `json:"status"` // done, unfinished or missing
+	Host       string        `json:"host,omitempty"`
+	Requests   int           `json:"requests"`
+	Lateness   *Distribution `json:"lateness_ms,omitempty"`
+	WorstLagMs *float64      `json:"worst_lag_ms,omitempty"`
 }
 
 // Lengths set the tokens that the workload asked for against those that were counted.

@@ -37,7 +37,12 @@ func newBench() *cobra.Command {
 	out := addPrinter(cmd)
 	dir := cmd.Flags().String("out", "", "Save the results in this `folder`. By default a new one under results/.")
 	mock := cmd.Flags().Bool("mock", false, "Measure the scenario's simulated cluster, served in this process, in place of a real server.")
+	shards := addBenchShards(out)
 	cmd.RunE = func(cmd *cobra.Command, files []string) error {
+		spreads, err := shards.check(files)
+		if err != nil {
+			return err
+		}
 		s, err := flags.load(files)
 		if err != nil {
 			return err
@@ -56,6 +61,9 @@ func newBench() *cobra.Command {
 			giveMockAModel(s)
 		default:
 			options.Warnings = flags.unread("bench", clusterPart, servePart)
+		}
+		if spreads {
+			return shards.run(cmd.Context(), s, options, view.line)
 		}
 		charted := out.watch(s, &options.Options)
 		summary, err := measure(cmd.Context(), s, options)

@@ -1,10 +1,15 @@
 package cli
 
 import (
+	"cmp"
+
 	"github.com/spf13/cobra"
 
+	"github.com/loadline/loadline/internal/badinput"
+	"github.com/loadline/loadline/internal/store"
 	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/internal/study/plan"
+	"github.com/loadline/loadline/internal/study/spread"
 )
 
 func newMerge() *cobra.Command {
@@ -15,7 +20,18 @@ func newMerge() *cobra.Command {
 		Args:    cobra.MinimumNArgs(1),
 	}
 	out, view := addPrinter(cmd), addSweepView(cmd)
-	cmd.RunE = func(_ *cobra.Command, dirs []string) error { return mergeStudies(out, view, dirs) }
+	into := cmd.Flags().String("out", "", "Save a merged benchmark in this `folder`. Default: the first.")
+	cmd.RunE = func(cmd *cobra.Command, dirs []string) error {
+		switch {
+		case spread.IsFolder(dirs[0]):
+			return mergeBenches(out, dirs, cmp.Or(*into, dirs[0]))
+		case store.IsFolder(dirs[0]):
+			return badinput.At(dirs[0], 0, "", "these are the results of one process; give the folder that the shards had as --out")
+		case *into != "":
+			return badinput.At("--out", 0, "", "this is for the shards of a benchmark; a study's answer is saved in its first folder")
+		}
+		return mergeStudies(out, view, dirs)
+	}
 	return out.offerHTML()
 }
 
@@ -30,4 +46,17 @@ func mergeStudies(out *printer, view *sweepView, dirs []string) error {
 		return mergePlan(out, d, dirs)
 	}
 	return view.merge(out, d, dirs)
+}
+
+func mergeBenches(out *printer, dirs []string, into string) error {
+	for _, flag := range []string{"baseline", "metric", "front", "csv"} {
+		if out.cmd.Flags().Changed(flag) {
+			return badinput.At("--"+flag, 0, "", "this is for a sweep; 'loadline report' shows a merged benchmark in other ways")
+		}
+	}
+	b, err := spread.Open(dirs[0])
+	if err != nil {
+		return err
+	}
+	return mergeBench(out.cmd.Context(), out, b, dirs[1:], into)
 }

@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,6 +17,7 @@ import (
 	"github.com/loadline/loadline/internal/report"
 	"github.com/loadline/loadline/internal/runner"
 	"github.com/loadline/loadline/internal/study"
+	"github.com/loadline/loadline/internal/vllmline"
 	"github.com/loadline/loadline/result"
 	"github.com/loadline/loadline/scenario"
 )
@@ -77,6 +80,7 @@ type studyFlags struct {
 	out         *printer
 	dir, resume string
 	shard       study.Shard
+	launch      *launchFlags
 	// The verb's flags that were added before these define the study, so a saved one does not take them.
 	defining []string
 }
@@ -93,11 +97,15 @@ func addStudyFlags(cmd *cobra.Command) *studyFlags {
 		f.shard, err = study.ParseShard(text)
 		return err
 	})
+	f.launch = addLaunchFlags(f.out, false)
 	return f
 }
 
 // saved returns the study that --resume names, or nil.
 func (f *studyFlags) saved(files []string) (*study.Definition, error) {
+	if err := f.launch.check(); err != nil {
+		return nil, err
+	}
 	if f.resume == "" {
 		if f.shard.Count > 0 && f.dir == "" {
 			return nil, badinput.At("--shard", 0, "", "a shard needs a folder for its results; add --out")
@@ -119,6 +127,9 @@ func (f *studyFlags) saved(files []string) (*study.Definition, error) {
 
 // finish runs what is missing. It reports whether there is an answer to show, which there may be in spite of an error.
 func (f *studyFlags) finish(ctx context.Context, batch *study.Batch) (show bool, err error) {
+	if f.launch.on != "" {
+		return f.finishElsewhere(ctx, batch)
+	}
 	for _, dir := range slices.Compact([]string{f.resume, f.dir}) {
 		if dir == "" {
 			continue
@@ -144,9 +155,26 @@ func (f *studyFlags) finish(ctx context.Context, batch *study.Batch) (show bool,
 		f.out.remark("", "What was finished is kept in "+batch.Dir()+", and the same command goes on from there.")
 	}
 	if f.shard.Count > 0 && err == nil {
-		return false, f.showShard(batch)
+		return false, showShard(f.out, f.shard, batch.Dir())
 	}
 	return f.shard.Count == 0 && (err == nil || errors.Is(err, context.Canceled) || batch.Definition.Real), err
+}
+
+// finishElsewhere is finish on a scheduler.
+func (f *studyFlags) finishElsewhere(ctx context.Context, batch *study.Batch) (show bool, err error) {
+	switch {
+	case batch.Definition.Real:
+		return false, badinput.At("--on", 0, "", "shards would load the server at once and spoil each other's figures; run the points in turn, or spread one load with 'loadline bench --on'")
+	case f.resume != "" && f.dir != "":
+		return false, badinput.At("--out", 0, "", "with --on, the shards add to the folder that --resume names; remove --out")
+	}
+	if err := batch.SaveIn(cmp.Or(f.resume, f.dir, newResultsFolder(batch.Definition.Kind))); err != nil {
+		return false, err
+	}
+	if err = f.launch.runStudy(ctx, batch); err != nil && !badinput.Is(err) {
+		f.out.remark("", fmt.Sprintf("What was finished is kept, and the same command with --out %s goes on from there.", vllmline.Quote(batch.Dir())))
+	}
+	return err == nil && !f.launch.dryRun, err
 }
 
 type shardResult struct {
@@ -155,8 +183,8 @@ type shardResult struct {
 	Folder string `json:"folder"`
 }
 
-func (f *studyFlags) showShard(batch *study.Batch) error {
-	return f.out.print(shardResult{study.Format, f.shard.String(), batch.Dir()}, func(page *report.Page) {
-		page.Linef("Shard %s is in %s. Once all are done, 'loadline merge' gives the answer.", f.shard, batch.Dir())
+func showShard(out *printer, shard study.Shard, dir string) error {
+	return out.print(shardResult{study.Format, shard.String(), dir}, func(page *report.Page) {
+		page.Linef("Shard %s is in %s. Once all are done, 'loadline merge' gives the answer.", shard, dir)
 	})
 }

@@ -16,6 +16,9 @@ import (
 // tolerated is the share of sends, time or tokens that may be off before the run says so.
 const tolerated = 0.01
 
+// NothingMeasured is why a run with no request is invalid.
+const NothingMeasured = "No request was measured."
+
 // Report adds to a summary how the server was measured, and what casts doubt on the figures.
 // It follows Close, and the summary's figures.
 func (t *Target) Report(summary *result.Summary) {
@@ -83,7 +86,7 @@ func (r report) judgeServer() {
 	switch {
 	case r.summary.Requests.OK > 0:
 	case r.summary.Requests.Total == 0 && len(r.failures) == 0:
-		r.invalidf("No request was measured.")
+		r.invalidf(NothingMeasured)
 	default:
 		cause := cmp.Or(commonest(r.failures), commonest(r.summary.Reasons))
 		r.invalidf("No request succeeded: %s.%s", strings.TrimSuffix(cause, "."), r.advice(cause))

@@ -6,6 +6,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -29,6 +30,8 @@ type Options struct {
 	OnStatus func(string)
 	// OnExchange sees each call that comes back, on the loop and just before its sender does. It may be nil.
 	OnExchange func(Exchange)
+	// Salt, unless it is 0, is the fresh salt that several processes have drawn together.
+	Salt rng.Key
 }
 
 // A Server is one or more real servers of the same kind, ready to be measured.
@@ -69,7 +72,7 @@ func Connect(ctx context.Context, s *scenario.Scenario, opts Options) (*Server, 
 	server := &Server{connection: connection, options: &s.Server, clients: s.Clients, tokenize: opts.Tokenize, onStatus: opts.OnStatus, onExchange: opts.OnExchange}
 	server.prompts = promptWriter{salt: rng.Key(s.Server.Salt), alphabet: builtInWords()}
 	if s.Server.Salt == 0 {
-		server.prompts.salt = freshSalt()
+		server.prompts.salt = cmp.Or(opts.Salt%maxSalt, freshSalt())
 	}
 	if err = (&prober{Server: server, scenario: s}).run(ctx); err == nil {
 		server.scraper = newScraper(ctx, server)

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -34,4 +35,24 @@ func (p *Page) server(s *result.Server) {
 	if lengths != nil {
 		p.Factf("Per request", "%s", strings.Join(lengths, ", "))
 	}
+	if len(s.Shards) > 0 {
+		p.Factf("Shards", "%d, which delayed a send by %s ms at most", len(s.Shards), Number(s.WorstLagMs))
+	}
+}
+
+func (p *Page) shards(server *result.Server) {
+	if server == nil || len(server.Shards) == 0 {
+		return
+	}
+	shards := server.Shards
+	var rows [][]string
+	for _, s := range shards {
+		row := []string{fmt.Sprintf("%d/%d", s.Index, len(shards)), cmp.Or(s.Host, Absent), s.Status, Count(s.Requests), Absent, Absent, Absent}
+		if late := s.Lateness; late != nil {
+			copy(row[4:], []string{Number(late.P50), Number(late.P99), Number(late.Max)})
+		}
+		rows = append(rows, row)
+	}
+	p.Break()
+	p.Table([]string{"shard", "host", "status", "requests", "lateness (ms) p50", "p99", "max"}, rows)
 }

@@ -35,6 +35,7 @@ func (p *Page) Summary(s *result.Summary) {
 		p.Breakdown(g)
 	}
 	p.fleetTables(s.Cluster)
+	p.shards(s.Server)
 	p.Verdicts(s.SLOs)
 	p.Trust(s.Trust)
 	p.notes(s.Notes)

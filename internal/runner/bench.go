@@ -8,7 +8,9 @@ import (
 	"github.com/loadline/loadline/internal/badinput"
 	"github.com/loadline/loadline/internal/client"
 	"github.com/loadline/loadline/internal/clock"
+	"github.com/loadline/loadline/internal/driver"
 	"github.com/loadline/loadline/internal/metrics"
+	"github.com/loadline/loadline/internal/rng"
 	"github.com/loadline/loadline/internal/tokenizer"
 	"github.com/loadline/loadline/result"
 	"github.com/loadline/loadline/scenario"
@@ -25,6 +27,9 @@ type BenchOptions struct {
 	Enough func() bool
 	// OnExchange comes just before OnRecord, for each request that was not abandoned in flight.
 	OnExchange func(client.Exchange)
+	// Shards share a fresh Salt. Once one could start, Ready waits for the instant at which all do.
+	Salt  rng.Key
+	Ready func(context.Context) (time.Time, error)
 }
 
 // flushEvery is the most of a benchmark that is lost when its process is killed.
@@ -33,15 +38,32 @@ const flushEvery = 100 * time.Millisecond
 // Bench sends a scenario, which it does not change, to its server. If ctx ends, it returns
 // the summary so far together with ctx's error. A server that fails is no error: the summary says what is invalid.
 func Bench(ctx context.Context, s *scenario.Scenario, options BenchOptions) (*result.Summary, error) {
-	warnings, err := s.Validate()
+	warnings, err := validateBench(s)
 	if err != nil {
 		return nil, err
 	}
-	if len(s.Server.URLs) == 0 {
-		return nil, badinput.Errorf("there is no server to measure; give its address, like --url http://localhost:8000, or try --mock")
-	}
 	options.Warnings = slices.Concat(options.Warnings, warnings)
 	return newBench(s, options).measure(ctx)
+}
+
+func validateBench(s *scenario.Scenario) (warnings []string, err error) {
+	if warnings, err = s.Validate(); err == nil && len(s.Server.URLs) == 0 {
+		err = badinput.Errorf("there is no server to measure; give its address, like --url http://localhost:8000, or try --mock")
+	}
+	return warnings, err
+}
+
+// CheckBench does all that a shard of a benchmark does before it reaches for the server.
+func CheckBench(s *scenario.Scenario, shard driver.Shard) error {
+	if _, err := validateBench(s); err != nil {
+		return err
+	}
+	m := measurement{scenario: s, counts: metrics.NewCollector(s)}
+	d, err := driver.New(clock.NewVirtual(), s, nil, driver.Options{Tally: m.tally, Shard: shard})
+	if err != nil {
+		return s.Locate(err)
+	}
+	return d.Close()
 }
 
 // A bench is a measurement of a real server, and its target.
@@ -53,6 +75,7 @@ type bench struct {
 	reached *scenario.Scenario
 	// amend has the last word on the summary. It may be nil.
 	amend  func(*result.Summary)
+	ready  func(context.Context) (time.Time, error)
 	enough func() bool // may be nil
 
 	server                  *client.Server
@@ -64,11 +87,10 @@ type bench struct {
 const mostRealRequests = 50_000
 
 func newBench(s *scenario.Scenario, options BenchOptions) *bench {
-	if s.MaxInFlight == scenario.Default[scenario.Limits]().MaxInFlight {
-		s = s.Clone()
+	if s = s.Clone(); s.MaxInFlight == scenario.Default[scenario.Limits]().MaxInFlight {
 		s.MaxInFlight = mostRealRequests
 	}
-	b := &bench{reached: s, enough: options.Enough, client: client.Options{Dial: options.Dial, OnStatus: options.OnStatus, OnExchange: options.OnExchange}}
+	b := &bench{reached: s, ready: options.Ready, enough: options.Enough, client: client.Options{Salt: options.Salt, Dial: options.Dial, OnStatus: options.OnStatus, OnExchange: options.OnExchange}}
 	b.measurement = &measurement{
 		mode: "bench", scenario: s, options: options.Options, loop: clock.NewWall(time.Now()), target: b,
 		connect: b.connect, begin: b.begin,
@@ -96,8 +118,12 @@ func (b *bench) connect(ctx context.Context) (err error) {
 		}
 		b.client.Tokenize = t.Count
 	}
-	b.server, err = client.Connect(ctx, b.reached, b.client)
-	return b.reached.Locate(err)
+	if b.server, err = client.Connect(ctx, b.reached, b.client); err != nil || b.ready == nil {
+		return b.reached.Locate(err)
+	}
+	start, err := b.ready(ctx)
+	b.reached.Server.StartAt = scenario.Instant(start.UTC().Format(time.RFC3339Nano))
+	return err
 }
 
 // begin starts the clock only now, so that reading traces and probing make no send late.
