@@ -32,7 +32,7 @@ func (w *spec) apply(s *scenario.Scenario) {
 			groupLengths[c.PrefixGroup] = cmp.Or(groupLengths[c.PrefixGroup], c.PrefixLength, defaultPrefixLength)
 		}
 		for _, native := range c.natives(schedule[i], cmp.Or(groupLengths[c.PrefixGroup], c.PrefixLength)) {
-			s.Clients[freeName(cmp.Or(c.ID, "client"), func(name string) bool { return s.Clients[name] != nil })] = native
+			s.Clients[freeName(c.ID, func(name string) bool { return s.Clients[name] != nil })] = native
 		}
 	}
 }

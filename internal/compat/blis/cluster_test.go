@@ -27,25 +27,25 @@ func TestFlagsBecomeNativeSettings(t *testing.T) {
 	const split = "--num-instances 3 --prefill-instances 1 --decode-instances 2 "
 	for flags, want := range map[string]string{
 		"": "seed=42 requests=100 .timeout=5m .process=constant .max_num_seqs=256 .max_num_batched_tokens=2048 .input.mean=512",
-		"--workload multidoc --timeout 7 --horizon 3000000 --seed 0":              ".input.mean=10240 .timeout=7s duration=3s seed=0",
-		"--prompt-tokens 90 --output-tokens-max 600 --prefix-tokens 8":            ".input.mean=90 .output.max=600 .prefix.tokens=8",
-		"--tp 2 --hardware A100-SXM --total-kv-blocks 99 --scheduler sjf":         ".tp=2 .gpu=A100-SXM .kv_blocks=99 .scheduling_policy=shortest-first",
-		"--hardware Mine --hardware-config gpus.json --latency-model roofline":    ".bf16_tflops=500 .compute_efficiency=0.4 .timing.model=roofline",
-		"--defaults-filepath mine.yaml --workload tiny":                           ".gpu=L40S .tp=2 .input.mean=9",
-		"--num-instances 2 --routing-policy weighted":                             ".best_prefix=2 .score.queue=1 .score.kv=1 .refresh=50ms .cache.delay=50ms",
-		"--num-instances 2 --routing-policy least-loaded --routing-latency 9":     ".score.load=1 .gateway.latency=9µs",
-		"--routing-policy weighted --routing-scorers prefix-affinity:3,vllm-dp:1": ".sent_prefix=3 .vllm_dp=1 .remember=160000",
-		"--admission-policy token-bucket --token-bucket-capacity 5000":            ".bucket.size=5000 .bucket.rate=1000/s",
-		"--admission-policy gaie-legacy":                                          ".batch.waiting=5 .background.kv=0.8",
-		"--scheduler reverse-priority":                                            ".critical.priority=1 .batch.priority=-4",
-		"--policy-config policy.yaml":                                             ".sheddable.busiest=40 .batch.priority=0 .protect=3 .queue_room=3 .acme.share=0.5 .max=16 .target=0.4 .startup=30s .startup_stddev=5s .usd_per_hour=2",
-		"--policy-config policy.yaml --routing-scorers no-hit-lru:1":              ".cold_rotation=1",
-		"--kv-cpu-blocks 1000 --kv-transfer-base-latency 5":                       ".cpu.chunk_tokens=16 .cpu.latency=5µs",
-		"--kv-offload-config tiers.yaml":                                          ".cpu.size=1GB .disk1.chunk_tokens=64 .disk1.latency=30ms .disk1.shared=true .replies=true",
-		split + "--pd-decider always --decode-tp 2":                               ".prefill.role=prefill .decode.replicas=2 .decode.tp=2 .link=transfer",
-		split + "--pd-decider prefix-threshold --pd-transfer-contention":          ".above=16 .link=cluster",
-		split + "--pd-decider always --decode-routing-scorers active-requests:1":  ".router.score.in_flight=1 .prefill.policy=round-robin",
-		"--flow-control --saturation-detector utilization --request-ttl 2000":     ".queue.waiting=5 .queue.timeout=2ms .poll=1ms",
+		"--workload multidoc --timeout 7 --horizon 3000000 --num-requests 0 --seed 0": ".input.mean=10240 .timeout=7s duration=3s seed=0",
+		"--prompt-tokens 90 --output-tokens-max 600 --prefix-tokens 8":                ".input.mean=90 .output.max=600 .prefix.tokens=8",
+		"--tp 2 --hardware A100-SXM --total-kv-blocks 99 --scheduler sjf":             ".tp=2 .gpu=A100-SXM .kv_blocks=99 .scheduling_policy=shortest-first",
+		"--hardware Mine --hardware-config gpus.json --latency-model roofline":        ".bf16_tflops=500 .compute_efficiency=0.4 .timing.model=roofline",
+		"--defaults-filepath mine.yaml --workload tiny":                               ".gpu=L40S .tp=2 .input.mean=9",
+		"--num-instances 2 --routing-policy weighted":                                 ".best_prefix=2 .score.queue=1 .score.kv=1 .refresh=50ms .cache.delay=50ms",
+		"--num-instances 2 --routing-policy least-loaded --routing-latency 9":         ".score.load=1 .gateway.latency=9µs",
+		"--routing-policy weighted --routing-scorers prefix-affinity:3,vllm-dp:1":     ".sent_prefix=3 .vllm_dp=1 .remember=160000",
+		"--admission-policy token-bucket --token-bucket-capacity 5000":                ".bucket.size=5000 .bucket.rate=1000/s",
+		"--admission-policy gaie-legacy":                                              ".batch.waiting=5 .background.kv=0.8",
+		"--scheduler reverse-priority":                                                ".critical.priority=1 .batch.priority=-4",
+		"--policy-config policy.yaml":                                                 ".sheddable.busiest=40 .batch.priority=0 .protect=3 .queue_room=3 .acme.share=0.5 .max=16 .target=0.4 .startup=30s .startup_stddev=5s .usd_per_hour=2",
+		"--policy-config policy.yaml --routing-scorers no-hit-lru:1":                  ".cold_rotation=1",
+		"--kv-cpu-blocks 1000 --kv-transfer-base-latency 5":                           ".cpu.chunk_tokens=16 .cpu.latency=5µs",
+		"--kv-offload-config tiers.yaml":                                              ".cpu.size=1GB .disk1.chunk_tokens=64 .disk1.latency=30ms .disk1.shared=true .replies=true",
+		split + "--pd-decider always --decode-tp 2":                                   ".prefill.role=prefill .decode.replicas=2 .decode.tp=2 .link=transfer",
+		split + "--pd-decider prefix-threshold --pd-transfer-contention":              ".above=16 .link=cluster",
+		split + "--pd-decider always --decode-routing-scorers active-requests:1":      ".router.score.in_flight=1 .prefill.policy=round-robin",
+		"--flow-control --saturation-detector utilization --request-ttl 2000":         ".queue.waiting=5 .queue.timeout=2ms .poll=1ms",
 		"--flow-control --saturation-detector concurrency --max-concurrency 4 --dispatch-order slo-deadline --slo-targets batch=5000 --fairness-policy round-robin " +
 			"--max-gateway-queue-depth 9 --queue-shedding --in-flight-eviction": ".in_flight=4 .order=deadline .deadlines.batch=5ms .fair=requests .limit=9 .displace=true .evict=true",
 	} {
@@ -94,7 +94,7 @@ func TestNoFlagIsDroppedInSilence(t *testing.T) {
 
 func TestRequestsAreAccountedFor(t *testing.T) {
 	inScratch(t)
-	stdout := blis(t, "run --rate 100 --num-instances 2 --horizon 3000000 --timeout 2 --max-model-len 1200 --max-num-seqs 8 --admission-policy token-bucket "+
+	stdout := blis(t, "run --rate 100 --num-instances 2 --num-requests 0 --horizon 3000000 --timeout 2 --max-model-len 1200 --max-num-seqs 8 --admission-policy token-bucket "+
 		"--token-bucket-refill-rate 30000 --output-tokens 100 --metrics-path m.json --trace-output trace --trace-level decisions --summarize-trace"+qwen)
 	b, arrivals := clusterOf(t, stdout), len(readRows(t, "trace.csv"))
 	if min(b.Completed, b.Queued, b.Running, b.Unservable, b.TimedOut) == 0 {
@@ -108,6 +108,11 @@ func TestRequestsAreAccountedFor(t *testing.T) {
 			t.Errorf("no %q in %s", want, stdout)
 		}
 	}
+}
+
+func TestAHorizonKeepsTheDefaultCount(t *testing.T) {
+	inScratch(t)
+	near(t, "requests", clusterOf(t, blis(t, "run --rate 50 --horizon 5000000"+qwen)).Injected, 100, 0)
 }
 
 func TestGoodputAgreesWithTheRequests(t *testing.T) {

@@ -111,7 +111,7 @@ func merge(parts []*spec) *spec {
 	}
 	classified, taken := slices.ContainsFunc(whole.all(), func(c *client) bool { return c.Class != "" }), map[string]bool{}
 	for _, c := range whole.all() {
-		c.ID = freeName(cmp.Or(c.ID, "client"), func(id string) bool { return taken[id] })
+		c.ID = freeName(c.ID, func(id string) bool { return taken[id] })
 		if taken[c.ID] = true; classified {
 			c.Class = cmp.Or(c.Class, "standard")
 		}

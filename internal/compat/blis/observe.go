@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/loadline/loadline/internal/clock"
 	"github.com/loadline/loadline/internal/compat"
 	"github.com/loadline/loadline/internal/runner"
 	"github.com/loadline/loadline/internal/textfile"
@@ -154,11 +153,12 @@ func (o *observation) warmServer(ctx context.Context, env *compat.Env) error {
 	return err
 }
 
-// finish drops the warm-up, and puts what the server did on the clock that starts in 1970, as BLIS does.
+// finish drops the warm-up, and adds what the server said. Every time counts from the start:
+// BLIS dates some from 1970, and its own replay then times them all out.
 func (o *observation) finish(env *compat.Env, summary *result.Summary) {
 	o.outcome.finish(summary)
 	o.requests = o.requests[min(o.header.WarmUp, len(o.requests)):]
-	o.header.CreatedAt = summary.Server.Start.UTC().Format(time.RFC3339)
+	o.header.CreatedAt = summary.Server.Start.UTC().Format(time.RFC3339Nano)
 	for i := range o.requests {
 		r := &o.requests[i]
 		o.add(&r.Record)
@@ -168,11 +168,6 @@ func (o *observation) finish(env *compat.Env, summary *result.Summary) {
 		}
 		if r.Observed != nil {
 			r.row.Finish, r.row.Chunks = r.Observed.Finish, len(r.Observed.Chunks)
-		}
-		for _, moment := range []*clock.Time{&r.row.Sent, &r.row.First, &r.row.Last} {
-			if *moment > 0 || moment == &r.row.Sent {
-				*moment = o.sinceEpoch(*moment)
-			}
 		}
 	}
 	if len(o.requests) > 0 && o.header.WarmUp > 0 {
@@ -187,10 +182,6 @@ func (o *observation) finish(env *compat.Env, summary *result.Summary) {
 	}
 }
 
-func (o *observation) sinceEpoch(t clock.Time) clock.Time {
-	return clock.Time(o.summary.Server.Start.UnixNano()) + t
-}
-
 func (o *observation) chunkTimes(w io.Writer) error {
 	rows := textfile.NewCSVWriter(w)
 	err := rows.Write("request_id", "chunk_index", "timestamp_us")
@@ -199,7 +190,7 @@ func (o *observation) chunkTimes(w io.Writer) error {
 			continue
 		}
 		for i, at := range r.Observed.Chunks {
-			err = cmp.Or(err, rows.Write(strconv.Itoa(r.row.ID), strconv.Itoa(i), strconv.FormatInt(o.sinceEpoch(at).Microseconds(), 10)))
+			err = cmp.Or(err, rows.Write(strconv.Itoa(r.row.ID), strconv.Itoa(i), strconv.FormatInt(at.Microseconds(), 10)))
 		}
 	}
 	return cmp.Or(err, rows.Flush())

@@ -71,7 +71,7 @@ func TestObserveReplayCalibrate(t *testing.T) {
 		"--record-itl --rtt-ms 2 --scrape-kv-metrics"+traceArgs+qwen)
 	all := readRows(t, "trace.csv")
 	if r := all[0]; len(all.with("status", "ok")) != 16 || r["request_id"] != "4" || r["finish_reason"] != "length" || r["prefix_group"] != "shared" ||
-		r.number("send_time_us") < 1e15 || r.number("first_chunk_time_us") <= r.number("send_time_us") || r.number("server_input_tokens") != r.number("prompt") {
+		r.number("send_time_us") < r.number("arrival_time_us") || r.number("first_chunk_time_us") <= r.number("send_time_us") || r.number("server_input_tokens") != r.number("prompt") {
 		t.Errorf("%d rows, of which the first is %v", len(all), r)
 	}
 	b := clusterOf(t, blis(t, "replay --results-path results.json --metrics-path m.json"+traceArgs+qwen))
@@ -128,6 +128,9 @@ func TestTracesCrossToRealBLISAndBack(t *testing.T) {
 	agree("its trace", clusterOf(t, blis(t, "replay"+traceArgs+qwen)), theirs)
 	theirs = clusterOf(t, realBLIS(t, "run --workload-spec examples/multiturn-chat-demo.yaml --num-requests 50 --trace-output ./trace"+qwen))
 	agree("its trace of sessions", clusterOf(t, blis(t, "replay --session-mode closed-loop"+traceArgs+qwen)), theirs)
+
+	observed := clusterOf(t, blis(t, "observe --server-url "+serve(t)+" --rate 50 --num-requests 10 --output-tokens 9 --output-tokens-stdev 2"+traceArgs+qwen))
+	agree("our observed trace", observed, clusterOf(t, realBLIS(t, "replay --horizon 600000000"+theirTrace+qwen)))
 
 	write(t, "preset.yaml", blis(t, "convert preset --name chatbot --rate 10 --num-requests 20"))
 	write(t, "both.yaml", blis(t, "compose --from preset.yaml --from preset.yaml"))

@@ -73,6 +73,10 @@ func run(ctx context.Context, env *compat.Env, d *compat.Draft, flags compat.Sec
 	if d.Err() != nil {
 		return d.Err()
 	}
+	if !file.Given() && w.AggregateRate > 0 && w.HorizonUs > 0 && !t.flag("--num-requests").Given() {
+		w.NumRequests = defaultRequests
+		d.Warnf("As in BLIS, the run also ends after %d requests; --num-requests 0 leaves only the horizon.", defaultRequests)
+	}
 	w.apply(d.Scenario)
 	return t.simulate(ctx, env, simulation{mode: "generated", targets: w.Goodput})
 }

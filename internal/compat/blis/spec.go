@@ -254,7 +254,7 @@ func (r clientReader) readFraction(c *client, s compat.Section) {
 func (r clientReader) common(s compat.Section) *client {
 	flag := func(s compat.Section) bool { return compat.Read(s, false) }
 	c := &client{
-		ID: compat.Read(s.Key("id"), ""), Tenant: compat.Read(s.Key("tenant_id"), ""), Class: r.class(s.Key("slo_class")), Model: compat.Read(s.Key("model"), ""),
+		ID: cmp.Or(compat.Read(s.Key("id"), ""), "client"), Tenant: compat.Read(s.Key("tenant_id"), ""), Class: r.class(s.Key("slo_class")), Model: compat.Read(s.Key("model"), ""),
 		Arrival: readArrival(s.Key("arrival")),
 		Input:   optional(s.Key("input_distribution"), readDistribution), Output: optional(s.Key("output_distribution"), readDistribution),
 		PrefixGroup: compat.Read(s.Key("prefix_group"), ""), PrefixLength: within(s.Key("prefix_length"), 0, 0, mostTokens),

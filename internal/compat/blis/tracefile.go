@@ -1,6 +1,8 @@
 package blis
 
 import (
+	"bytes"
+	"cmp"
 	"io"
 	"path/filepath"
 	"strings"
@@ -60,12 +62,14 @@ func readTraceHeader(file compat.Section) *traceHeader {
 
 func asYAML(value any) atomicfile.Content {
 	return func(w io.Writer) error {
-		encoder := yaml.NewEncoder(w)
+		var text bytes.Buffer // the encoder would hide the kind of a write's error
+		encoder := yaml.NewEncoder(&text)
 		encoder.SetIndent(2)
-		if err := encoder.Encode(value); err != nil {
+		if err := cmp.Or(encoder.Encode(value), encoder.Close()); err != nil {
 			return err
 		}
-		return encoder.Close()
+		_, err := text.WriteTo(w)
+		return err
 	}
 }
 
