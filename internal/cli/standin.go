@@ -34,7 +34,7 @@ func newStandIns() (verbs []*cobra.Command) {
 			Use: tool.Name, Short: tool.Short, Example: tool.Commands[0].Example, DisableFlagParsing: true,
 			RunE: func(cmd *cobra.Command, args []string) error {
 				conclude := func(s *result.Summary, err error) error { return (&printer{cmd: cmd}).conclude(s, err) }
-				return tool.Main(cmd.Context(), &compat.Env{Stdout: cmd.OutOrStdout(), Stderr: cmd.ErrOrStderr(), Conclude: conclude}, args)
+				return tool.Main(cmd.Context(), &compat.Env{Stdout: cmd.OutOrStdout(), Stderr: cmd.ErrOrStderr(), Conclude: conclude, BeforeSimulating: collectLessOften}, args)
 			},
 		})
 	}

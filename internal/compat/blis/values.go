@@ -21,7 +21,7 @@ const (
 // within reads a number that must lie between two bounds, both allowed.
 func within[T int | int64 | float64](s compat.Section, fallback, least, most T) T {
 	value := compat.Read(s, fallback)
-	if s.Given() && !(value >= least && value <= most) {
+	if s.Given() && (value < least || value > most || math.IsNaN(float64(value))) {
 		s.Failf("%v is out of range; write a number from %v to %v", value, least, most)
 		return fallback
 	}
