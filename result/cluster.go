@@ -1,20 +1,17 @@
 package result
 
-// MaxListed bounds the replicas and the events that a Cluster lists.
-const MaxListed = 1000
-
 // Cluster describes what the simulated fleet did over the whole run, warm-up included.
 type Cluster struct {
 	Cost  Cost            `json:"cost"`
 	Pools map[string]Pool `json:"pools"`
-	// Replicas lists the first MaxListed, by ID.
+	// Replicas lists them by ID. Of a very large fleet it has only the first.
 	Replicas []Replica `json:"replicas"`
 	Gateway  *Gateway  `json:"gateway,omitempty"`
 	Transfer *Transfer `json:"transfer,omitempty"`
 	// Tiers lists the stores of KV below the GPUs, nearest first.
 	Tiers    []Tier    `json:"tiers,omitempty"`
 	Fairness *Fairness `json:"fairness,omitempty"`
-	// Events lists the first MaxListed changes to the fleet.
+	// Events lists the changes to the fleet. Of very many it has only the first.
 	Events []Event `json:"events,omitempty"`
 }
 

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/loadline/loadline/internal/clock"
@@ -11,13 +12,17 @@ import (
 // everyOther names the entry for the classes or tenants that have none of their own.
 const everyOther = "*"
 
+// maxIdleTenants bounds what is kept of tenants with nothing under way, since the clients of serve may name any number.
+const maxIdleTenants = 10_000
+
 // admission decides which requests enter the cluster.
 type admission struct {
 	cfg     *scenario.Gateway
 	serving *group
 	custom  policy.Admitter
 	bucket  *bucket
-	budgets map[string]*budget // by tenant, made on first sight; nil for one with no budget
+	budgets map[string]*budget // by tenant, made on first sight
+	sweepAt int                // how many budgets there may be before the idle ones are forgotten
 	shedFor map[string]bool    // the entries of cfg.Shed that a request has matched
 }
 
@@ -40,7 +45,7 @@ func newAdmission(cfg *scenario.Gateway, serving *group, custom policy.Admitter)
 
 // refuse returns why f is rejected, or else "" and charges for it. A rejected request pays nothing.
 func (a *admission) refuse(f *flight, now clock.Time) (reason string) {
-	budget := a.budgetOf(f.call.Record.Tenant)
+	budget := a.budgetOf(f.call.Record.Tenant, now)
 	limited := budget != nil && !isProtected(a.cfg, f.call.Priority)
 	switch {
 	case a.sheds(f.call.Record.Class):
@@ -87,18 +92,29 @@ func entryFor[T any](entries map[string]*T, name string) (string, *T) {
 	return everyOther, entries[everyOther]
 }
 
-func (a *admission) budgetOf(tenant string) *budget {
-	if len(a.cfg.Tenants) == 0 {
+// budgetOf is nil for a tenant with no budget.
+func (a *admission) budgetOf(tenant string, now clock.Time) *budget {
+	if b := a.budgets[tenant]; b != nil {
+		return b
+	}
+	_, cfg := entryFor(a.cfg.Tenants, tenant)
+	if cfg == nil {
 		return nil
 	}
-	b, seen := a.budgets[tenant]
-	if !seen {
-		if _, cfg := entryFor(a.cfg.Tenants, tenant); cfg != nil {
-			b = &budget{cfg: cfg, bucket: newBucket(cfg.Bucket)}
-		}
-		a.budgets[tenant] = b
+	if len(a.budgets) >= a.sweepAt {
+		a.forgetIdle(now)
 	}
+	b := &budget{cfg: cfg, bucket: newBucket(cfg.Bucket)}
+	a.budgets[tenant] = b
 	return b
+}
+
+// forgetIdle drops the budgets of unlisted tenants that are as good as new.
+func (a *admission) forgetIdle(now clock.Time) {
+	maps.DeleteFunc(a.budgets, func(tenant string, b *budget) bool {
+		return a.cfg.Tenants[tenant] == nil && b.inFlight == 0 && (b.bucket == nil || b.bucket.levelAt(now) == b.cfg.Bucket.Size)
+	})
+	a.sweepAt = maxIdleTenants + 2*len(a.budgets)
 }
 
 func (b *budget) isSpent(serving *group) bool {
@@ -127,12 +143,15 @@ func newBucket(cfg *scenario.Bucket) *bucket {
 	return &bucket{cfg: cfg, level: cfg.Size}
 }
 
+func (b *bucket) levelAt(now clock.Time) float64 {
+	return min(b.cfg.Size, b.level+float64(b.cfg.Rate)*(now-b.refilled).Seconds())
+}
+
 func (b *bucket) covers(f *flight, now clock.Time) bool {
 	if b == nil {
 		return true
 	}
-	b.level = min(b.cfg.Size, b.level+float64(b.cfg.Rate)*(now-b.refilled).Seconds())
-	b.refilled = now
+	b.level, b.refilled = b.levelAt(now), now
 	return b.cost(f) <= b.level+bucketSlack
 }
 

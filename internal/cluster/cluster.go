@@ -172,6 +172,7 @@ func (c *Cluster) canTake(r *replica, f *flight) bool {
 	}
 	reason := r.engine.Refusal(f.call)
 	if reason != "" {
+		r.pool.noteRefusal(f)
 		c.vacate(f)
 		c.endSoon(f, result.Rejected, reason)
 	}

@@ -24,6 +24,8 @@ type pool struct {
 	added    int
 	peak     int
 	retired  usage // of those that are gone
+
+	misrouted int // requests that it refused and another pool could have run
 }
 
 func (c *Cluster) newPool(name string, spec *latency.Replica) *pool {
@@ -72,6 +74,15 @@ func (p *pool) coming() int {
 		}
 	}
 	return n
+}
+
+// noteRefusal counts a request that is too long for p alone. Like a real router, ours does not know the pools' limits.
+func (p *pool) noteRefusal(f *flight) {
+	if slices.ContainsFunc(p.cluster.pools, func(other *pool) bool {
+		return other.group == p.group && len(other.ready) > 0 && other.ready[0].engine.Refusal(f.call) == ""
+	}) {
+		p.misrouted++
+	}
 }
 
 // A fleet is a list of replicas in order of ID.

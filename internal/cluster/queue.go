@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"container/heap"
+	"maps"
 	"slices"
 
 	"github.com/loadline/loadline/internal/clock"
@@ -117,6 +118,9 @@ func (q *queue) flowOf(f *flight) *flow {
 	}
 	fl := f.band.flows[tenant]
 	if fl == nil {
+		if len(f.band.flows) >= maxIdleTenants+2*len(f.band.turns) { // one that is forgotten gains a turn at most
+			maps.DeleteFunc(f.band.flows, func(_ string, idle *flow) bool { return len(idle.waiting) == 0 })
+		}
 		fl = &flow{weight: 1}
 		if _, cfg := entryFor(q.cfg.Tenants, tenant); cfg != nil {
 			fl.weight = cfg.Weight

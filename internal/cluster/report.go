@@ -21,7 +21,7 @@ func (c *Cluster) Report(s *result.Summary) {
 	for _, p := range c.pools {
 		out.Pools[p.name] = p.figures()
 		for _, r := range p.replicas {
-			if r.id < result.MaxListed {
+			if r.id < MaxListed {
 				out.Replicas = append(out.Replicas, r.figures())
 			}
 		}
@@ -129,6 +129,7 @@ func (c *Cluster) warnings(out *result.Cluster) []string {
 	var w warnings
 	for _, p := range c.pools {
 		w.when(len(c.pools) > 1 && out.Pools[p.name].Requests == 0, "Pool %s got no requests.", p.name)
+		w.when(p.misrouted > 0, "Pool %s rejected %d of its requests as too long, though another pool could have run them: the router does not look at a pool's max_model_len or KV size.", p.name, p.misrouted)
 	}
 	for _, s := range c.scalers {
 		w.when(s.capped, "Pool %s wanted more replicas than its scaling.max of %d.", s.pool.name, s.cfg.Max)
@@ -150,6 +151,9 @@ func (c *Cluster) warnings(out *result.Cluster) []string {
 
 func (c *Cluster) warnOfRouter(w *warnings) {
 	cfg, usual := &c.cfg.Router, scenario.Default[scenario.Router]()
+	name, _ := cfg.Choice()
+	usualName, _ := usual.Choice()
+	w.when(c.nextID == 1 && name != usualName, "cluster.router had no effect: there was one replica.")
 	w.when(!c.view.asked && cfg.Cache != usual.Cache, "cluster.router.cache had no effect: the routing policy does not look at caches.")
 	w.when(!c.reports.read && cfg.Refresh > 0, "cluster.router.refresh had no effect: nothing read a replica's queue, batch or KV use.")
 }

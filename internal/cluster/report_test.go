@@ -85,10 +85,10 @@ func TestFairnessIsJainsIndex(t *testing.T) {
 func TestSettingsWithoutEffectAreNamed(t *testing.T) {
 	for cluster, want := range map[string]string{
 		"replicas: 2, router: {policy: weighted, refresh: 1s, cache: estimated}": "",
-		"router: {policy: random, score: {kv: 1}}":                               "cluster.router.score",
-		"router: {imbalance: 2}":                                                 "cluster.router.imbalance",
-		"router: {ties: first}":                                                  "cluster.router.ties",
-		"router: {policy: prefix, cache: {remember: 5}}":                         "cluster.router.cache.remember",
+		"replicas: 2, router: {policy: random, score: {kv: 1}}":                  "cluster.router.score",
+		"router: {imbalance: 2}": "cluster.router.imbalance",
+		"router: {ties: first}":  "cluster.router.ties",
+		"replicas: 2, router: {policy: prefix, cache: {remember: 5}}":            "cluster.router.cache.remember",
 		"router: {cache: estimated}":                                             "cluster.router.cache had no effect",
 		"router: {refresh: 1s}":                                                  "cluster.router.refresh had no effect",
 		"router: {prefill: {above: 5}}":                                          "no pool has the role prefill",

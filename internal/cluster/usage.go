@@ -79,6 +79,9 @@ func (u *usage) work(p *pool) result.Work {
 	return w
 }
 
+// MaxListed bounds the replicas and the events that a summary lists.
+const MaxListed = 1000
+
 // history keeps what the summary says of the fleet's changes.
 type history struct {
 	events  []result.Event
@@ -87,14 +90,14 @@ type history struct {
 }
 
 func (h *history) note(r *replica, what string) {
-	if len(h.events) < result.MaxListed {
+	if len(h.events) < MaxListed {
 		h.events = append(h.events, result.Event{TimeS: r.cluster.loop.Now().Seconds(), Replica: r.id, Pool: r.pool.name, What: what})
 	}
 }
 
 func (h *history) retire(r *replica) {
 	h.note(r, "gone")
-	if r.id < result.MaxListed {
+	if r.id < MaxListed {
 		h.retired = append(h.retired, r.figures())
 	}
 }

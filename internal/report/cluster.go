@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/loadline/loadline/internal/cluster"
 	"github.com/loadline/loadline/result"
 )
 
@@ -60,7 +61,7 @@ func eventsText(events []result.Event) string {
 		}
 	}
 	text := "replicas: " + strings.Join(parts, ", ")
-	if len(events) == result.MaxListed {
+	if len(events) == cluster.MaxListed {
 		text += ", by " + Seconds(events[len(events)-1].TimeS) + " (later changes are not listed)"
 	}
 	return text

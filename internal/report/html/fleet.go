@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/loadline/loadline/internal/cluster"
 	"github.com/loadline/loadline/internal/report"
 	"github.com/loadline/loadline/internal/report/chart"
 	"github.com/loadline/loadline/result"
@@ -38,8 +39,8 @@ func (d *Document) fleet(c *result.Cluster) {
 // byReplica has a bar for each replica of a small fleet, and a dot for each of a large one.
 func byReplica(c *result.Cluster, title string, axis chart.Axis, read func(*result.Replica) *float64) chart.Chart {
 	bars, dots := chart.Bars{Title: title, X: axis}, chart.Plot{Title: title, X: chart.Axis{Title: "replica", Name: wholeNumber}, Y: axis}
-	if len(c.Replicas) == result.MaxListed {
-		dots.Note = "The first " + report.Count(result.MaxListed)
+	if len(c.Replicas) == cluster.MaxListed {
+		dots.Note = "The first " + report.Count(cluster.MaxListed)
 	}
 	for i, pool := range slices.Sorted(maps.Keys(c.Pools)) {
 		series := chart.Series{Name: pool, Style: chart.Dots}
