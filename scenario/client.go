@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -17,17 +18,17 @@ type Client struct {
 	Arrival            Arrival  `yaml:"arrival" flag:"arrival" help:"How sessions are spaced."`
 	Ramp               *Ramp    `yaml:"ramp" help:"Raise the load gradually at the start."`
 	Rest               *Delays  `yaml:"rest" help:"Under a concurrency, the pause between one session's end and the start of the next in its slot."`
-	Backoff            Duration `yaml:"backoff" default:"100ms" min:"1ms" help:"Under a concurrency, the least pause after a session that was refused or failed."`
+	Backoff            Duration `yaml:"backoff" default:"100ms" min:"1ms" help:"Under a concurrency with no rate, the least pause after a session that was refused or failed."`
 	MaxRequests        int      `yaml:"max_requests" min:"0" help:"This client stops after sending this many requests."`
 	MaxSessions        int      `yaml:"max_sessions" min:"0" help:"This client stops after starting this many sessions."`
 
-	Users      int  `yaml:"users" min:"0" max:"10000000" help:"A population of similar users, who share the rate. Each has an arrival process of its own."`
+	Users      int  `yaml:"users" min:"0" max:"10000000" help:"A population of similar users, who share the rate. Each has an arrival process, a prefix and a user_prefix of its own."`
 	UserRate   Rate `yaml:"user_rate" max:"1000000000" help:"New sessions a second from each user, in place of rate."`
 	OneSession bool `yaml:"one_session" help:"Each user has a single session."`
 
 	Curve        `yaml:",inline"`
 	Trace        *Trace  `yaml:"trace" flag:"trace" spread:"refuse" help:"A file of requests to replay: at its own times, or at the client's rate if it has one."`
-	Speed        float64 `yaml:"speed" min:"0" max:"1000000" help:"Short for trace.speed."`
+	Speed        float64 `yaml:"speed" min:"0" max:"1000000" help:"Replay the trace this many times as fast. It stands for trace.speed, unless that is set too."`
 	Content      `yaml:",inline"`
 	Conversation `yaml:",inline"`
 
@@ -91,6 +92,9 @@ func (c *Client) check(ck *schema.Checker, stages []*Stage) {
 	}
 	if c.Trace != nil {
 		c.Trace.check(ck)
+		if c.History == "none" {
+			ck.Unused(&c.History, "the trace says what each request carries over")
+		}
 		for _, field := range append(c.promptFields(), c.shapeFields()...) {
 			ck.Unused(field, "the requests come from the trace")
 		}
@@ -109,40 +113,62 @@ func (c *Client) checkLoad(ck *schema.Checker, stages []*Stage) {
 	case c.UserRate > 0 && (c.TotalRate() < slowestRate || c.TotalRate() > fastestRate):
 		ck.Errorf(&c.UserRate, "the users' rates add up to %v; the sum must lie between one a year and %v", c.TotalRate(), fastestRate)
 	}
-
-	paced := c.TotalRate() > 0 || c.StatesRates() || slices.ContainsFunc(stages, func(s *Stage) bool { return s.Rate > 0 })
-	capped := c.Concurrency > 0 || slices.ContainsFunc(stages, func(s *Stage) bool { return s.Concurrency > 0 })
-	if paced && c.Arrival.Process == "asap" {
-		ck.Errorf(&c.Arrival.Process, "asap takes no rate; remove one of the two")
-	}
 	if every(c.Windows, (*Window).hasLoad) {
 		ck.Unused(&c.Rate, "every window has a load of its own")
 	}
+	c.checkPace(ck, stages)
+	c.checkSlots(ck, stages)
+}
+
+func (c *Client) isPaced(stages []*Stage) bool {
+	return c.TotalRate() > 0 || c.StatesRates() || slices.ContainsFunc(stages, func(s *Stage) bool { return s.Rate > 0 })
+}
+
+// checkPace names what needs a rate, and what a rate rules out.
+func (c *Client) checkPace(ck *schema.Checker, stages []*Stage) {
+	if c.isPaced(stages) {
+		if c.Arrival.Process == "asap" {
+			ck.Errorf(&c.Arrival.Process, "asap takes no rate; remove one of the two")
+		}
+		if len(stages) == 0 {
+			ck.Unused(&c.Backoff, "the rate says when the next session starts")
+		}
+		return
+	}
+	idle := []any{&c.Diurnal, &c.Spikes, &c.Drain, &c.Exact, &c.Arrival.CV, &c.Arrival.First, &c.Arrival.Counts}
+	if c.Arrival.Process != "asap" {
+		idle = append(idle, &c.Arrival.Process)
+	}
+	if c.Ramp != nil {
+		idle = append(idle, &c.Ramp.Rate)
+	}
+	if c.Trace == nil {
+		idle = append(idle, &c.Arrival.WhenFull)
+	}
+	for _, field := range idle {
+		ck.Unused(field, "the client has no rate")
+	}
+}
+
+// checkSlots names what needs one of the two concurrencies.
+func (c *Client) checkSlots(ck *schema.Checker, stages []*Stage) {
+	capped := c.Concurrency > 0 || slices.ContainsFunc(stages, func(s *Stage) bool { return s.Concurrency > 0 })
+	prefillCapped := c.PrefillConcurrency > 0 || slices.ContainsFunc(stages, func(s *Stage) bool { return s.PrefillConcurrency > 0 })
+	ramp := cmp.Or(c.Ramp, new(Ramp))
 	if every(stages, func(s *Stage) bool { return s.Concurrency > 0 }) {
 		ck.Unused(&c.Concurrency, "every stage has its own")
 	}
-	if c.Ramp != nil && !paced {
-		ck.Unused(&c.Ramp.Rate, "the client has no rate")
-	}
-	if !paced {
-		for _, field := range []any{&c.Diurnal, &c.Spikes, &c.Drain, &c.Exact, &c.Arrival.CV, &c.Arrival.First, &c.Arrival.Counts} {
-			ck.Unused(field, "the client has no rate")
-		}
-		if c.Arrival.Process != "asap" {
-			ck.Unused(&c.Arrival.Process, "the client has no rate")
-		}
-	}
-	if c.PrefillConcurrency == 0 && !slices.ContainsFunc(stages, func(s *Stage) bool { return s.PrefillConcurrency > 0 }) {
+	if !prefillCapped {
 		ck.Unused(&c.PrefillUntil, "the client has no prefill_concurrency")
+		ck.Unused(&ramp.Prefill, "the client has no prefill_concurrency")
 	}
 	if !capped {
 		ck.Unused(&c.Rest, "the client has no concurrency")
-		if c.Ramp != nil {
-			ck.Unused(&c.Ramp.Concurrency, "the client has no concurrency")
-		}
-		if c.PrefillConcurrency == 0 {
-			ck.Unused(&c.Arrival.WhenFull, "the client has no concurrency")
-		}
+		ck.Unused(&ramp.Concurrency, "the client has no concurrency")
+	}
+	if !capped && !prefillCapped {
+		ck.Unused(&c.Arrival.WhenFull, "the client has no concurrency")
+		ck.Unused(&ramp.From, "the client has no concurrency")
 	}
 }
 

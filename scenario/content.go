@@ -30,7 +30,7 @@ type Pair struct {
 
 // A Prefix is text that many sessions begin with.
 type Prefix struct {
-	Tokens   int     `yaml:"tokens" short:"true" min:"0" max:"100000000" help:"Its length."`
+	Tokens   int     `yaml:"tokens" short:"true" min:"0" max:"100000000" help:"Its length in tokens."`
 	Text     string  `yaml:"text" help:"Its literal text, in place of tokens."`
 	Fraction float64 `yaml:"fraction" min:"0" max:"1" help:"In place of tokens: this share of the input is the shared text."`
 	Within   bool    `yaml:"within" help:"Its tokens are part of the input instead of being added to it."`
@@ -58,8 +58,8 @@ type Media struct {
 	Width      *Numbers `yaml:"width" help:"Pixels across. By default what the tokens need, or 672."`
 	Height     *Numbers `yaml:"height" help:"Pixels down. By default as the width."`
 	Seconds    *Numbers `yaml:"seconds" help:"The length of a clip. By default what the tokens need, or 10."`
-	Format     string   `yaml:"format" help:"The file format sent to a real server, such as png, jpeg or wav."`
-	SampleRate int      `yaml:"sample_rate" min:"0" max:"384000" help:"Samples a second of a sound sent to a real server."`
+	Format     string   `yaml:"format" help:"The file format generated for a real server: png (the default) or jpeg for images, and wav for sound."`
+	SampleRate int      `yaml:"sample_rate" min:"0" max:"384000" help:"Samples a second of a sound sent to a real server. 16000 by default."`
 }
 
 const (
@@ -115,6 +115,10 @@ func (p *Prefix) check(ck *schema.Checker) {
 		ck.Errorf(p, "needs a length; add tokens, text or fraction")
 	case p.Text != "" && (p.Pool > 1 || p.Share < 1 || p.Within):
 		ck.Errorf(&p.Text, "a literal prefix is the same for all; remove pool, share and within")
+	case ways == 0:
+		for _, field := range []any{&p.Within, &p.Skew, &p.Share} {
+			ck.Unused(field, "the prefix has no length")
+		}
 	case p.Pool <= 1:
 		ck.Unused(&p.Skew, "the pool has one prefix")
 	}
@@ -135,6 +139,9 @@ func (c *Content) checkMedia(ck *schema.Checker) {
 			ck.Unused(&m.Height, "a sound has no pixels")
 		} else {
 			ck.Unused(&m.SampleRate, "only a sound has one")
+		}
+		if m == c.Video {
+			ck.Unused(&m.Format, "video is only simulated, never generated")
 		}
 		if m == c.Images {
 			ck.Unused(&m.Seconds, "an image has no length in time")

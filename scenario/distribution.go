@@ -13,7 +13,7 @@ import (
 // A Distribution is a number or a duration that may vary from draw to draw. It is written
 // as a constant (512), a range (100..900), a call (normal(512, 128)) or a mapping.
 type Distribution[T float64 | Duration] struct {
-	Kind     string    `yaml:"dist" enum:"constant,uniform,normal,lognormal,exponential,gamma,pareto-lognormal,inverse-gaussian,zipf,empirical,stair" help:"The family."`
+	Kind     string    `yaml:"dist" enum:"constant,uniform,normal,lognormal,exponential,gamma,pareto-lognormal,inverse-gaussian,zipf,empirical,stair" help:"The family. Each key below names the families that take it."`
 	Value    T         `yaml:"value" min:"0" help:"constant: the value."`
 	Mean     T         `yaml:"mean" min:"0" help:"normal, lognormal, exponential, gamma, inverse-gaussian: the mean before min and max apply."`
 	StdDev   T         `yaml:"stddev" min:"0" help:"normal, lognormal, gamma: the standard deviation before min and max apply."`

@@ -1,6 +1,11 @@
 package scenario
 
-import "github.com/loadline/loadline/internal/schema"
+import (
+	"fmt"
+	"strings"
+
+	"github.com/loadline/loadline/internal/schema"
+)
 
 // Hardware is what one replica runs on, and how its steps are timed.
 type Hardware struct {
@@ -60,7 +65,11 @@ func (p *Pool) checkHardware(ck *schema.Checker) {
 	}
 	t := &p.Timing
 	if p.StepTime > 0 {
-		for _, field := range []any{t, &p.Profile, &p.Network, &p.Engine.Speculative.DraftCost} {
+		g := &p.GPUSpec
+		for _, field := range []any{
+			t, &p.Profile, &p.Network, &p.Engine.Speculative.DraftCost,
+			&g.BF16TFLOPS, &g.FP8TFLOPS, &g.FP4TFLOPS, &g.FP32TFLOPS, &g.Bandwidth, &g.Link,
+		} {
 			ck.Unused(field, "step_time fixes the time of every step")
 		}
 		return
@@ -70,6 +79,9 @@ func (p *Pool) checkHardware(ck *schema.Checker) {
 			ck.Unused(field, "only the fitted timing model uses it")
 		}
 	}
+	if p.TP*p.PP*p.DP == 1 {
+		ck.Unused(&p.Network, "a replica has one GPU")
+	}
 	if t.Model != TimingRoofline {
 		ck.Unused(&t.ComputeEfficiency, "it needs timing.model: roofline")
 		ck.Unused(&t.MemoryEfficiency, "it needs timing.model: roofline")
@@ -78,4 +90,28 @@ func (p *Pool) checkHardware(ck *schema.Checker) {
 		ck.Unused(&t.A, "it needs timing.model: ab or roofline")
 		ck.Unused(&t.B, "it needs timing.model: ab or roofline")
 	}
+}
+
+// leftOverSpecs warns where a flag chose a GPU while a file's gpu_spec, written for another, still holds.
+func (s *Scenario) leftOverSpecs() (warnings []string) {
+	isFlag := func(source string) bool { return strings.HasPrefix(source, "-") }
+	for _, name := range s.Cluster.poolNames() {
+		pool, path := s.Cluster.Pools[name], schema.Join("cluster.pools", name)
+		chosen := s.origins[path+".gpu"]
+		if pool == nil || pool.GPUSpec == (GPUSpec{}) || !isFlag(chosen.Source) {
+			continue
+		}
+		var keys []string
+		var file string
+		for _, figure := range schema.Values(&pool.GPUSpec, nil) {
+			if at := s.origins[path+".gpu_spec."+figure.Path]; at.Source != "" && !isFlag(at.Source) {
+				keys, file = append(keys, figure.Path), at.Source
+			}
+		}
+		if len(keys) > 0 {
+			warnings = append(warnings, fmt.Sprintf("%s names %s, but gpu_spec in %s still replaces its %s; to drop that, add --set %s.gpu_spec=null.",
+				chosen.Source, pool.GPU, file, strings.Join(keys, ", "), path))
+		}
+	}
+	return warnings
 }

@@ -17,7 +17,7 @@ type Limits struct {
 
 	Warmup         Duration `yaml:"warmup" flag:"warmup" help:"Leave requests due in this first stretch out of the figures."`
 	WarmupRequests int      `yaml:"warmup_requests" min:"0" help:"Leave the requests of the first sessions, up to this many, out of the figures."`
-	MaxInFlight    int      `yaml:"max_in_flight" default:"250000" min:"1" max:"100000000" help:"End the run as overloaded when more requests than this are in flight, before they exhaust memory."`
+	MaxInFlight    int      `yaml:"max_in_flight" default:"250000" min:"1" max:"100000000" help:"End the run as overloaded when more requests than this are in flight, before they exhaust memory. For bench the default is 50000."`
 
 	Stages  []*Stage          `yaml:"stages" help:"Parts of the run, one after another, each with its own load and figures."`
 	Classes map[string]*Class `yaml:"classes" help:"SLO classes by name, with their objectives and priorities."`
@@ -36,7 +36,11 @@ func (s *Scenario) checkWorkload(ck *schema.Checker) {
 		ck.Unused(&s.Finish, "the run has no duration")
 	}
 	s.checkStages(ck)
+	s.checkClasses(ck)
 	for _, name := range sortedNames(s.Clients) {
 		s.Clients[name].check(ck, s.Stages)
+		if order := s.Cluster.Gateway.Queue.Order; order != "deadline" && len(s.Server.URLs) == 0 {
+			ck.Unused(&s.Clients[name].Deadline, "cluster.gateway.queue.order is %s, not deadline; timeout gives up on a request", order)
+		}
 	}
 }

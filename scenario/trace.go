@@ -1,12 +1,6 @@
 package scenario
 
-import (
-	"os"
-	"path/filepath"
-	"strings"
-
-	"github.com/loadline/loadline/internal/schema"
-)
+import "github.com/loadline/loadline/internal/schema"
 
 // A Trace is a file of requests to replay.
 type Trace struct {
@@ -20,7 +14,7 @@ type Trace struct {
 	Spread      bool      `yaml:"spread" help:"Space sessions that share a timestamp evenly up to the next one, for traces logged with a coarse clock."`
 	IgnoreTimes bool      `yaml:"ignore_times" help:"Drop the timestamps and keep the file's order; the client's rate or concurrency sets the pace."`
 	Replay      string    `yaml:"replay" default:"causal" enum:"causal,serial,pinned" flag:"replay" help:"When a session's later requests are sent. causal: after the replies that they waited for, plus the think time. serial: likewise, but one at a time. pinned: at their recorded times, whatever the server does."`
-	ThinkScale  float64   `yaml:"think_scale" default:"1" min:"0" max:"1000000" help:"Multiplies the think times within sessions."`
+	ThinkScale  float64   `yaml:"think_scale" default:"1" min:"0" max:"1000000" help:"Multiplies the think times within sessions: the delays that the trace states, and its gaps from a reply's end to the next request."`
 	Think       *Delays   `yaml:"think" help:"Replaces the think times within sessions."`
 
 	Order    string `yaml:"order" default:"file" enum:"file,shuffle,random" help:"Which session takes each turn: the trace's own, all in a shuffled order, or a random one with replacement. The start times stay."`
@@ -86,16 +80,4 @@ func (t *Trace) check(ck *schema.Checker) {
 		ck.Unused(&t.Think, "a pinned replay has no think times")
 		ck.Unused(&t.ThinkScale, "a pinned replay has no think times")
 	}
-}
-
-// TokenizerPath is the tokenizer that is given, or else the one in the model's folder. It is empty if there is none.
-func (s *Scenario) TokenizerPath() string {
-	if s.Tokenizer != "" || s.Model == "" {
-		return s.Tokenizer
-	}
-	beside := filepath.Join(strings.TrimSuffix(s.Model, "config.json"), "tokenizer.json")
-	if _, err := os.Stat(beside); err != nil {
-		return ""
-	}
-	return beside
 }

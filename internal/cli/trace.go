@@ -107,7 +107,7 @@ func (f *scenarioFlags) openTrace(verb, path string, defaults ...*assignment) (*
 	if client.Trace.Wrap {
 		return nil, s.Locate(badinput.Field(&client.Trace.Wrap, "%s reads the trace once, to its end; leave wrap out", verb))
 	}
-	reader, err := trace.Open(client.Replay(), root, s.TokenizerPath())
+	reader, err := trace.Open(client.Replay(), root, trace.TokenizerPath(s))
 	if err != nil {
 		return nil, s.Locate(err)
 	}

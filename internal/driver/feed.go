@@ -25,7 +25,7 @@ type feed struct {
 
 func (c *client) openFeed() (err error) {
 	f := &c.feed
-	tokenizerPath := c.driver.scenario.TokenizerPath()
+	tokenizerPath := trace.TokenizerPath(c.driver.scenario)
 	f.generator = workload.NewGenerator(c.name, c.Client, c.driver.root, func(literal string) int {
 		if tokenizerPath != "" && err == nil {
 			var exact *tokenizer.Tokenizer
@@ -137,7 +137,7 @@ func (c *client) report(summary *result.Summary) {
 	case output:
 		note("No output was given for %s, so replies have %d tokens; --output sets another length.", c, workload.DefaultOutput)
 	}
-	if c.feed.generator.HasLiterals() && !c.driver.loop.IsWall() && c.driver.scenario.TokenizerPath() == "" {
+	if c.feed.generator.HasLiterals() && !c.driver.loop.IsWall() && trace.TokenizerPath(c.driver.scenario) == "" {
 		note("The token counts of the literal text of %s are estimates; --tokenizer makes them exact.", c)
 	}
 	if c.dropped > 0 {

@@ -45,7 +45,7 @@ func (d *Driver) group(labels result.Labels) *group {
 	}
 	g := &group{
 		labels: labels, sessions: d.root.Name("affinity").Name(labels.Client),
-		priority: d.scenario.ClassPriority(labels.Class), ttft: d.tightestTTFT(labels),
+		priority: classPriority(d.scenario, labels.Class), ttft: d.tightestTTFT(labels),
 	}
 	if d.options.Tally != nil {
 		g.tally = d.options.Tally(labels)
@@ -65,4 +65,14 @@ func (d *Driver) tightestTTFT(labels result.Labels) clock.Time {
 		}
 	}
 	return tightest
+}
+
+var usualPriorities = map[string]int{"critical": -1, "standard": 0, "batch": 1, "sheddable": 2, "background": 3}
+
+// classPriority is the priority of a class, whether or not the scenario lists it.
+func classPriority(s *scenario.Scenario, name string) int {
+	if class := s.Classes[name]; class != nil && class.Priority != nil {
+		return *class.Priority
+	}
+	return usualPriorities[name]
 }

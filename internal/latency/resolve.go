@@ -9,6 +9,7 @@ import (
 
 	"github.com/loadline/loadline/internal/badinput"
 	"github.com/loadline/loadline/internal/clock"
+	"github.com/loadline/loadline/internal/latency/gpu"
 	"github.com/loadline/loadline/internal/latency/profile"
 	"github.com/loadline/loadline/result"
 	"github.com/loadline/loadline/scenario"
@@ -59,6 +60,7 @@ func resolve(s *scenario.Scenario, pool *scenario.Pool) (*Replica, error) {
 		r.Machine = m
 		r.sizeCache(&pool.Engine)
 		r.describeLayout()
+		r.describeSpec(pool)
 	case pool.StepTime > 0:
 		r.sizeAmpleCache(&pool.Engine)
 		if pool.WeightDtype != "auto" || pool.KVDtype != "auto" || pool.ExpertParallel || pool.Engine.MemoryShare > 0 {
@@ -117,6 +119,14 @@ func (r *Replica) limitLength(e *scenario.Engine, modelLimit, cacheTokens int) {
 func (r *Replica) describeLayout() {
 	if m := r.Machine; m.DP > 1 {
 		r.notef("The %d data-parallel ranks of a replica are simulated as one scheduler with their limits and caches pooled, which flatters prefix reuse.", m.DP)
+	}
+}
+
+// describeSpec keeps a catalogue name from passing for the catalogue's GPU.
+func (r *Replica) describeSpec(pool *scenario.Pool) {
+	if _, listed := gpu.Find(pool.GPU); listed && (r.Machine.Described || pool.GPUSpec.Memory > 0) {
+		g := &r.Machine.GPU
+		r.notef("gpu_spec replaces figures of the catalogue's %s: here it has %.4g TFLOPS, %.4g GB/s and %.4g GiB.", g.Name, g.BF16TFLOPS, g.BandwidthGBs, g.MemoryGiB)
 	}
 }
 

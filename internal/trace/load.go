@@ -48,6 +48,7 @@ type loader struct {
 	documents              map[string]int
 	evidence               promptEvidence
 	hasFollowUps           bool
+	hasThinkTimes          bool
 	empty, tooLong         tally
 	noOutput               tally
 }
@@ -138,6 +139,8 @@ func (l *loader) addSession(requests []request) error {
 		if err := l.checker.assemble(&l.scratch, requests); err != nil {
 			return err
 		}
+		l.hasThinkTimes = l.hasThinkTimes || l.options.ThinkScale == 0 ||
+			slices.ContainsFunc(l.scratch.Nodes, func(n workload.Node) bool { return n.Think > 0 })
 	}
 	order := int64(start)
 	if start == noTime || l.options.IgnoreTimes {

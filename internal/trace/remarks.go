@@ -7,6 +7,7 @@ import (
 
 	"github.com/loadline/loadline/internal/call"
 	"github.com/loadline/loadline/internal/clock"
+	"github.com/loadline/loadline/scenario"
 )
 
 // remarks tell the user how a file was read.
@@ -61,6 +62,15 @@ func (l *loader) remarkUnused() {
 	unused("time_unit", o.TimeUnit != 0 && (l.timedLine == 0 || l.format == recordedRun), "there are no numeric timestamps")
 	unused("think", o.Think != nil && !l.hasFollowUps, "no session has a second request")
 	unused("think_scale", o.ThinkScale != 1 && !l.hasFollowUps, "no session has a second request")
+	unused("think_scale", o.ThinkScale != 1 && o.Think == nil && l.hasFollowUps && !l.hasThinkTimes && o.Replay != "pinned",
+		"the trace gives no think times, only the moments of its requests; speed scales those")
+	unused("columns", o.Columns != scenario.TraceColumns{} && (l.format == traceV2 || l.format == recordedRun), "this format's columns have fixed names")
+	const noSpeakers = "there are no messages"
+	unused("user_role", o.UserRole != "" && !l.literal.used, noSpeakers)
+	unused("assistant_role", o.AssistantRole != "" && !l.literal.used, noSpeakers)
+	unused("columns.role", o.Columns.Role != "" && !l.literal.used, noSpeakers)
+	unused("columns.content", o.Columns.Content != "" && !l.literal.used, noSpeakers)
+	unused("time_unit", o.TimeUnit != 0 && o.TimeUnit != scenario.Duration(time.Microsecond) && l.format == traceV2, "a TraceV2 counts in microseconds")
 	unused("prompts", o.Prompts != "auto" && l.evidence.followUps == 0, "no row could be read both ways")
 	unused("block_tokens", o.BlockTokens != 0 && l.commonID == 0, "there are no hash_ids")
 	unused("message_tokens", o.MessageTokens != 0 && !l.literal.used, "there is no text to count")

@@ -174,6 +174,9 @@ func (r *traceV2Reader) row() bool {
 	if r.micros("deadline_us") > 0 {
 		r.warnf(DeadlinesUnused)
 	}
+	if priority := r.text("vllm_priority"); priority != "" && priority != "0" {
+		r.warnf("its vllm_priority column is not used; a request has the priority of its slo_class, which classes.NAME.priority sets.")
+	}
 	if output == 0 || call.Tokens(q.prompt) == 0 {
 		r.empty.add(q.line)
 		return false
