@@ -76,10 +76,10 @@ func (c *calibration) inferLimits(ctx context.Context, e *estimate) (*estimate, 
 	if err != nil || replica.Machine.DP > 1 { // the ranks' own limits cannot be told from outside
 		return e, err
 	}
-	requests, tokens := c.peaks()
+	requests, plateau, tokens := c.peaks()
 	blocks := (tokens + replica.BlockSize - 1) / replica.BlockSize
 	for _, d := range []dial{
-		{maxSeqsKey, func(e *scenario.Engine) *int { return &e.MaxSeqs }, []int{requests, (requests + 7) / 8 * 8, 1 << bits.Len(uint(max(requests, 1)-1))}},
+		{maxSeqsKey, func(e *scenario.Engine) *int { return &e.MaxSeqs }, []int{plateau, requests, (requests + 7) / 8 * 8, 1 << bits.Len(uint(max(requests, 1)-1))}},
 		{kvBlocksKey, func(e *scenario.Engine) *int { return &e.KVBlocks }, []int{blocks, blocks + blocks/50, blocks + blocks/16}},
 		{maxTokensKey, func(e *scenario.Engine) *int { return &e.MaxBatchedTokens }, []int{64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384, 32768}},
 	} {
@@ -123,28 +123,33 @@ func (c *calibration) turn(ctx context.Context, usual *estimate, d dial) (*estim
 }
 
 // peaks are the most requests, and the most of their tokens, that the server was seen to hold, up to the last that is fitted.
-func (c *calibration) peaks() (requests, tokens int) {
+// A stall of the client makes more seem to overlap than did, so plateau is the highest of the runs' usual counts.
+func (c *calibration) peaks() (requests, plateau, tokens int) {
 	for _, parts := range c.inferable() {
 		run, n := parts[0].run, parts[len(parts)-1].to
-		requests = max(requests, run.mostDecoding(n))
+		var counts []float64
 		for i := 0; i < n; i += 1 + n/moments {
 			q := run.requests[i]
-			tokens = max(tokens, tokensAt(run.requests[:n], q.sent+q.ttft), tokensAt(run.requests[:n], q.sent+q.e2e-1))
+			_, atFirst := decodingAt(run.requests[:n], q.sent+q.ttft)
+			count, _ := decodingAt(run.requests[:n], q.sent+(q.ttft+q.e2e)/2)
+			_, atLast := decodingAt(run.requests[:n], q.sent+q.e2e-1)
+			counts, tokens = append(counts, float64(count)), max(tokens, atFirst, atLast)
 		}
+		requests, plateau = max(requests, run.mostDecoding(n)), max(plateau, int(median(counts)))
 	}
-	return requests, tokens
+	return requests, plateau, tokens
 }
 
-// moments is about how many ends and first tokens of a run are looked at for its fullest cache.
+// moments is about how many of a run's requests give the moments at which it is looked at.
 const moments = 200
 
-func tokensAt(requests []request, moment clock.Time) (tokens int) {
+func decodingAt(requests []request, moment clock.Time) (count, tokens int) {
 	for _, q := range requests {
 		if first, end := q.sent+q.ttft, q.sent+q.e2e; q.scored && q.ttft > 0 && first <= moment && moment < end {
-			tokens += q.input + int(float64(q.output)*float64(moment-first)/float64(end-first))
+			count, tokens = count+1, tokens+q.input+int(float64(q.output)*float64(moment-first)/float64(end-first))
 		}
 	}
-	return tokens
+	return count, tokens
 }
 
 // inferable groups the fitted parts of the runs on the stated server.
