@@ -141,7 +141,7 @@ func TestIncludesExpansionsAndFlags(t *testing.T) {
 	inFolder(t, "in/c.yml", single+"traffic_scheduler: !include parts/load.yml\nruntime: {max_sessions: !expand [1, 2]}\nseed: !expand [1, 2]\nclient: {api_key: s3cret}",
 		"in/parts/load.yml", "interval_generator: !include gaps.yml", "in/parts/gaps.yml", "\ufefftype: gamma\r\narrival_rate: !expand [5, 10]\r\n")
 	r := against(t, steady, "benchmark", "--config", "in/c.yml", "--seed=7", "--session_generator.channels.0.body_length_generator.value", "9", "--output_dir", "out").ok()
-	r.expect("sweep_summary.json", "runs.#.[arrival_rate,num_requests,context_length]", "[[5,1,9],[5,2,9],[10,1,9],[10,2,9]]")
+	r.expect("sweep_summary.json", "runs.#.[traffic.arrival_rate,summary_stats.Number of Requests,context_length]", "[[5,1,9],[5,2,9],[10,1,9],[10,2,9]]")
 	r.expect("sweep_manifest.json", "run_dirs.#", "4")
 	r.says(r.text("sweep_summary.csv"), ",rate,,10,9,3,2,300,2,2,0,False,")
 

@@ -22,6 +22,9 @@ type config struct {
 	// native says that a native verb reads it, and so writes none of Veeksha's files.
 	native bool
 
+	// preface opens the printed scenario, where that is not all of the run.
+	preface string
+
 	outputDir string
 	address   compat.Section // the key for the server's
 	settings  []setting
@@ -142,9 +145,9 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// setting returns the value at the first of these paths that has one, or nil.
-func (c *config) setting(paths ...string) any {
-	if i := slices.IndexFunc(c.settings, func(s setting) bool { return slices.Contains(paths, s.path) }); i >= 0 {
+// setting returns the value at a path, or nil.
+func (c *config) setting(path string) any {
+	if i := slices.IndexFunc(c.settings, func(s setting) bool { return s.path == path }); i >= 0 {
 		return c.settings[i].value
 	}
 	return nil

@@ -3,6 +3,7 @@ package veeksha
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -154,13 +155,13 @@ func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (m *model) run(t *testing.T, args ...string) ran {
-	return serving(t, args, func(ctx context.Context, listener *memnet.Listener) error {
-		server := &http.Server{Handler: m, ReadHeaderTimeout: time.Minute}
-		context.AfterFunc(ctx, func() { _ = server.Shutdown(context.WithoutCancel(ctx)) })
-		defer time.Sleep(time.Minute) // for what is still being answered
-		return server.Serve(listener)
-	})
+func (m *model) run(t *testing.T, args ...string) ran { return serving(t, args, m.serve) }
+
+func (m *model) serve(ctx context.Context, listener *memnet.Listener, _ func()) error {
+	server := &http.Server{Handler: m, ReadHeaderTimeout: time.Minute}
+	context.AfterFunc(ctx, func() { _ = server.Shutdown(context.WithoutCancel(ctx)) })
+	defer time.Sleep(time.Minute) // for what is still being answered
+	return server.Serve(listener)
 }
 
 func TestClientKeysReachTheWire(t *testing.T) {
@@ -202,4 +203,22 @@ runtime: {max_sessions: 4}`)
 	r.expect("lmeval_results.json", `results.arc_easy.acc\,none`, "0.5", `results.triviaqa.exact_match\,remove_whitespace`, "1", "n-shot.arc_easy", "0")
 	r.expect("summary_stats.json", "Successful Sessions", "4")
 	r.says(r.stdout, "arc_easy")
+}
+
+func TestCountsAreOnDiskDuringARunAndAfterAnInterrupt(t *testing.T) {
+	for streams, want := range map[bool]int{true: 1, false: 0} {
+		inFolder(t, "c.yml", single+everySecond+fmt.Sprintf("evaluators: [{stream_metrics: %t, stream_metrics_interval: 2}]", streams))
+		during := -1
+		r := serving(t, []string{"--config", "c.yml", "--set", "server.probe=false"}, func(ctx context.Context, listener *memnet.Listener, interrupt func()) error {
+			time.AfterFunc(4500*time.Millisecond, func() {
+				during = len(ran{T: t}.paths("summary_stats.json"))
+				interrupt()
+			})
+			return new(model).serve(ctx, listener, interrupt)
+		})
+		if !errors.Is(r.err, context.Canceled) || during != want {
+			t.Errorf("streaming %t: %v, with %d files during the run", streams, r.err, during)
+		}
+		r.expect("summary_stats.json", "[Number of Requests,Number of Completed Requests]", "[5,3]")
+	}
 }

@@ -100,8 +100,6 @@ func samplesOf(succeeded []*request) map[string]samples {
 }
 
 // counts is summary_stats.json.
-//
-//nolint:misspell // the keys are Veeksha's
 type counts struct {
 	Requests           int     `json:"Number of Requests"`
 	Completed          int     `json:"Number of Completed Requests"`

@@ -26,6 +26,7 @@ func (c *config) lmeval(generator compat.Section) {
 	if c.native {
 		generator.Key("type").Failf("these sessions are questions for a real model; run the file with `loadline veeksha`, or use `loadline eval`")
 	}
+	c.preface = "# The sessions are questions from lm-eval tasks, as `loadline eval` asks them.\n"
 	e := &examination{key: generator.Key("tasks"), shots: c.count(generator.Key("num_fewshot"), 1, 0)}
 	for _, item := range itemsOrDefault(e.key) {
 		e.names = append(e.names, c.locate(get(c, item, "hellaswag")))

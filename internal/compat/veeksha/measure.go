@@ -50,6 +50,11 @@ func stamp() string {
 	return now
 }
 
+func (c *config) newFolder(parent string) (string, error) {
+	hash := sha256.Sum256(c.resolved())
+	return compat.NewFolder(filepath.Join(parent, fmt.Sprintf("%s-%x", stamp(), hash[:4])))
+}
+
 func (f *frontEnd) measure(ctx context.Context, c *config, parent string) (*outcome, error) {
 	return f.measureAs(ctx, c, c.Scenario.Clone(), runner.Options{}, parent)
 }
@@ -62,8 +67,7 @@ func (f *frontEnd) measureAs(ctx context.Context, c *config, s *scenario.Scenari
 	if err != nil {
 		return nil, err
 	}
-	hash := sha256.Sum256(c.resolved())
-	dir, err := compat.NewFolder(filepath.Join(parent, fmt.Sprintf("%s-%x", stamp(), hash[:4])))
+	dir, err := c.newFolder(parent)
 	if err != nil {
 		return nil, err
 	}

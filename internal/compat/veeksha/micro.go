@@ -35,6 +35,7 @@ type microbenchmark struct {
 func planMicro(kind micro.Kind) planner {
 	return func(c *config, file compat.Section) job {
 		m := &microbenchmark{config: c, kind: kind}
+		c.preface = fmt.Sprintf("# The server alone: `loadline micro %s` makes the traffic for each point.\n", kind)
 		common := m.readCommon(file)
 		switch kind {
 		case micro.KindPrefill:

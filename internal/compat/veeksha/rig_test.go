@@ -55,7 +55,7 @@ func against(t *testing.T, cluster string, args ...string) ran {
 	t.Helper()
 	s, err := scenario.Parse("mock", []byte(cluster))
 	must(t, err)
-	return serving(t, args, func(ctx context.Context, listener *memnet.Listener) error {
+	return serving(t, args, func(ctx context.Context, listener *memnet.Listener, _ func()) error {
 		mock, err := runner.NewMock(ctx, s, runner.MockOptions{Listener: listener})
 		if err != nil {
 			return errors.Join(err, listener.Close())
@@ -64,7 +64,7 @@ func against(t *testing.T, cluster string, args ...string) ran {
 	})
 }
 
-func serving(t *testing.T, args []string, serve func(context.Context, *memnet.Listener) error) ran {
+func serving(t *testing.T, args []string, serve func(ctx context.Context, listener *memnet.Listener, interrupt func()) error) ran {
 	t.Helper()
 	var stdout, stderr bytes.Buffer
 	r := ran{T: t}
@@ -74,12 +74,14 @@ func serving(t *testing.T, args []string, serve func(context.Context, *memnet.Li
 		var server sync.WaitGroup
 		defer server.Wait()
 		defer stop()
+		command, interrupt := context.WithCancel(ctx)
+		defer interrupt()
 		server.Go(func() {
-			if err := serve(ctx, listener); err != nil && ctx.Err() == nil {
+			if err := serve(ctx, listener, interrupt); err != nil && ctx.Err() == nil {
 				t.Error(err)
 			}
 		})
-		r.err = toolOn(listener.DialContext).Main(ctx, &compat.Env{Stdout: &stdout, Stderr: &stderr, Conclude: func(s *result.Summary, err error) error {
+		r.err = toolOn(listener.DialContext).Main(command, &compat.Env{Stdout: &stdout, Stderr: &stderr, Conclude: func(s *result.Summary, err error) error {
 			stderr.WriteString(strings.Join(s.Warnings, "\n"))
 			if len(s.Invalid) > 0 {
 				err = errors.Join(err, errors.New("invalid: "+strings.Join(s.Invalid, "; ")))

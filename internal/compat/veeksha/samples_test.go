@@ -106,3 +106,22 @@ func TestResultsHaveTheShapeOfTheSamples(t *testing.T) {
 		}
 	}
 }
+
+// The data sets are not shipped, so one row with the fields of them all stands in.
+func TestLMEvalSamplesGivenData(t *testing.T) {
+	const row = `{"question":"Is it","choices":{"text":["yes","no"],"label":["A","B"]},"answerKey":"A","activity_label":"Talk","ctx_a":"He","ctx_b":"says",` +
+		`"endings":["no","yes"],"label":"1","sentence":"So _ won","option1":"yes","option2":"no","answer":"1"}`
+	dir := filepath.Dir(samplesIn(t, "configs")[0])
+	inFolder(t, "data/arc_easy/test.jsonl", row, "data/arc_challenge/test.jsonl", row, "data/hellaswag/validation.jsonl", row, "data/winogrande/validation.jsonl", row)
+	r := new(model).run(t, "--config", filepath.Join(dir, "lmeval_logprobs.yml")).ok()
+	r.expect("lmeval_results.json", `results.@values.#.acc\,none`, "[1,1,1,1]")
+
+	inFolder(t, "data/triviaqa/validation.jsonl", `{"question":"Is it","answer":{"aliases":["yes"]}}`)
+	m, config := new(model), filepath.Join(dir, "lmeval_generation.yml")
+	if r = m.run(t, "--config", config); !badinput.Is(r.err) || !strings.Contains(r.err.Error(), "truthfulqa_gen") {
+		t.Errorf("a task that needs BLEU: %v", r.err)
+	}
+	r = m.run(t, "--config", config, "--session_generator.tasks", "triviaqa").ok()
+	r.expect("lmeval_results.json", `results.triviaqa.exact_match\,remove_whitespace`, "1")
+	r.says(m.requests[len(m.requests)-1], "/v1/completions ", `"max_tokens":64`, `"temperature":0`)
+}

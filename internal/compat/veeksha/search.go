@@ -121,7 +121,7 @@ func (s *search) translate(c *config, value float64) {
 }
 
 func (s *search) run(ctx context.Context, f *frontEnd, parent string) error {
-	dir, err := compat.NewFolder(filepath.Join(parent, stamp()))
+	dir, err := s.first.newFolder(parent)
 	if err != nil {
 		return err
 	}

@@ -41,33 +41,42 @@ type sweepSummary struct {
 
 // A sweptRun's settings are nil where its configuration has no such key.
 type sweptRun struct {
-	Index       int     `json:"run_index"`
-	Dir         string  `json:"run_dir"`
-	Traffic     any     `json:"traffic_type"`
-	Concurrency any     `json:"target_concurrent_sessions"`
-	Rate        any     `json:"arrival_rate"`
-	Input       any     `json:"context_length"`
-	Output      any     `json:"output_length"`
-	Sessions    any     `json:"max_sessions"`
-	TimeoutS    any     `json:"benchmark_timeout_s"`
-	Requests    int     `json:"num_requests"`
-	Completed   int     `json:"num_completed_requests"`
-	ErrorRate   float64 `json:"error_rate"`
-	AllMet      bool    `json:"all_slos_met"`
-	throughputs
-	Window *statistics `json:"tbc_in_window_stats,omitempty"`
+	Index   int    `json:"run_index"`
+	Dir     string `json:"run_dir"`
+	Input   any    `json:"context_length"`
+	Batch   any    `json:"batch_size"`
+	Output  any    `json:"output_length"`
+	Traffic struct {
+		Kind        any `json:"traffic_type"`
+		Concurrency any `json:"target_concurrent_sessions,omitempty"`
+		RampS       any `json:"rampup_seconds,omitempty"`
+		Gaps        any `json:"interval_generator_type,omitempty"`
+		Rate        any `json:"arrival_rate,omitempty"`
+		IntervalS   any `json:"interval_s,omitempty"`
+	} `json:"traffic"`
+	Runtime struct {
+		Sessions any `json:"max_sessions"`
+		TimeoutS any `json:"benchmark_timeout_s"`
+	} `json:"runtime"`
+	Counts      counts      `json:"summary_stats"`
+	Throughputs throughputs `json:"throughput_metrics"`
+	Window      *statistics `json:"decode_window_stats,omitempty"`
+	AllMet      bool        `json:"all_slos_met"`
+	Verdicts    verdicts    `json:"slo_results"`
 }
 
 func (s *sweepSummary) add(o *outcome) {
 	run := sweptRun{
-		Index: s.Count, Dir: o.dir, Traffic: o.setting("traffic_scheduler.type"),
-		Concurrency: o.setting("traffic_scheduler.target_concurrent_sessions"), Rate: o.setting("traffic_scheduler.interval_generator.arrival_rate"),
-		Input:    o.setting("session_generator.channels.0.body_length_generator.value"),
-		Output:   o.setting("session_generator.output_spec.text.output_length_generator.value"),
-		Sessions: o.setting("runtime.max_sessions"), TimeoutS: o.setting("runtime.benchmark_timeout"),
-		Requests: o.counts.Requests, Completed: o.counts.Completed, ErrorRate: o.counts.ErrorRate, AllMet: o.verdicts.AllMet, throughputs: throughputsOf(o.samples),
+		Index: s.Count, Dir: o.dir, Counts: o.counts, Throughputs: throughputsOf(o.samples), AllMet: o.verdicts.AllMet, Verdicts: o.verdicts,
+		Input:  o.setting("session_generator.channels.0.body_length_generator.value"),
+		Output: o.setting("session_generator.output_spec.text.output_length_generator.value"),
 	}
-	if o.window != nil {
+	scheduler := func(key string) any { return o.setting("traffic_scheduler." + key) }
+	t := &run.Traffic
+	t.Kind, t.Concurrency, t.RampS = scheduler("type"), scheduler("target_concurrent_sessions"), scheduler("rampup_seconds")
+	t.Gaps, t.Rate, t.IntervalS = scheduler("interval_generator.type"), scheduler("interval_generator.arrival_rate"), scheduler("interval_generator.interval")
+	run.Runtime.Sessions, run.Runtime.TimeoutS = o.setting("runtime.max_sessions"), o.setting("runtime.benchmark_timeout")
+	if run.Batch = t.Concurrency; o.window != nil {
 		run.Window = new(o.window.Gaps)
 	}
 	s.Count, s.Runs = s.Count+1, append(s.Runs, run)
@@ -85,8 +94,8 @@ func (s *sweepSummary) files() []file {
 	}}
 	for _, r := range s.Runs {
 		manifest.Runs = append(manifest.Runs, r.Dir)
-		rows = append(rows, cells(r.Index, r.Dir, r.Traffic, r.Concurrency, r.Rate, r.Input, r.Output, r.Sessions,
-			r.TimeoutS, r.Requests, r.Completed, r.ErrorRate, r.AllMet, r.ByTPOT, r.ByTBC))
+		rows = append(rows, cells(r.Index, r.Dir, r.Traffic.Kind, r.Traffic.Concurrency, r.Traffic.Rate, r.Input, r.Output, r.Runtime.Sessions,
+			r.Runtime.TimeoutS, r.Counts.Requests, r.Counts.Completed, r.Counts.ErrorRate, r.AllMet, r.Throughputs.ByTPOT, r.Throughputs.ByTBC))
 	}
 	return []file{{"sweep_manifest.json", atomicfile.JSON(manifest)}, {"sweep_summary.json", atomicfile.JSON(s)}, {"sweep_summary.csv", table(rows)}}
 }

@@ -77,7 +77,9 @@ func (f *frontEnd) main(ctx context.Context, d *compat.Draft, flags compat.Secti
 		if f.Print && i > 0 {
 			fmt.Fprintln(f.Stdout, "---")
 		}
-		if c.Done() == nil && !f.Print && len(c.Scenario.Server.URLs) == 0 {
+		if c.Done() == nil && f.Print {
+			fmt.Fprint(f.Stdout, c.preface)
+		} else if c.Err() == nil && len(c.Scenario.Server.URLs) == 0 {
 			c.address.Failf("there is no server to measure; give its address here, or in $%s", addressVariable)
 		}
 		if ready, err := f.Ready(c.Draft); err != nil {
