@@ -217,6 +217,7 @@ func (s *Status) addPod(pod *object) {
 	case pod.Status.Phase == "Running":
 		s.Running++
 	case pod.Status.Phase == "Pending":
+		s.Reason = cmp.Or(waiting.Reason, s.Reason)
 		for _, c := range pod.Status.Conditions {
 			if c.Type == "PodScheduled" && c.Status == "False" {
 				s.Reason = c.Message

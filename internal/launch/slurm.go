@@ -38,13 +38,17 @@ const logsFolder = "logs"
 // Describe returns the sbatch command, with its script.
 func (s *Slurm) Describe(job *Job) (string, error) {
 	sbatch := s.sbatch(job, job.Missing())
-	return fmt.Sprintf("printf %%s %s |\n  %s\n", vllmline.Quote(sbatch.stdin), quoteAll(sbatch.words)), makeLogs(job)
+	return fmt.Sprintf("printf %%s %s |\n  %s\n", vllmline.Quote(sbatch.stdin), quoteValues(sbatch.words)), makeLogs(job)
 }
 
-func quoteAll(words []string) string {
+// quoteValues joins the words of our own flags, whose values may be the user's.
+func quoteValues(words []string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
-		quoted[i] = vllmline.Quote(word)
+		quoted[i] = word
+		if flag, value, given := strings.Cut(word, "="); given {
+			quoted[i] = flag + "=" + vllmline.Quote(value)
+		}
 	}
 	return strings.Join(quoted, " ")
 }
@@ -179,7 +183,7 @@ func (s *Slurm) poll(ctx context.Context, job *Job) (*Status, error) {
 			if t.reason != "None" {
 				status.Reason = t.reason
 			}
-			if slices.Contains(neverStarts, t.reason) {
+			if slices.Contains(neverStarts, t.reason) && !strings.Contains(s.Partition, ",") { // of several, another may take it
 				account := fmt.Sprintf("Slurm took the job and will never start it: %s.\nCheck --time and --shards against the partition's limits, which sinfo shows.", t.reason)
 				status.failures = append(status.failures, failure{account, true})
 			}

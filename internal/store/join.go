@@ -39,11 +39,16 @@ func Join(ctx context.Context, dir string, s *scenario.Scenario, parts []*Result
 	}
 	if err != nil {
 		_ = folder.Close()
-		for _, name := range []string{ScenarioFile, RecordsFile, SessionsFile, HistogramsFile, SeriesFile} {
-			_ = os.Remove(filepath.Join(dir, name))
-		}
+		Unjoin(dir)
 	}
 	return err
+}
+
+// Unjoin removes what Join wrote, all of which follows from its parts.
+func Unjoin(dir string) {
+	for _, name := range []string{SummaryFile, SeriesFile, HistogramsFile, SessionsFile, RecordsFile, ScenarioFile} {
+		_ = os.Remove(filepath.Join(dir, name)) // Create refuses a folder in which one is left
+	}
 }
 
 // Interleave visits the records of several runs on one clock, in the order in which they ended.

@@ -3,12 +3,9 @@ package spread
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/loadline/loadline/internal/badinput"
@@ -163,65 +160,27 @@ func (m *Merged) results() (results []*store.Results) {
 	return results
 }
 
-// Save makes dir a results folder. It leaves alone one that holds this very measurement.
+// Save makes dir a results folder. It leaves alone one that holds this very measurement,
+// and in the benchmark's own folder it replaces an earlier merge that had less to go on.
 func (m *Merged) Save(ctx context.Context, dir string) error {
-	if earlier, err := store.ReadSummary(filepath.Join(dir, store.SummaryFile)); err == nil {
-		before, _ := json.Marshal(earlier)
-		if now, _ := json.Marshal(m.Summary); slices.Equal(before, now) {
-			return nil
+	earlier, _ := store.ReadSummary(filepath.Join(dir, store.SummaryFile)) // nil if there is none
+	before, _ := json.Marshal(earlier)
+	if now, _ := json.Marshal(m.Summary); slices.Equal(before, now) {
+		return nil
+	}
+	if dir == m.bench.Dir && earlier != nil {
+		if !m.supersedes(earlier) {
+			return badinput.At(dir, 0, "", "this folder holds results that these shards alone do not give, which are kept; give every shard's folder, or another --out")
 		}
+		store.Unjoin(dir)
 	}
 	s := m.bench.Scenario.Clone()
 	s.Server.StartAt = "" // so that the saved scenario can be run again
 	return store.Join(ctx, dir, s, m.results(), m.Summary, m.Counts.State())
 }
 
-// remarks gather the shards' sentences, of which a hundred may differ only in their figures.
-type remarks []remark
-
-type remark struct {
-	sentence, pattern string
-	shards            []int
-	varies            bool
-}
-
-var figure = regexp.MustCompile(`[0-9][0-9.]*([µnm]?s\b)?`)
-
-func (r *remarks) add(shard int, sentences []string, except ...string) {
-	for _, sentence := range sentences {
-		if slices.Contains(except, sentence) {
-			continue
-		}
-		pattern := figure.ReplaceAllString(sentence, "0")
-		at := slices.IndexFunc(*r, func(other remark) bool { return other.pattern == pattern && !slices.Contains(other.shards, shard) })
-		if at < 0 {
-			at, *r = len(*r), append(*r, remark{sentence: sentence, pattern: pattern})
-		}
-		like := &(*r)[at]
-		like.shards, like.varies = append(like.shards, shard), like.varies || like.sentence != sentence
-	}
-}
-
-func (r remarks) sentences(count int) (sentences []string) {
-	for _, remark := range r {
-		var names []string
-		for _, index := range remark.shards {
-			names = append(names, fmt.Sprintf("%d/%d", index, count))
-		}
-		const mostNamed = 20
-		if more := len(names) - mostNamed; more > 0 {
-			names = append(names[:mostNamed], fmt.Sprintf("and %d more", more))
-		}
-		who := "Shards " + strings.Join(names, ", ")
-		switch {
-		case len(names) == 1:
-			who = "Shard " + names[0]
-		case remark.varies:
-			who = fmt.Sprintf("Shard %s (and likewise %s)", names[0], strings.Join(names[1:], ", "))
-		case len(remark.shards) == count:
-			who = "Each shard"
-		}
-		sentences = append(sentences, who+": "+remark.sentence)
-	}
-	return sentences
+func (m *Merged) supersedes(earlier *result.Summary) bool {
+	return earlier.Server != nil && slices.EqualFunc(earlier.Server.Shards, m.Summary.Server.Shards, func(before, now result.Shard) bool {
+		return now.Requests >= before.Requests && (now.Status == "done" || before.Status != "done")
+	})
 }
