@@ -18,9 +18,9 @@ type Cluster struct {
 // Cost pays for each replica from its order until it is gone. Dollars are absent if a GPU has no price.
 type Cost struct {
 	GPUHours   float64 `json:"gpu_hours"`
-	MeanGPUs   float64 `json:"mean_gpus"`
+	MeanGPUs   float64 `json:"mean_gpus"` // after the warm-up
 	USD        float64 `json:"usd,omitempty"`
-	USDPerHour float64 `json:"usd_per_hour,omitempty"` // the mean over the run
+	USDPerHour float64 `json:"usd_per_hour,omitempty"` // the mean after the warm-up
 	// Each of these puts the whole hourly cost on the tokens of successful requests.
 	USDPerMillionTokens       float64 `json:"usd_per_million_tokens,omitempty"`
 	USDPerMillionOutputTokens float64 `json:"usd_per_million_output_tokens,omitempty"`
@@ -47,7 +47,7 @@ type Work struct {
 // A Pool is a group of identical replicas.
 type Pool struct {
 	Role           string  `json:"role"`
-	GPU            string  `json:"gpu"`
+	GPU            string  `json:"gpu,omitempty"` // absent if a fixed step time stands for it
 	GPUsPerReplica int     `json:"gpus_per_replica"`
 	KVTokens       int     `json:"kv_tokens"` // on each replica
 	MeanReplicas   float64 `json:"mean_replicas"`

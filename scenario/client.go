@@ -11,7 +11,7 @@ import (
 // A Client is one source of traffic: when its sessions start, what shape they
 // have, and what their requests hold.
 type Client struct {
-	Rate               Rate     `yaml:"rate" max:"1000000000" flag:"rate" spread:"share" help:"New sessions a second. A lone request is a session."`
+	Rate               Rate     `yaml:"rate" max:"1000000000" flag:"rate" spread:"share" or_product:"users,user_rate" help:"New sessions a second. A lone request is a session."`
 	Concurrency        int      `yaml:"concurrency" min:"0" max:"10000000" flag:"concurrency" spread:"refuse" help:"Most sessions open at once. With no rate, each that ends is replaced."`
 	PrefillConcurrency int      `yaml:"prefill_concurrency" min:"0" max:"10000000" spread:"refuse" help:"Most requests waiting for their first token at once."`
 	PrefillUntil       string   `yaml:"prefill_until" default:"token" enum:"token,headers,end" help:"What frees a place under prefill_concurrency: the first token, the response's headers (at once, in a simulation) or the request's end."`

@@ -23,7 +23,7 @@ type Cluster struct {
 type Pool struct {
 	Command  string `yaml:"command" flag:"vllm-command" secret:"true" help:"Your own vllm serve line. It stands for the model and for the keys that its flags match; keys written beside it win."`
 	Hardware `yaml:",inline"`
-	Replicas int      `yaml:"replicas" default:"1" min:"0" max:"100000" flag:"replicas" spread:"refuse" help:"How many replicas; with scaling, how many at the start."`
+	Replicas int      `yaml:"replicas" default:"1" min:"0" max:"100000" flag:"replicas" spread:"refuse" hint:"to autoscale, write scaling: {min: 4, max: 12, target: 64} beside it" help:"How many replicas; with scaling, how many at the start."`
 	Role     string   `yaml:"role" default:"both" enum:"both,prefill,decode" help:"A prefill pool computes prompts and hands their KV to a decode pool. A pool of role both serves whole requests."`
 	Scaling  *Scaling `yaml:"scaling" help:"Add and remove replicas as the load changes."`
 	Engine   Engine   `yaml:"engine" help:"Settings of the engine on each replica."`

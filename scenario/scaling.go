@@ -8,7 +8,7 @@ type Scaling struct {
 	Max int `yaml:"max" min:"0" max:"100000" help:"Most replicas (required)."`
 
 	Signal        string  `yaml:"signal" default:"concurrency" enum:"concurrency,queue,kv,busiest" help:"What is watched: requests in flight, waiting requests or KV use, each as a mean over replicas; or the requests in flight on the busiest replica, which adds one replica at a time."`
-	Target        float64 `yaml:"target" min:"0" help:"The value of the signal above which replicas are added: a count of requests, or for kv a share from 0 to 1."`
+	Target        float64 `yaml:"target" min:"0" help:"The value of the signal above which replicas are added (required): a count of requests, or for kv a share from 0 to 1."`
 	DownTarget    float64 `yaml:"down_target" min:"0" help:"Remove replicas only as far as keeps the signal at or below this. By default the target, or half of it for busiest."`
 	WaitingTokens int     `yaml:"waiting_tokens" min:"0" help:"The kv signal counts each waiting request as this many tokens in use."`
 

@@ -111,7 +111,7 @@ func (f *optionFlag) Set(value string) error {
 	return nil
 }
 
-// load applies the files, then presets, then the other flags in the order given.
+// load applies the files, then presets, then a vllm serve line, then the other flags in the order given.
 func (f *scenarioFlags) load(files []string) (*scenario.Scenario, error) {
 	s := scenario.New()
 	for _, path := range files {
@@ -125,17 +125,24 @@ func (f *scenarioFlags) load(files []string) (*scenario.Scenario, error) {
 }
 
 func (f *scenarioFlags) apply(s *scenario.Scenario) error {
-	for _, presets := range []bool{true, false} {
-		for _, a := range f.assignments {
-			if (a.path == "include") != presets {
-				continue
-			}
-			if err := s.SetFrom(a.origin, a.path, a.values...); err != nil {
-				return err
-			}
+	ordered := slices.SortedStableFunc(slices.Values(f.assignments), func(a, b *assignment) int { return a.turn() - b.turn() })
+	for _, a := range ordered {
+		if err := s.SetFrom(a.origin, a.path, a.values...); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+// turn puts the flags that stand for many keys first, so that a flag for one key wins wherever it is written.
+func (a *assignment) turn() int {
+	switch a.origin {
+	case "--preset", "--set include":
+		return 0
+	case "--vllm-command":
+		return 1
+	}
+	return 2
 }
 
 // unread warns of what a foreign file set in vain, and of each flag that sets one of the given parts. A file may hold

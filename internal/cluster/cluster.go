@@ -45,6 +45,7 @@ type Cluster struct {
 	draining  []*replica
 
 	meter   meter
+	warmup  warmup
 	history history
 	spare   list.Spares[flight]
 	err     error
@@ -67,6 +68,7 @@ func New(loop *clock.Loop, s *scenario.Scenario, replicas map[string]*latency.Re
 	c.reports.init(loop, clock.Time(c.cfg.Router.Refresh))
 	c.handoff.init(loop, &c.cfg.Transfer)
 	c.meter.init(c)
+	c.warmup.bill.at = loop.Now()
 	c.addRouters(opts.Router)
 	if err := c.addScalers(opts.Scaler); err != nil {
 		return nil, err
@@ -95,6 +97,9 @@ func (c *Cluster) addRouters(custom policy.Router) {
 
 // Send takes a call through admission and the gateway's queue to a replica.
 func (c *Cluster) Send(cl *call.Call) {
+	if !c.warmup.over {
+		c.followWarmup(&cl.Record)
+	}
 	f := c.newFlight(cl)
 	if latency := clock.Time(c.cfg.Gateway.Latency); latency > 0 {
 		f.waitAs(arriving, latency)

@@ -33,6 +33,9 @@ func (c *Cluster) Report(s *result.Summary) {
 	out.Cost = c.cost(out, &s.Figures)
 	s.Cluster = out
 	s.Warnings = append(s.Warnings, c.warnings(out)...)
+	if out.Transfer != nil || len(out.Tiers) > 0 {
+		s.Notes = append(s.Notes, "Moving KV to tiers or between pools is checked against theory only, so a stated error does not cover it.")
+	}
 }
 
 // seconds is how long the cluster has existed.
@@ -41,7 +44,7 @@ func (c *Cluster) seconds() float64 { return (c.loop.Now() - c.meter.start).Seco
 func (p *pool) figures() result.Pool {
 	u := p.usage(p.cluster.loop.Now())
 	out := result.Pool{
-		Role: p.cfg.Role, GPU: p.cfg.GPU, GPUsPerReplica: p.spec.GPUs, KVTokens: p.spec.KVBlocks * p.spec.BlockSize,
+		Role: p.cfg.Role, GPU: p.spec.GPU, GPUsPerReplica: p.spec.GPUs, KVTokens: p.spec.KVBlocks * p.spec.BlockSize,
 		MeanReplicas: over(u.paidSeconds, p.cluster.seconds()), PeakReplicas: p.peak, Work: u.work(p),
 	}
 	if n := len(p.replicas); n > 1 && n == p.added && n == p.initialSize() {
@@ -49,29 +52,6 @@ func (p *pool) figures() result.Pool {
 		out.Imbalance = over(float64(busiest.served.routed*n), float64(u.routed))
 	}
 	return out
-}
-
-func (c *Cluster) cost(out *result.Cluster, requests *result.Figures) result.Cost {
-	var cost result.Cost
-	hours, priced := c.seconds()/3600, true
-	for _, p := range c.pools {
-		cost.GPUHours += out.Pools[p.name].GPUHours
-		cost.USD += out.Pools[p.name].USD
-		priced = priced && p.spec.USDPerHour > 0
-	}
-	for _, tier := range out.Tiers {
-		cost.USD += tier.USD
-	}
-	cost.MeanGPUs = over(cost.GPUHours, hours)
-	if !priced {
-		cost.USD = 0
-	}
-	cost.USDPerHour = over(cost.USD, hours)
-	// The tokens leave out the warm-up, so the dollars must too.
-	measured := cost.USDPerHour * requests.DurationS / 3600
-	cost.USDPerMillionTokens = over(1e6*measured, float64(requests.Tokens.Input+requests.Tokens.Output))
-	cost.USDPerMillionOutputTokens = over(1e6*measured, float64(requests.Tokens.Output))
-	return cost
 }
 
 func (c *Cluster) transferFigures() *result.Transfer {
@@ -92,11 +72,7 @@ func (c *Cluster) tierFigures() []result.Tier {
 	if c.tiers == nil {
 		return nil
 	}
-	paid := map[string]float64{}
-	for _, p := range c.pools {
-		paid[p.name] = p.usage(c.loop.Now()).paidSeconds
-	}
-	return c.tiers.Figures(c.seconds(), paid)
+	return c.tiers.Figures(c.seconds(), c.meanReplicas(bill{at: c.meter.start}))
 }
 
 func fairness(tenants map[string]result.Figures) *result.Fairness {
@@ -143,10 +119,24 @@ func (c *Cluster) warnings(out *result.Cluster) []string {
 	if t := out.Transfer; t != nil {
 		w.when(t.Busy > 0.9 && c.cfg.Transfer.Link != "transfer", "A link from prefill to decode was busy %.0f%% of the time; more cluster.transfer.bandwidth would cut TTFT.", 100*t.Busy)
 	}
+	c.warnOfKVFormats(&w)
 	w = append(w, engine.TierWarnings(out.Tiers)...)
 	c.warnOfRouter(&w)
 	c.warnOfGateway(&w)
 	return w
+}
+
+func (c *Cluster) warnOfKVFormats(w *warnings) {
+	for _, from := range c.pools {
+		for _, to := range c.pools {
+			if from.group != &c.prefill || !to.decodes || from.spec.Machine == nil {
+				continue
+			}
+			sent, kept := from.spec.Machine.Model.Precision.KV, to.spec.Machine.Model.Precision.KV
+			w.when(sent.Bytes() != kept.Bytes(),
+				"Pool %s keeps KV as %s and pool %s as %s, and a real hand-off does not convert it; give both the same kv_dtype.", from.name, sent, to.name, kept)
+		}
+	}
 }
 
 func (c *Cluster) warnOfRouter(w *warnings) {

@@ -24,8 +24,10 @@ type scaler struct {
 	least, most window
 	pending     int // decisions not yet acted on
 	decided     bool
-	capped      bool // it has wanted more than the pool's max
+	capped      bool // at the pool's max, it has wanted more
 }
+
+var usualTargets = map[string]string{"concurrency": "64", "busiest": "64", "queue": "5", "kv": "0.7"}
 
 func (c *Cluster) addScalers(custom policy.Scaler) error {
 	for _, p := range c.pools {
@@ -34,7 +36,7 @@ func (c *Cluster) addScalers(custom policy.Scaler) error {
 			continue
 		}
 		if cfg.Target == 0 && custom == nil {
-			return badinput.Field(&cfg.Target, "scaling needs a target; write the %s signal's value at which a replica is full", cfg.Signal)
+			return badinput.Field(&cfg.Target, "scaling needs a target; write the %s signal's value at which a replica is full, such as %s", cfg.Signal, usualTargets[cfg.Signal])
 		}
 		s := &scaler{pool: p, cfg: cfg, custom: custom, random: rng.New(c.key.Name("startup").Name(p.name))}
 		s.least, s.most = window{length: clock.Time(cfg.UpWindow), sign: -1}, window{length: clock.Time(cfg.DownWindow), sign: +1}
@@ -70,7 +72,7 @@ func (s *scaler) decide() {
 	c := s.pool.cluster
 	now, size := c.loop.Now(), s.size()
 	wanted := s.wanted(size)
-	s.decided, s.capped = true, s.capped || wanted > s.cfg.Max
+	s.decided, s.capped = true, s.capped || wanted > s.cfg.Max && size >= s.cfg.Max
 	wanted = min(max(wanted, s.cfg.Min), s.cfg.Max)
 	growTo, shrinkTo := max(s.least.add(now, wanted), s.cfg.Min), s.most.add(now, wanted)
 	if !s.cfg.Down {

@@ -71,7 +71,7 @@ func newClient(d *Driver, name string, config *scenario.Client) (*client, error)
 
 // String names the client in a message.
 func (c *client) String() string {
-	if c.name == "default" {
+	if c.name == "default" && len(c.driver.scenario.Clients) <= 1 {
 		return "the client"
 	}
 	return "client " + c.name

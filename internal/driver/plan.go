@@ -113,6 +113,9 @@ func (p *pace) plan() (err error) {
 		return badinput.Field(c.Windows[unrated], "this window has no load; give it, or its client, a rate")
 	case !asap && (p.rate > 0 || c.StatesRates()):
 		p.finite = p.finite || load.Ends()
+		if c.Trace != nil && c.Replay().Speed != 1 {
+			d.warnf("The speed of the trace of %s changes only its think times: its sessions start at the rate given.", c)
+		}
 		p.schedule, err = workload.NewSchedule(&load, c.key.Name("arrivals").Name(p.stage.name))
 	case !asap && c.feed.timed:
 		p.timed = true

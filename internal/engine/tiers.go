@@ -116,22 +116,39 @@ func (t *Tiers) Pins() int {
 	return pins
 }
 
-const secondsPerMonth = 730 * 3600
+// TiersUSDPerHour prices a cluster's tiers when its pools have so many replicas.
+func TiersUSDPerHour(cluster *scenario.Cluster, replicas map[string]float64) (usd float64) {
+	for _, name := range cluster.TierNames() {
+		kind := tierKind{Tier: cluster.Tiers[name]}
+		usd += kind.copies(replicas) * kind.usdPerHour()
+	}
+	return usd
+}
 
-// Figures describes each tier after a run of so many seconds, in which each pool's replicas were paid for so many.
-func (t *Tiers) Figures(seconds float64, poolSeconds map[string]float64) []result.Tier {
+// copies counts the tier's stores when the pools have so many replicas.
+func (k *tierKind) copies(replicas map[string]float64) (copies float64) {
+	if k.Shared {
+		return 1
+	}
+	for _, pool := range slices.Sorted(maps.Keys(replicas)) {
+		if k.serves(pool) {
+			copies += replicas[pool]
+		}
+	}
+	return copies
+}
+
+// usdPerHour is the price of one store.
+func (k *tierKind) usdPerHour() float64 {
+	const hoursPerMonth = 730
+	return k.USDPerGBMonth * float64(*k.Size) / 1e9 / hoursPerMonth
+}
+
+// Figures describes each tier after a run of so many seconds, in which the pools had so many replicas on average.
+func (t *Tiers) Figures(seconds float64, replicas map[string]float64) []result.Tier {
 	var all []result.Tier
 	for _, kind := range t.kinds {
-		paid := seconds
-		if !kind.Shared {
-			paid = 0
-			for _, pool := range slices.Sorted(maps.Keys(poolSeconds)) {
-				if kind.serves(pool) {
-					paid += poolSeconds[pool]
-				}
-			}
-		}
-		figures := kind.summarize(paid)
+		figures := kind.summarize(kind.copies(replicas) * seconds)
 		figures.HitRate = float64(figures.HitTokens) / float64(max(1, t.promptTokens))
 		all = append(all, figures)
 	}
@@ -150,7 +167,7 @@ func (k *tierKind) summarize(paidSeconds float64) result.Tier {
 	figures := k.figures
 	if paidSeconds > 0 {
 		figures.Busy, figures.WriteBusy = min(1, reading/paidSeconds), min(1, writing/paidSeconds)
-		figures.USD = k.USDPerGBMonth * float64(*k.Size) / 1e9 * paidSeconds / secondsPerMonth
+		figures.USD = k.usdPerHour() * paidSeconds / 3600
 	}
 	return figures
 }

@@ -82,6 +82,7 @@ type Replica struct {
 	// KVBytesPerToken and StateBytes size a transfer of KV, over all of a replica's GPUs.
 	KVBytesPerToken, StateBytes int64
 
+	GPU        string // empty if the scenario names neither a model nor a GPU
 	GPUs       int
 	USDPerHour float64 // for all its GPUs
 

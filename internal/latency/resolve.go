@@ -5,12 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/loadline/loadline/internal/badinput"
 	"github.com/loadline/loadline/internal/clock"
 	"github.com/loadline/loadline/internal/latency/gpu"
 	"github.com/loadline/loadline/internal/latency/profile"
+	"github.com/loadline/loadline/internal/schema"
 	"github.com/loadline/loadline/result"
 	"github.com/loadline/loadline/scenario"
 )
@@ -47,7 +49,7 @@ func resolve(s *scenario.Scenario, pool *scenario.Pool) (*Replica, error) {
 	r := &Replica{
 		Async:   m.Async,
 		MaxSeqs: m.MaxSeqs * m.DP, MaxBatchedTokens: m.TokenBudget * m.DP * m.PP,
-		GPUs: m.GPUs(), USDPerHour: float64(m.GPUs()) * m.GPU.USDPerHour,
+		GPU: m.GPU.Name, GPUs: m.GPUs(), USDPerHour: float64(m.GPUs()) * m.GPU.USDPerHour,
 	}
 	switch {
 	case s.Model != "":
@@ -63,6 +65,9 @@ func resolve(s *scenario.Scenario, pool *scenario.Pool) (*Replica, error) {
 		r.describeSpec(pool)
 	case pool.StepTime > 0:
 		r.sizeAmpleCache(&pool.Engine)
+		if !namesGPU(s, pool) {
+			r.GPU, r.USDPerHour = "", float64(r.GPUs)*pool.GPUSpec.USDPerHour
+		}
 		if pool.WeightDtype != "auto" || pool.KVDtype != "auto" || pool.ExpertParallel || pool.Engine.MemoryShare > 0 {
 			r.warnf("Without a model, weight_dtype, kv_dtype, expert_parallel and gpu_memory_utilization have no effect.")
 		}
@@ -70,6 +75,20 @@ func resolve(s *scenario.Scenario, pool *scenario.Pool) (*Replica, error) {
 		return nil, badinput.Field(&s.Model, "a simulation needs a model, such as --model llama-3.1-8b, or a fixed --step-time")
 	}
 	return r, r.setTiming(pool)
+}
+
+// namesGPU reports whether a pool's GPU was chosen, and is not just the default.
+func namesGPU(s *scenario.Scenario, pool *scenario.Pool) bool {
+	if pool.GPU != scenario.Default[scenario.Pool]().GPU {
+		return true
+	}
+	for name, other := range s.Cluster.Pools {
+		if other == pool {
+			path := schema.Join(schema.Join("cluster.pools", name), "gpu")
+			return slices.ContainsFunc(s.Settings(), func(v scenario.Setting) bool { return v.Path == path && v.Origin != "default" })
+		}
+	}
+	return false
 }
 
 func (r *Replica) sizeAmpleCache(e *scenario.Engine) {

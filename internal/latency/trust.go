@@ -52,8 +52,8 @@ func closeness(e *profile.Evidence, m *Machine) (result.TrustLevel, profile.Erro
 	if len(e.Measured) == 0 {
 		return result.Assumed, profile.Errors{}, "The profile does not say what its terms were fitted to."
 	}
-	if layout := m.unmeasuredLayout(); layout != "" && !e.Calibrated {
-		return result.Extrapolated, e.Expected.Extrapolated, fmt.Sprintf("No measured run had %s, so the error may be larger.", layout)
+	if feature := m.unmeasuredFeature(); feature != "" && !e.Calibrated {
+		return result.Extrapolated, e.Expected.Extrapolated, fmt.Sprintf("No measured run had %s, so the error may be larger.", feature)
 	}
 	this := m.Setup()
 	relatives := slices.DeleteFunc(slices.Clone(e.Measured), func(s profile.Setup) bool {
@@ -84,7 +84,7 @@ func atLeast(usual profile.Errors, setups []profile.Setup) profile.Errors {
 	return profile.Errors{TTFT: larger(usual.TTFT, sum.TTFT), TPOT: larger(usual.TPOT, sum.TPOT), E2E: larger(usual.E2E, sum.E2E)}
 }
 
-func (m *Machine) unmeasuredLayout() string {
+func (m *Machine) unmeasuredFeature() string {
 	switch {
 	case m.Nodes() > 1 || m.GPUs() > 8:
 		return "a replica on more than one node or 8 GPUs"
@@ -92,6 +92,8 @@ func (m *Machine) unmeasuredLayout() string {
 		return "pipeline stages"
 	case m.DP > 1:
 		return "data-parallel attention"
+	case m.Drafts > 0:
+		return "speculative decoding"
 	}
 	return ""
 }

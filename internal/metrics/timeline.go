@@ -30,7 +30,9 @@ func (t *timeline) add(r *result.Record, warmup bool) {
 	}
 	t.End = max(t.End, r.Done, r.Sent)
 	t.Arrivals.Add(r.Sent, 1)
-	if r.Node == 0 && !warmup && r.Status != result.Rejected {
+	// The last in a queue that the run's end cut short would seem to have waited least.
+	cutShort := r.Status == result.Unfinished && r.Scheduled == result.Unknown && r.First == result.Unknown
+	if r.Node == 0 && !warmup && r.Status != result.Rejected && !cutShort {
 		t.Backlog.Add(r.Due, float64(waited(r))*1e-9)
 	}
 	if r.Status != result.OK {

@@ -26,9 +26,17 @@ func (c *Collector) warn(summary *result.Summary, all *Totals) {
 	case unsuccessful > 0:
 		warnf(summary, "%d of %d requests did not succeed, and the latencies leave them out%s.", unsuccessful, judged, commonestReason(all))
 	}
-	if !c.openLoop {
-		return
+	if c.openLoop {
+		c.warnOfUnsteadiness(summary, all)
 	}
+	// Only a cap makes a simulated client late.
+	if late, ttft := summary.Lateness, summary.TTFT; summary.Mode == "run" && !summary.Overloaded && late != nil && ttft != nil && late.Mean > ttft.Mean {
+		warnf(summary, "A concurrency limit held requests back for %.3g s on average, which the latencies leave out. "+
+			"Raise it, or for a closed loop use --arrival asap and no rate.", late.Mean/1e3)
+	}
+}
+
+func (c *Collector) warnOfUnsteadiness(summary *result.Summary, all *Totals) {
 	if first, last, growing := c.timeline.growth(); growing {
 		summary.Overloaded = true
 		warnf(summary, "The queue never settled: the mean wait grew from %.3g s in the first quarter of the run to %.3g s in the last, "+

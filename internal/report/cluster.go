@@ -111,10 +111,18 @@ func (p *Page) Pools(pools map[string]result.Pool) {
 		if pool.Imbalance > 0 {
 			imbalance = Number(pool.Imbalance)
 		}
-		row := []string{name, role, fmt.Sprintf("%d × %s", pool.GPUsPerReplica, pool.GPU), replicas}
+		row := []string{name, role, GPUsEach(&pool), replicas}
 		rows = append(rows, append(append(row, workCells(&pool.Work)[:len(workTitles)-1]...), imbalance))
 	}
 	p.Table(slices.Concat([]string{"Pool", "role", "GPUs each", "replicas"}, workTitles[:len(workTitles)-1], []string{"busiest/mean"}), rows)
+}
+
+// GPUsEach describes the GPUs of one of a pool's replicas.
+func GPUsEach(pool *result.Pool) string {
+	if pool.GPU == "" {
+		return Counted(pool.GPUsPerReplica, "GPU")
+	}
+	return fmt.Sprintf("%d × %s", pool.GPUsPerReplica, pool.GPU)
 }
 
 // Replicas adds a table of what each replica did.

@@ -41,6 +41,9 @@ func Number(v float64) string {
 
 // Percent writes a share of 1.
 func Percent(share float64) string {
+	if share > 0 && share < 1e-5 {
+		return "<0.001%"
+	}
 	if share != 0 && math.Abs(share) < 0.001 {
 		return Number(100*share) + "%"
 	}

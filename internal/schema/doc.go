@@ -22,4 +22,7 @@
 //	         apply to every entry, or to a new one with the tag's value as its name
 //	spread   how such a key treats several entries: "share" divides a number in
 //	         proportion to their values, "refuse" asks which entry is meant
+//	or_product
+//	         on a shared key: the keys whose product is an entry's value where that is 0
+//	hint     added to the error for a value that cannot be read
 package schema

@@ -122,15 +122,28 @@ func (e entries) shares(names []string, f *field) []float64 {
 	}
 	total := 0.0
 	for _, name := range names {
-		total += e.fieldOf(name, f).Float()
+		total += e.weight(name, f)
 	}
 	shares := slices.Repeat([]float64{1 / float64(len(names))}, len(names))
 	for i, name := range names {
 		if total > 0 {
-			shares[i] = e.fieldOf(name, f).Float() / total
+			shares[i] = e.weight(name, f) / total
 		}
 	}
 	return shares
+}
+
+// weight is an entry's value of a shared key, however it is written.
+func (e entries) weight(name string, f *field) float64 {
+	if own := e.fieldOf(name, f).Float(); own != 0 || f.orProduct == nil {
+		return own
+	}
+	product := 1.0
+	for _, key := range f.orProduct {
+		factor, _ := numberOf(e.fieldOf(name, fieldNamed(e.value.Type().Elem().Elem(), key)))
+		product *= factor
+	}
+	return product
 }
 
 // unknownKey offers the nearest key of the section, or the section that the key belongs in.

@@ -17,7 +17,8 @@ type field struct {
 
 	help, def, min, max, above string
 	flag, path, each, spread   string
-	enum                       []string
+	hint                       string
+	enum, orProduct            []string
 	short, secret, anyJSON     bool
 }
 
@@ -55,11 +56,14 @@ func readTags(key string, sf reflect.StructField) *field {
 	f := &field{
 		key: key, index: sf.Index, typ: sf.Type,
 		help: tag("help"), def: tag("default"), min: tag("min"), max: tag("max"), above: tag("above"),
-		flag: tag("flag"), path: tag("path"), each: tag("each"), spread: tag("spread"),
+		flag: tag("flag"), path: tag("path"), each: tag("each"), spread: tag("spread"), hint: tag("hint"),
 		short: tag("short") == "true", secret: tag("secret") == "true", anyJSON: tag("any") == "true",
 	}
 	if words := tag("enum"); words != "" {
 		f.enum = strings.Split(words, ",")
+	}
+	if keys := tag("or_product"); keys != "" {
+		f.orProduct = strings.Split(keys, ",")
 	}
 	return f
 }

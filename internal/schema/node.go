@@ -135,12 +135,25 @@ func syntaxError(source string, text []byte, err error) error {
 	number := 0
 	for row := range bytes.Lines(text) {
 		number++
-		content := bytes.TrimLeft(row, " \t")
-		if number >= line && number <= line+1 && bytes.ContainsRune(row[:len(row)-len(content)], '\t') {
-			return badinput.At(source, number, "", "this line is indented with a tab; YAML needs spaces")
+		if cause := unseenCause(row); cause != "" && number >= line-1 && number <= line+1 {
+			return badinput.At(source, number, "", "%s", cause)
 		}
 	}
 	return badinput.At(source, line, "", "not valid YAML: %s", message)
+}
+
+// unseenCause names what an editor or a paste has put in a line, and the parser's own message would not.
+func unseenCause(row []byte) string {
+	content := bytes.TrimLeft(row, " \t")
+	switch {
+	case bytes.ContainsRune(row[:len(row)-len(content)], '\t'):
+		return "this line is indented with a tab; YAML needs spaces"
+	case bytes.HasPrefix(content, []byte("```")):
+		return "this line is a Markdown fence; remove it, and the one that closes it"
+	case bytes.Contains(content, []byte(":\u00a0")):
+		return "a no-break space follows the colon; type a plain space"
+	}
+	return ""
 }
 
 // An expander resolves aliases and merge keys, within the limits.

@@ -63,6 +63,8 @@ func (p *patcher) applyScalar(v reflect.Value, f *field, n *Node, path string) e
 	err := parseScalar(v, p.resolvePath(f, f.canonical(n.Text)))
 	if err == nil {
 		err = f.checkRange(v)
+	} else if f.hint != "" {
+		return n.Errorf(path, "%v; %s", err, f.hint)
 	}
 	if err != nil {
 		return n.Errorf(path, "%v", err)

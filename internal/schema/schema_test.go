@@ -92,6 +92,8 @@ func TestBadInputSaysWhereAndWhat(t *testing.T) {
 		{"name: a\nname: b", "", "f.yaml:2: name: this key is already set on line 1"},
 		{"name: a\nNAME: b", "", "f.yaml:2: name: this key is already set on line 1"},
 		{"router:\n\tpolicy: random", "", "f.yaml:2: this line is indented with a tab"},
+		{"```yaml\nname: a\n```", "", "f.yaml:1: this line is a Markdown fence"},
+		{"name:\u00a0a\nslots: 2", "", "f.yaml:1: a no-break space follows the colon"},
 		{"name: a\n---\nname: b", "", "a second YAML document"},
 		{"# nothing", "", "the file is empty"},
 		{"name: !include x", "", "the YAML tag !include means nothing here"},

@@ -75,7 +75,7 @@ func runSubject(s *result.Summary) string {
 	if c := s.Cluster; c != nil {
 		for _, name := range slices.Sorted(maps.Keys(c.Pools)) {
 			pool := c.Pools[name]
-			places = append(places, fmt.Sprintf("%s of %d × %s", report.Counted(pool.PeakReplicas, "replica"), pool.GPUsPerReplica, pool.GPU))
+			places = append(places, report.Counted(pool.PeakReplicas, "replica")+" of "+report.GPUsEach(&pool))
 		}
 	}
 	return strings.TrimSuffix(report.Title(s)+" on "+strings.Join(places, " and "), " on ")

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/loadline/loadline/internal/engine"
 	"github.com/loadline/loadline/internal/latency"
+	"github.com/loadline/loadline/internal/latency/gpu"
 	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/scenario"
 )
@@ -57,6 +59,9 @@ func (l *line) fittingLayouts(s *scenario.Scenario) []latency.Layout {
 func (l *line) equip(s *scenario.Scenario, b build) {
 	for _, pool := range s.Cluster.Pools {
 		pool.GPU, pool.GPUSpec.USDPerHour = cmp.Or(l.gpu.Name, pool.GPU), cmp.Or(l.gpu.USDPerHour, pool.GPUSpec.USDPerHour)
+		if listed, known := gpu.Find(pool.GPU); known && s.Model == "" { // a fleet needs a price, even if only a step time describes it
+			pool.GPUSpec.USDPerHour = cmp.Or(pool.GPUSpec.USDPerHour, listed.USDPerHour)
+		}
 		if b.layout.TP > 0 {
 			b.layout.ApplyTo(pool)
 		}
@@ -121,23 +126,13 @@ func (c *candidate) gpus(replicas int) (gpus int) {
 
 // usdPerHour covers the GPUs and the tiers.
 func (c *candidate) usdPerHour(replicas int) (usd float64) {
-	const hoursPerMonth, exactDigits = 730, 9
-	cluster, counts := &c.line.template.Cluster, c.line.divide(replicas)
+	const exactDigits = 9
+	counts, sizes := c.line.divide(replicas), map[string]float64{}
 	for _, name := range poolNames(c.line.template) {
-		usd += float64(counts[name]) * c.replicas[name].USDPerHour
+		sizes[name] = float64(counts[name])
+		usd += sizes[name] * c.replicas[name].USDPerHour
 	}
-	for _, name := range cluster.TierNames() {
-		tier, copies := cluster.Tiers[name], 0
-		for pool, count := range counts {
-			if len(tier.Pools) == 0 || slices.Contains(tier.Pools, pool) {
-				copies += count
-			}
-		}
-		if tier.Shared {
-			copies = 1
-		}
-		usd += float64(copies) * tier.USDPerGBMonth * float64(*tier.Size) / 1e9 / hoursPerMonth
-	}
+	usd += engine.TiersUSDPerHour(&c.line.template.Cluster, sizes)
 	return study.Rounded(usd, exactDigits)
 }
 
