@@ -56,6 +56,9 @@ func (b *liveBench) signal(t *testing.T, signal syscall.Signal) {
 
 func (b *liveBench) interrupt(t *testing.T) *result.Summary {
 	b.signal(t, syscall.SIGINT)
+	// timeout(1) signals the process and then its group. By then it may have ended.
+	time.Sleep(time.Millisecond)
+	_ = b.Process.Signal(syscall.SIGINT)
 	code, printed := exitCodeOf(b.Wait()), new(result.Summary)
 	if err := json.Unmarshal(b.stdout.Bytes(), printed); err != nil || code != 130 {
 		t.Fatalf("exit code %d, %v", code, err)

@@ -138,6 +138,9 @@ func (f *studyFlags) finish(ctx context.Context, batch *study.Batch) (show bool,
 			return false, err
 		}
 	}
+	if batch.Definition.Real {
+		f.remarkOnReuse(batch)
+	}
 	status := report.NewStatusLine(f.out.cmd.ErrOrStderr())
 	defer status.Clear()
 	if status.Live() && !batch.Definition.Real {
@@ -175,6 +178,19 @@ func (f *studyFlags) finishElsewhere(ctx context.Context, batch *study.Batch) (s
 		f.out.remark("", fmt.Sprintf("What was finished is kept, and the same command with --out %s goes on from there.", vllmline.Quote(batch.Dir())))
 	}
 	return err == nil && !f.launch.dryRun, err
+}
+
+// remarkOnReuse matters for a real server, which may have changed since its results were stored.
+func (f *studyFlags) remarkOnReuse(batch *study.Batch) {
+	stored := 0
+	for job := range batch.Jobs() {
+		if batch.Has(job) {
+			stored++
+		}
+	}
+	if stored > 0 {
+		f.out.warn(fmt.Sprintf("%d of %d runs were measured earlier, and are read from %s; to measure the server as it is now, give a new --out.", stored, batch.Jobs(), batch.Dir()))
+	}
 }
 
 type shardResult struct {

@@ -213,7 +213,7 @@ func (p *prober) ask(ctx context.Context, d dialect, a alphabet, output int, pro
 		return nil, f
 	}
 	header := p.header.Clone()
-	header.Set(requestHeader, "loadline-probe")
+	header.Set(openai.RequestIDHeader, "loadline-probe")
 	r := &reply{bounds: boundsOf(&request, call.Tokens(prompt))}
 	r.bounds.chunks = probeRunaway
 	start := time.Now()

@@ -21,8 +21,6 @@ import (
 	"github.com/loadline/loadline/result"
 )
 
-const requestHeader = "X-Request-Id"
-
 // A Target sends calls to a Server. It is a call.Target.
 type Target struct {
 	server  *Server
@@ -192,7 +190,7 @@ func boundsOf(r *request, input int) bounds {
 func (t *Target) headerOf(f *flight) http.Header {
 	c, record := &f.call, &f.call.Record
 	header := make(http.Header, len(t.server.header)+5)
-	header[requestHeader] = []string{t.requestID(c)}
+	header[openai.RequestIDHeader] = []string{t.requestID(c)}
 	header[openai.SessionHeader] = []string{sessionID(c)}
 	if name := t.server.options.SessionHeader; name != "" {
 		header.Set(name, sessionID(c))

@@ -43,8 +43,8 @@ func (s *Server) infer(w http.ResponseWriter, r *http.Request, endpoint endpoint
 	if refusal != nil {
 		return refusal
 	}
-	if id := r.Header.Get(requestIDHeader); id != "" {
-		w.Header().Set(requestIDHeader, id)
+	if id := r.Header.Get(openai.RequestIDHeader); id != "" {
+		w.Header().Set(openai.RequestIDHeader, id)
 	}
 	ex.fault = drawFault(&s.config.Settings.Faults, s.config.Seed.Name("faults").Index(ex.serial), int(ex.choices[0].Reply.Len))
 	ex.wantsTokens = request.Stream || ex.fault.kind != noFault
@@ -53,8 +53,6 @@ func (s *Server) infer(w http.ResponseWriter, r *http.Request, endpoint endpoint
 	}
 	return ex.relay(r.Context(), answer)
 }
-
-const requestIDHeader = "X-Request-Id"
 
 // plan gives the exchange a call for each reply that the request asks for.
 func (s *Server) plan(ex *exchange, request *openai.Request, endpoint endpoint) *openai.Error {

@@ -19,6 +19,9 @@ const (
 	MetricsPath     = "/metrics"
 )
 
+// RequestIDHeader names one request. A server repeats it in its response.
+const RequestIDHeader = "X-Request-Id"
+
 // Headers that tell a gateway about a request. The last three are those of the
 // Kubernetes Gateway API Inference Extension and llm-d.
 const (

@@ -45,7 +45,7 @@ func (p *Page) notes(notes []string) {
 
 // CapacityVerdict is the answer in one sentence.
 func CapacityVerdict(r *capacity.Result) string {
-	title, within := Title(&result.Summary{Mode: r.Mode, Model: r.Model, Interrupted: r.Interrupted}), "within the objectives"
+	title, within := Title(&result.Summary{Mode: r.Mode, Model: cmp.Or(r.Model, "cluster"), Interrupted: r.Interrupted}), "within the objectives"
 	if len(r.Summary.SLOs) == 0 {
 		within = "before it falls behind"
 	}
@@ -71,7 +71,7 @@ func loadText(r *capacity.Result, level float64) string {
 
 var resourceHints = map[string]string{
 	study.BatchSlots: "batch slots (max_num_seqs)", study.KVCache: "the KV cache", study.Gateway: "the gateway",
-	study.FrontEnd: "the front end", study.StepTime: "the time of a step",
+	study.FrontEnd: "the front end", study.StepTime: "the time of a step", study.ClientSlots: "the client's own concurrency",
 }
 
 // LimitText says what went wrong, and what ran out.

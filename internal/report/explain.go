@@ -37,7 +37,7 @@ func (p *Page) Explanation(r *explain.Result) {
 			parts = append(parts, []string{PartTitle(part.Name), Number(part.MeanMs), Percent(part.Share)})
 		}
 	}
-	p.Table([]string{fmt.Sprintf("The slowest %s requests", Count(r.Tail.Requests)), "mean ms", "share"}, parts)
+	p.Table([]string{"The slowest " + Counted(r.Tail.Requests, "request"), "mean ms", "share"}, parts)
 	p.remedies(r)
 }
 
@@ -85,6 +85,8 @@ func remedyVerdict(remedy explain.Remedy) string {
 	switch {
 	case remedy.Overloaded:
 		return "overloaded"
+	case remedy.Saved > 0 && (remedy.MeetsSLOs == nil || !*remedy.MeetsSLOs):
+		return Count(remedy.Saved) + " more succeed"
 	case remedy.MeetsSLOs == nil:
 		return Absent
 	case *remedy.MeetsSLOs:

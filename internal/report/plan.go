@@ -33,7 +33,10 @@ func PlanVerdict(r *plan.Result) string {
 	if r.Knob == study.ByConcurrency {
 		load = Count(int(r.Load)) + " at once"
 	}
-	subject := strings.TrimSpace(r.Model + " at " + load)
+	subject := load
+	if r.Model != "" {
+		subject = r.Model + " at " + load
+	}
 	switch {
 	case r.Interrupted:
 		return "Interrupted, so no fleet is confirmed for " + subject
@@ -41,7 +44,22 @@ func PlanVerdict(r *plan.Result) string {
 		return "No fleet meets the objectives for " + subject
 	}
 	f := &r.Fleets[0]
-	return fmt.Sprintf("Cheapest for %s: %s of %s, $%s an hour", subject, Counted(f.Replicas, "replica"), LineTitle(r, f.Line), Dollars(f.USDPerHour))
+	return fmt.Sprintf("Cheapest for %s: %s of %s, $%s an hour%s", subject, Counted(f.Replicas, "replica"), LineTitle(r, f.Line), Dollars(f.USDPerHour), caveats(f))
+}
+
+// caveats go into the headline, which may be all that is read.
+func caveats(f *plan.Fleet) string {
+	var all []string
+	if f.RoughPrice {
+		all = append(all, "rough price")
+	}
+	if f.Unmeasured() {
+		all = append(all, "not measured on this GPU")
+	}
+	if len(all) == 0 {
+		return ""
+	}
+	return " (" + strings.Join(all, "; ") + ")"
 }
 
 // Dollars writes an amount, with cents while they matter.
@@ -150,6 +168,9 @@ func (p *Page) answer(r *plan.Result, f *plan.Fleet) {
 	}
 	if fewer := f.OneFewer; fewer != nil && fewer.Limit != nil {
 		p.Factf("One fewer", "%s fails %d of %s: %s", Count(fewer.Replicas), fewer.Runs-fewer.Passed, Counted(fewer.Runs, "run"), LimitText(fewer.Limit))
+		if fewer.Passed > 0 {
+			p.Factf("", "%s is on the edge, so one run of it may well pass; %s is the fewest that passed every time", Count(fewer.Replicas), Count(f.Replicas))
+		}
 	}
 	if s := f.Sensitivity; s != nil {
 		p.Factf("Model error", "%s", SensitivityText(s))

@@ -42,7 +42,7 @@ func (p *Page) Sweep(r *sweep.Result) {
 	if r.Front != nil {
 		x, _ := r.Metric(r.Front[0])
 		y, _ := r.Metric(r.Front[1])
-		p.Linef("On the front, no other point is better in both %s and %s.", x.Title, y.Title)
+		p.Linef("On the front, no other point is better in both %s and %s.", frontTitle(x), frontTitle(y))
 	}
 	if r.Seeds > 1 {
 		p.Linef("Figures are means over the seeds. Brackets hold 95%% intervals, and changes are paired by seed.")
@@ -200,4 +200,11 @@ func SweepVerdict(r *sweep.Result) string {
 		text += " No point met every objective on every seed."
 	}
 	return text
+}
+
+func frontTitle(m sweep.Metric) string {
+	if m.Unit == "/s" {
+		return m.Title + m.Unit
+	}
+	return m.Title
 }

@@ -3,6 +3,7 @@ package study
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"math"
 	"os"
 	"path/filepath"
@@ -91,7 +92,11 @@ func parseAxis(s *scenario.Scenario, text string, splits []string) (Axis, error)
 		return axis, axis.errorf("write an option and its values, like --vary replicas=2,4,8 or --vary rate=10..50:10")
 	}
 	for name := range strings.SplitSeq(axis.Name, "+") {
-		axis.Paths = append(axis.Paths, pathOf(strings.TrimSpace(name)))
+		path, err := pathOf(strings.TrimSpace(name))
+		if err != nil {
+			return axis, axis.errorf("%v", err)
+		}
+		axis.Paths = append(axis.Paths, path)
 	}
 	seen := map[string]bool{}
 	for _, item := range schema.SplitList(list) {
@@ -113,13 +118,20 @@ func parseAxis(s *scenario.Scenario, text string, splits []string) (Axis, error)
 }
 
 // pathOf takes a flag's name to its option's path, and leaves a path as it is.
-func pathOf(name string) string {
+func pathOf(name string) (string, error) {
+	var flags []string
 	for _, option := range schema.Options(new(scenario.Scenario)) {
-		if option.Flag != "" && option.Flag == strings.TrimPrefix(name, "--") {
-			return option.ShortPath
+		if option.Flag == "" {
+			continue
+		}
+		if flags = append(flags, option.Flag); option.Flag == strings.TrimPrefix(name, "--") {
+			return option.ShortPath, nil
 		}
 	}
-	return name
+	if strings.Contains(name, "-") && !strings.Contains(name, ".") { // keys are written with underscores
+		return "", fmt.Errorf("no such flag; %s", badinput.Suggest(name, flags))
+	}
+	return name, nil
 }
 
 const mostInRange = 1_000_000

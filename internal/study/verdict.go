@@ -10,8 +10,8 @@ import (
 	"github.com/loadline/loadline/scenario"
 )
 
-// toleratedErrors is the share of requests that may fail where no objective speaks of them.
-const toleratedErrors = 0.01
+// ToleratedErrors is the share of requests that may fail where no objective speaks of them.
+const ToleratedErrors = 0.01
 
 // A Limit says why a load was not coped with.
 type Limit struct {
@@ -35,6 +35,7 @@ const (
 	KVTransfer     = "KV transfer"
 	Gateway        = "gateway"
 	FrontEnd       = "front end"
+	ClientSlots    = "client concurrency"
 )
 
 var resourceOfWait = map[string]string{
@@ -95,7 +96,7 @@ func (t *Trial) Copes() bool {
 	s := t.Summary
 	return !t.Growing && len(s.Invalid) == 0 && s.Requests.OK > 0 &&
 		!slices.ContainsFunc(s.SLOs, func(slo result.SLO) bool { return !slo.Met && !NeedsLoad(slo) }) &&
-		(ErrorShare(s) <= toleratedErrors || slices.ContainsFunc(s.SLOs, func(slo result.SLO) bool { return countsErrors(ObjectiveOf(slo)) }))
+		(ErrorShare(s) <= ToleratedErrors || slices.ContainsFunc(s.SLOs, func(slo result.SLO) bool { return countsErrors(ObjectiveOf(slo)) }))
 }
 
 // countsErrors reports whether failed requests count against an objective.
@@ -116,7 +117,7 @@ func (t *Trial) Limit() *Limit {
 			limit.Missed = &slo
 		}
 	}
-	if ErrorShare(s) > toleratedErrors {
+	if ErrorShare(s) > ToleratedErrors {
 		limit.Errors, limit.Reason = ErrorShare(s), largest(s.Reasons)
 	}
 	if s.Mode == "run" && s.Requests.OK > 0 {
@@ -137,12 +138,16 @@ func (t *Trial) resource(limit *Limit) string {
 	}
 	const telling = 0.1 // of a request's time
 	e2eMs := cmp.Or(t.Summary.E2E, &result.Distribution{}).Mean
-	switch {
+	switch late := t.Summary.Lateness; {
+	case limit.Missed == nil && late != nil && late.Mean > max(waits[longest], telling*e2eMs):
+		return ClientSlots
 	case metric == "tpot" || metric == "itl":
 		if t.Summary.Preemptions > t.Summary.Requests.OK/100 {
 			return KVCache
 		}
 		return StepTime
+	case metric == "ttft" && !waitedInTail(limit.Missed, waits[longest]):
+		return PrefillCompute
 	case metric == "ttft" || metric == "queue":
 		return cmp.Or(longest, PrefillCompute)
 	case waits[longest] > telling*e2eMs:
@@ -151,6 +156,13 @@ func (t *Trial) resource(limit *Limit) string {
 		return ""
 	}
 	return StepTime
+}
+
+// waitedInTail reports whether waits of this mean are enough to have moved the figure that was missed.
+func waitedInTail(missed *result.SLO, meanWaitMs float64) bool {
+	const telling = 0.1 // of the figure, for the requests at or beyond it
+	q, isPercentile := ObjectiveOf(*missed).Quantile()
+	return !isPercentile || missed.Value == nil || meanWaitMs > telling*(1-q)**missed.Value
 }
 
 func largest[N int | float64](sizes map[string]N) (name string) {

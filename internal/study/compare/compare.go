@@ -78,6 +78,7 @@ func Runs(paths []string, thresholds []Threshold) (*Result, error) {
 			}
 		}
 	}
+	r.holdLosses(thresholds)
 	r.Differences = differences(r.Runs)
 	r.warn()
 	return r, nil

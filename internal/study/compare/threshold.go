@@ -3,10 +3,12 @@ package compare
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/loadline/loadline/internal/badinput"
+	"github.com/loadline/loadline/internal/study"
 )
 
 // A Threshold is how much worse than in the first run a figure may be.
@@ -73,4 +75,25 @@ func (t Threshold) judge(m Metric, base float64, v Value) string {
 		complaint += ", though the runs are too short to rule out noise"
 	}
 	return complaint
+}
+
+// holdLosses keeps a run from passing on the latencies of the few requests that succeeded.
+// A threshold that covers the error rate has the last word.
+func (r *Result) holdLosses(thresholds []Threshold) {
+	gated := len(thresholds) > 0
+	if slices.ContainsFunc(thresholds, func(t Threshold) bool { return t.figure.name == "" || t.figure.name == "error_rate" }) {
+		return
+	}
+	for _, run := range r.Runs[1:] {
+		more := study.ErrorShare(run.Summary) - study.ErrorShare(r.Runs[0].Summary)
+		if more <= study.ToleratedErrors {
+			continue
+		}
+		sentence := fmt.Sprintf("%s: error_rate is %.1f points worse, and the latencies leave those requests out", run.Name, 100*more)
+		if gated {
+			r.Regressions = append(r.Regressions, sentence+"; to allow it, add a threshold for error_rate.")
+		} else {
+			r.Warnings = append(r.Warnings, sentence+".")
+		}
+	}
 }

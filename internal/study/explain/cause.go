@@ -3,8 +3,10 @@ package explain
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
+	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/scenario"
 )
 
@@ -54,7 +56,11 @@ func (r *Result) diagnose(s *scenario.Scenario, counter *tailCounter) {
 		}
 	}
 	findf := func(format string, args ...any) { r.Findings = append(r.Findings, fmt.Sprintf(format, args...)) }
-	findf("The cause is %s.", statements[r.Cause])
+	if lost := study.ErrorShare(r.Summary); lost > study.ToleratedErrors {
+		findf("%.1f%% of requests did not succeed and are not in that figure. Among the rest, the cause is %s.", 100*lost, statements[r.Cause])
+	} else {
+		findf("The cause is %s.", statements[r.Cause])
+	}
 	if r.Summary.Overloaded {
 		findf("The queue never drained: more work arrives than the cluster, as it is set up, can do.")
 	}
@@ -62,7 +68,7 @@ func (r *Result) diagnose(s *scenario.Scenario, counter *tailCounter) {
 		return
 	}
 	if t := r.Tail; t.ToS-t.FromS < counter.lastSent.Seconds()/2 {
-		findf("Most of the slow requests were sent between %.1f s and %.1f s.", t.FromS, t.ToS)
+		findf("Most of the slow requests were sent between %.1f s and %.1f s.", math.Floor(10*t.FromS)/10, math.Floor(10*t.ToS+1)/10)
 	} else {
 		findf("The slow requests are spread over the run.")
 	}

@@ -24,8 +24,10 @@ type Remedy struct {
 	Outcome
 	Change float64 `json:"change"` // of the figure: -0.5 is half
 	// MoreLost counts further requests that do not succeed, and so leave the figure.
-	MoreLost int  `json:"more_lost,omitempty"`
-	Helps    bool `json:"helps"`
+	MoreLost int `json:"more_lost,omitempty"`
+	// Saved counts those that now succeed, if over 1% were lost and it saves half of them or more.
+	Saved int  `json:"saved,omitempty"`
+	Helps bool `json:"helps"`
 
 	// proves is the cause that it shows by helping a lot. Such causes hide behind
 	// others: slow loads hold KV blocks, and a herd fills one replica's batch.
@@ -92,12 +94,15 @@ func (r *Remedy) try(ctx context.Context, s *scenario.Scenario, t target, base O
 	if r.ValueMs != nil && *base.ValueMs > 0 {
 		r.Change = *r.ValueMs / *base.ValueMs - 1
 	}
-	r.Helps = r.Change <= -leastGain && r.MoreLost == 0
+	if float64(base.lost) > study.ToleratedErrors*float64(summary.Requests.Total) && 2*r.lost <= base.lost {
+		r.Saved = base.lost - r.lost
+	}
+	r.Helps = r.Saved > 0 || r.Change <= -leastGain && r.MoreLost == 0
 	return nil
 }
 
-// rank sorts the remedies that help first: those that meet the objectives, by
-// cost; then those that stop an overload; then by the figure times the cost.
+// rank sorts the remedies that help first: those that meet the objectives, by cost;
+// then those that save the most requests; then those that stop an overload; then by the figure times the cost.
 func (r *Remedy) rank(base Outcome) []float64 {
 	cost := cmp.Or(r.USDPerHour, r.GPUs) / cmp.Or(base.USDPerHour, base.GPUs, 1)
 	cost = math.Round(cost*100) / 100 // equal fleets differ in the last digits
@@ -107,7 +112,7 @@ func (r *Remedy) rank(base Outcome) []float64 {
 	case r.MeetsSLOs != nil && *r.MeetsSLOs && !r.Overloaded:
 		return []float64{0, cost, *r.ValueMs}
 	case !r.Overloaded:
-		return []float64{1, cost * *r.ValueMs}
+		return []float64{1, -float64(r.Saved), cost * *r.ValueMs}
 	}
-	return []float64{2, cost * *r.ValueMs}
+	return []float64{2, -float64(r.Saved), cost * *r.ValueMs}
 }

@@ -43,18 +43,22 @@ func (c *candidate) whyNot() *RuledOut {
 // describe reports the candidate at c.fewest, which is confirmed.
 func (c *candidate) describe(ctx context.Context, thorough bool) (*outcome, error) {
 	l, n := c.line, c.fewest
-	keys := slices.DeleteFunc(l.confirmations(n, thorough), func(key runKey) bool { return key.long })
+	keys := l.confirmations(n, thorough)
 	trials, err := c.tryAll(ctx, keys, thorough)
 	if err != nil {
 		return nil, err
 	}
-	first, replica := trials[0], c.first()
+	first, checked, replica := trials[0], trials[0], c.first()
+	if last := len(keys) - 1; keys[last].long { // which best tells this count from one fewer
+		checked, trials = trials[last], trials[:last]
+	}
 	f := &Fleet{
 		Line: l.title(c.build), Replicas: n, GPUs: c.gpus(n), Seeds: len(trials), SLOs: objectives(trials), Trust: first.Summary.Trust,
 		MaxNumSeqs: replica.MaxSeqs, MaxNumBatchedTokens: replica.MaxBatchedTokens, Tuned: c.maxSeqs+c.maxTokens > 0,
 		USDPerHour: c.usdPerHour(n), USDPerMillionTokens: first.Summary.Cluster.Cost.USDPerMillionTokens,
-		Run: l.plan.runLine(first.Scenario), Serve: serveLines(first.Scenario),
+		Run: l.plan.runLine(checked.Scenario), Serve: serveLines(first.Scenario),
 	}
+	f.RoughPrice = f.USDPerHour > 0 && firstPool(first.Scenario).GPUSpec.USDPerHour == 0
 	if m := replica.Machine; m != nil {
 		f.MaxNumSeqs, f.MaxNumBatchedTokens = m.MaxSeqs, m.TokenBudget
 	}
@@ -130,7 +134,7 @@ func (c *candidate) oneFewer(ctx context.Context) (*OneFewer, error) {
 				fewer.Limit = t.Limit()
 			}
 		}
-		if fewer.Limit != nil {
+		if fewer.Passed == 0 {
 			break
 		}
 	}
@@ -174,24 +178,4 @@ func (c *candidate) sensitivity(ctx context.Context, f *Fleet) (*Sensitivity, er
 		s.Slower = max(s.Slower, f.Replicas)
 	}
 	return s, nil
-}
-
-// doubts says where the answer is less firm than it looks.
-func doubts(f *Fleet, trials []*study.Trial) (warnings []string) {
-	if slices.ContainsFunc(trials, func(t *study.Trial) bool { return t.Short }) {
-		warnings = append(warnings, "The runs were short beside the time that a session takes, so a slow overload may have passed; run for longer, or leave the length to plan.")
-	}
-	for _, o := range f.SLOs {
-		// One more run varies by the root of n+1 times as much as the mean of n does.
-		if i := o.Interval; i.Low != nil {
-			reach, objective := (*i.High-i.Mean)*math.Sqrt(float64(i.N+1)), study.ObjectiveOf(o.SLO)
-			if !objective.Holds(i.Mean+reach) || !objective.Holds(max(0, i.Mean-reach)) {
-				warnings = append(warnings, fmt.Sprintf("%s was met on every seed, but so narrowly that another may miss it; add a replica, or --seeds.", o.Expr))
-			}
-		}
-	}
-	if f.OneFewer != nil && f.OneFewer.Limit == nil {
-		warnings = append(warnings, "One replica fewer passed too, though the search had ruled it out, so a cheaper fleet may exist; try counts with 'loadline sweep'.")
-	}
-	return warnings
 }

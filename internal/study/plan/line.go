@@ -86,8 +86,22 @@ func (c *candidate) try(ctx context.Context, key runKey) (*study.Trial, error) {
 		if key.slowdown > 0 {
 			ctx = latency.WithAdjustment(ctx, func(r *latency.Replica) { r.Step = scaledSteps{r.Step, key.slowdown} })
 		}
-		return l.load.Try(ctx, l.plan.target.Run, study.Reseeded(c.scenario(level, key.replicas), key.seed), level, length)
+		s := study.Reseeded(c.scenario(level, key.replicas), key.seed)
+		if l.load.Knob == study.ByRate && !l.load.Shaped {
+			keepSpan(s, level/l.load.Level)
+		}
+		return l.load.Try(ctx, l.plan.target.Run, s, level, length)
 	})
+}
+
+// keepSpan sends more sessions at a higher rate. The same count would be over so soon that an overload passed.
+func keepSpan(s *scenario.Scenario, growth float64) {
+	if count := max(s.Requests, s.Sessions); count > 0 {
+		growth = max(1, min(growth, fleetLength.MostSessions/float64(count)))
+		for _, n := range []*int{&s.Requests, &s.Sessions, &s.WarmupRequests} {
+			*n = int(float64(*n) * growth)
+		}
+	}
 }
 
 // confirmations lists the runs that a fleet must pass.

@@ -211,9 +211,6 @@ func (p *Plan) report(load *study.Load, outcomes []outcome, interrupted bool) *R
 	if spec := firstPool(p.base).GPUSpec; len(p.GPUs) > 1 && spec != (scenario.GPUSpec{USDPerHour: spec.USDPerHour}) {
 		r.Warnings = append(r.Warnings, "gpu_spec replaces the figures of every GPU that was compared; to compare the catalogue's, add --set cluster.gpu_spec=null.")
 	}
-	listPriced := func(o offer) bool { return o.USDPerHour == 0 }
-	if len(p.GPUs) > 1 && slices.ContainsFunc(p.GPUs, listPriced) && firstPool(p.base).GPUSpec.USDPerHour == 0 {
-		r.Notes = append(r.Notes, "Prices are the catalogue's. Give your own, for the GPUs that you can get, like --gpu h100=2.49,a100=1.29.")
-	}
+	r.Warnings = append(r.Warnings, rankingDoubts(r.Fleets)...)
 	return r
 }

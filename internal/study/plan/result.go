@@ -49,6 +49,8 @@ type Fleet struct {
 
 	USDPerHour          float64 `json:"usd_per_hour"`
 	USDPerMillionTokens float64 `json:"usd_per_million_tokens,omitempty"`
+	// RoughPrice says that the GPU's price is the catalogue's, and not the user's.
+	RoughPrice bool `json:"rough_price,omitempty"`
 
 	Seeds int         `json:"seeds"`
 	SLOs  []Objective `json:"slos"`
@@ -66,6 +68,11 @@ type Fleet struct {
 	OneFewer    *OneFewer       `json:"one_fewer,omitempty"`
 	Sensitivity *Sensitivity    `json:"sensitivity,omitempty"`
 	Summary     *result.Summary `json:"summary,omitempty"`
+}
+
+// Unmeasured reports whether the fleet's step times were fitted only to other models or GPUs.
+func (f *Fleet) Unmeasured() bool {
+	return f.Trust != nil && (f.Trust.Level == result.Near || f.Trust.Level == result.Extrapolated)
 }
 
 // An Objective is a verdict on the first seed, with the value over all.

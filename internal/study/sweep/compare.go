@@ -198,6 +198,7 @@ func rankedMetrics(focus string, view View) [4]string {
 
 func (c *Comparison) survey(view View) (standings []standing, err error) {
 	var warnings, invalid remarks
+	effects := newEffects(c.sweep.Axes)
 	for index := range c.Total {
 		r, err := c.sweep.runsOf(index)
 		if err != nil {
@@ -216,6 +217,7 @@ func (c *Comparison) survey(view View) (standings []standing, err error) {
 			invalid.add(index, o.Summary.Invalid...)
 		}
 		c.note(r, p)
+		effects.add(p)
 		s := standing{index: index, sound: p.SeedsMet == c.Seeds && p.SeedsOverloaded == 0}
 		for i, name := range rankedMetrics(c.Focus, view) {
 			if s.values[i] = p.Metrics[name].Mean; p.Metrics[name].N == 0 {
@@ -227,6 +229,7 @@ func (c *Comparison) survey(view View) (standings []standing, err error) {
 	slices.SortStableFunc(c.Metrics, func(a, b Metric) int { return rank(a) - rank(b) })
 	c.Notes = c.baseline.outcomes[0].Summary.Notes
 	c.Warnings = append(c.Warnings, warnings.sentences(c.sweep.Axes, c.Done)...)
+	c.Warnings = append(c.Warnings, effects.warnings()...)
 	c.Invalid = invalid.sentences(c.sweep.Axes, c.Done)
 	return standings, nil
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/loadline/loadline/internal/badinput"
 	"github.com/loadline/loadline/internal/study"
@@ -66,8 +67,11 @@ func New(s *scenario.Scenario, target study.Target, options Options) (*Sweep, er
 		return nil, err
 	}
 	config := saved{axes, cmp.Or(options.Seeds, defaultSeeds), options.Capacity}
-	if target.Real {
+	if target.Real || axes.Varies("seed") { // neighbouring points would share most of their seeds
 		config.Seeds = cmp.Or(options.Seeds, 1)
+	}
+	if err := checkAxes(axes, target); err != nil {
+		return nil, err
 	}
 	if err := config.check(); err != nil {
 		return nil, err
@@ -95,6 +99,21 @@ func (c *saved) check() error {
 		return badinput.Errorf("a sweep has at most %d runs; vary less, or use fewer seeds", mostRuns)
 	case c.Axes.Varies(study.LayoutPath) && c.Axes.Varies("replicas"):
 		return badinput.Errorf("a layout like 1p3d says how many replicas there are; vary the layout or the replicas, not both")
+	}
+	return nil
+}
+
+// checkAxes refuses an option that the target does not read, since the points would then differ by noise alone.
+func checkAxes(axes study.Axes, target study.Target) error {
+	for _, axis := range axes {
+		for _, path := range axis.Paths {
+			switch section, _, _ := strings.Cut(path, "."); {
+			case target.Real && (section == "cluster" || section == "serve" || path == study.LayoutPath):
+				return badinput.At("--vary "+axis.Name, 0, "", "this cannot change a real server; leave out --url to simulate it, or start a server for each value and --vary url")
+			case !target.Real && (section == "server" || section == "serve"):
+				return badinput.At("--vary "+axis.Name, 0, "", "a simulation does not read the %s options", section)
+			}
+		}
 	}
 	return nil
 }

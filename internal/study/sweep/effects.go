@@ -1,0 +1,51 @@
+package sweep
+
+import (
+	"fmt"
+	"hash/fnv"
+	"maps"
+	"slices"
+
+	"github.com/loadline/loadline/internal/study"
+)
+
+// effects finds the axes along which no figure moves, as when routers are varied over one replica.
+type effects struct {
+	axes    study.Axes
+	digests map[int]uint64 // of each point's figures
+}
+
+func newEffects(axes study.Axes) *effects { return &effects{axes, map[int]uint64{}} }
+
+func (e *effects) add(p *Point) {
+	digest := fnv.New64a()
+	for _, name := range slices.Sorted(maps.Keys(p.Metrics)) {
+		fmt.Fprintln(digest, name, p.Metrics[name].Mean)
+	}
+	fmt.Fprintln(digest, p.SeedsMet)
+	e.digests[p.Index] = digest.Sum64()
+}
+
+func (e *effects) warnings() (all []string) {
+	stride := e.axes.Points()
+	if len(e.digests) < stride { // a point that is missing, or cannot run, may be the one that differs
+		return nil
+	}
+	for _, axis := range e.axes {
+		values := len(axis.Values)
+		if stride /= values; values > 1 && !e.moves(stride, values) {
+			all = append(all, fmt.Sprintf("%s made no difference: every value gave exactly the same figures.", axis.Name))
+		}
+	}
+	return all
+}
+
+// moves reports whether any point differs from the one at the axis's first value.
+func (e *effects) moves(stride, values int) bool {
+	for index, digest := range e.digests {
+		if digest != e.digests[index-index/stride%values*stride] {
+			return true
+		}
+	}
+	return false
+}
