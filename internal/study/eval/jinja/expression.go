@@ -10,6 +10,15 @@ type expression func(*scope) Value
 
 func constant(v Value) expression { return func(*scope) Value { return v } }
 
+// timed is for an operation whose cost grows with its operands.
+func timed(e expression) expression {
+	return func(s *scope) Value {
+		v := e(s)
+		s.checkTime()
+		return v
+	}
+}
+
 // The methods below go from the loosest binding to the tightest.
 
 func (p *parser) expression() expression {
@@ -80,7 +89,7 @@ func (p *parser) chain(operand func() expression, operators ...string) expressio
 }
 
 func binary(operator string, left, right expression) expression {
-	return func(s *scope) Value { return operate(operator, defined(left(s)), defined(right(s))) }
+	return timed(func(s *scope) Value { return operate(operator, defined(left(s)), defined(right(s))) })
 }
 
 func (p *parser) filtered() expression {
@@ -107,7 +116,7 @@ func (p *parser) call(table map[string]function, kind, name string, subject expr
 		arguments = p.list(")")
 	}
 	f.checkCount(name, len(arguments))
-	return func(s *scope) Value { return f.do(subject(s), evaluate(arguments, s)) }
+	return timed(func(s *scope) Value { return f.do(subject(s), evaluate(arguments, s)) })
 }
 
 func evaluate(all []expression, s *scope) List {
@@ -160,7 +169,7 @@ func (p *parser) member(subject expression) expression {
 }
 
 func indexed(subject, key expression) expression {
-	return func(s *scope) Value { return index(defined(subject(s)), defined(key(s))) }
+	return timed(func(s *scope) Value { return index(defined(subject(s)), defined(key(s))) })
 }
 
 func (p *parser) subscript(subject expression) expression {
@@ -177,7 +186,7 @@ func (p *parser) subscript(subject expression) expression {
 		refuse("a slice with a step")
 	}
 	p.expect("]")
-	return func(s *scope) Value { return slice(subject(s), from(s), to(s)) }
+	return timed(func(s *scope) Value { return slice(subject(s), from(s), to(s)) })
 }
 
 var constants = map[string]Value{"true": true, "True": true, "false": false, "False": false, "none": nil, "None": nil}
@@ -201,7 +210,7 @@ func (p *parser) primary() expression {
 		return p.named(p.name())
 	case p.accept("["):
 		all := p.list("]")
-		return func(s *scope) Value { return evaluate(all, s) }
+		return func(s *scope) Value { return bounded(evaluate(all, s)) }
 	case p.at("{"):
 		return p.dict()
 	}
@@ -244,6 +253,6 @@ func (p *parser) dict() expression {
 		for i, key := range keys {
 			dict.Set(asText(key(s)), defined(values[i](s)))
 		}
-		return dict
+		return bounded(dict)
 	}
 }

@@ -93,10 +93,11 @@ var filters = map[string]function{
 // map looks its filter up in the table that holds it.
 func init() {
 	filters["map"] = function{1, 4, func(v Value, a List) Value {
-		f, mapped := find(filters, "filter", asText(a[0])), List{}
+		f, mapped, size := find(filters, "filter", asText(a[0])), List{}, 0
 		f.checkCount(asText(a[0]), len(a)-1)
 		for _, item := range items(v) {
-			mapped = append(mapped, f.do(item, a[1:]))
+			item = f.do(item, a[1:])
+			mapped, size = append(mapped, item), weigh(size, item)
 		}
 		return mapped
 	}}
@@ -250,7 +251,7 @@ func operate(operator string, a, b Value) Value {
 	case operator == "~" || operator == "+" && is[string](a) && is[string](b):
 		return join(List{a, b}, "")
 	case operator == "+" && is[List](a) && is[List](b):
-		checkSize(16 * (len(items(a)) + len(items(b))))
+		checkSize(weigh(weigh(0, a), b))
 		return slices.Concat(items(a), items(b))
 	}
 	x, isNumber := number(a)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 )
 
 const document = `{"q":" Héllo wORLD ","n":2,"f":3.0,"no":null,"list":["a","it's","x\ny"],"c":{"label":["A","B"],"text":["up","down"]},"key":"B"}`
@@ -42,10 +43,29 @@ func TestRefusalsNameTheFeature(t *testing.T) {
 		`{{q.split(sep=' ')}}`: "given by name", `{{(1, 2)}}`: "a tuple", `{{lst}}`: `no field "lst"; did you mean "list"?`,
 		`{{c.nope}}`: "no member 'nope'", `{{list[3]}}`: "no item 3", `{% if n %}`: "{% endif %} is missing", `{{'a' + n}}`: "'a' + 2",
 		"{{" + strings.Repeat("(", 500): "nested", strings.Repeat("{% set q = q ~ q %}", 40): "grows beyond",
+		strings.Repeat("{% set n = [n, n] %}", 60) + "{{n == n}}": "grows beyond", strings.Repeat("{% set n = {'a': n, 'b': n} %}", 60): "grows beyond",
 	} {
 		if _, err := render(source); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40s: %v, want %s", source, err, want)
 		}
+	}
+}
+
+func TestASlowTemplateEnds(t *testing.T) {
+	defer func(was time.Duration) { patience = was }(patience)
+	patience = 50 * time.Millisecond
+	long := strings.Repeat("{% set q = q ~ q %}", 14)
+	for _, source := range []string{"{% for c in q %}{% set z = q[0] %}{% endfor %}", "{{q" + strings.Repeat("[0:]", 20_000) + "}}"} {
+		if _, err := render(long + source); err == nil || !strings.Contains(err.Error(), "takes more than") {
+			t.Errorf("%.40s: %v", source, err)
+		}
+	}
+}
+
+// Text is also called outside a rendering, where nothing would catch a failure.
+func TestTextOfALargeRow(t *testing.T) {
+	if got := len(Text(List{strings.Repeat("a", mostBytes), 1})); got != mostBytes+len("['', 1]") {
+		t.Errorf("%d bytes", got)
 	}
 }
 

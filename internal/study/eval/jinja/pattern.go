@@ -44,9 +44,6 @@ type match struct {
 	groups   []string // the whole match, if the pattern has none
 }
 
-// patience is how long a pattern may backtrack over one text.
-const patience = 10 * time.Second
-
 // matches keeps its own time, since the engine's timeout leaves a clock running for the whole process.
 func (p *Pattern) matches(text string) ([]match, error) {
 	var all []match

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/loadline/loadline/internal/badinput"
 )
@@ -17,6 +18,9 @@ const (
 	mostBytes  = 16 << 20
 	mostTurns  = 1_000_000 // of all loops
 )
+
+// patience is how long one rendering, or one pattern over one text, may take.
+var patience = 10 * time.Second
 
 // A failure unwinds a parse or a rendering, and is returned as its error.
 type failure struct{ error }
@@ -41,11 +45,48 @@ func checkSize(size int) {
 	}
 }
 
+// weigh adds about the bytes of v, written out, to a running size. A list that holds
+// another twice is small in memory, and may be too large ever to compare or print.
+func weigh(size int, v Value) int {
+	const itemBytes = 16
+	checkSize(size)
+	switch v := v.(type) {
+	case string:
+		size += len(v)
+	case List:
+		for _, item := range v {
+			size = weigh(size+itemBytes, item)
+		}
+	case *Dict:
+		for i, key := range v.Keys {
+			size = weigh(size+itemBytes+len(key), v.Values[i])
+		}
+	}
+	return size
+}
+
+func bounded(v Value) Value {
+	checkSize(weigh(0, v))
+	return v
+}
+
+// A rendering is what one use of a template has spent.
+type rendering struct {
+	began time.Time
+	turns int
+}
+
+func (r *rendering) checkTime() {
+	if time.Since(r.began) > patience {
+		failf("it takes more than %v on one row", patience)
+	}
+}
+
 // A scope holds the names of one loop turn, or of the whole template.
 type scope struct {
 	names Dict
 	outer *scope
-	turns *int
+	*rendering
 }
 
 func (s *scope) lookUp(name string) Value {
@@ -83,7 +124,7 @@ func Parse(source string) (_ *Template, err error) {
 func (t *Template) Render(doc *Dict) (_ string, err error) {
 	defer catch(&err)
 	var out strings.Builder
-	t.body(&scope{outer: &scope{names: *doc}, turns: new(int)}, &out)
+	t.body(&scope{outer: &scope{names: *doc}, rendering: &rendering{began: time.Now()}}, &out)
 	return out.String(), nil
 }
 
@@ -92,7 +133,7 @@ func Literal(text string) (_ Value, err error) {
 	defer catch(&err)
 	p := &parser{rest: text, literal: true}
 	p.advance()
-	v := p.unary()(&scope{})
+	v := p.unary()(&scope{rendering: &rendering{began: time.Now()}})
 	if p.token.kind != endToken {
 		p.unexpected()
 	}
@@ -107,6 +148,7 @@ func (p *parser) block(ends ...string) (statement, string) {
 		for _, part := range parts {
 			part(s, out)
 			checkSize(out.Len())
+			s.checkTime()
 		}
 	}
 	for {
@@ -193,11 +235,11 @@ func (p *parser) forStatement() statement {
 	return func(s *scope, out *strings.Builder) {
 		list := items(over(s))
 		for i, item := range list {
-			if *s.turns++; *s.turns > mostTurns {
+			if s.turns++; s.turns > mostTurns {
 				failf("its loops turn more than %d times", mostTurns)
 			}
 			loop := &Dict{[]string{"index", "index0", "first", "last", "length"}, List{i + 1, i, i == 0, i == len(list)-1, len(list)}}
-			body(&scope{names: Dict{[]string{name, "loop"}, List{item, loop}}, outer: s, turns: s.turns}, out)
+			body(&scope{names: Dict{[]string{name, "loop"}, List{item, loop}}, outer: s, rendering: s.rendering}, out)
 		}
 	}
 }

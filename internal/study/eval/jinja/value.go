@@ -77,7 +77,6 @@ func Text(v Value) string {
 }
 
 func represent(b *strings.Builder, v Value) {
-	checkSize(b.Len())
 	switch v := v.(type) {
 	case nil:
 		b.WriteString("None")

@@ -159,24 +159,27 @@ func (s section) allow(known ...string) section {
 
 const (
 	mostConfigBytes = 4 << 20
-	mostIncludes    = 16
+	mostIncludes    = 100 // by one task, in all
+	mostGroupDepth  = 16
 	builtinFolder   = "built-in:"
 )
 
 // readConfig reads a task file, and those that it includes. Its own keys replace theirs whole.
-func readConfig(path string, depth int, firstErr *error) section {
+func readConfig(path string, firstErr *error) section { return readIncluding(path, new(int), firstErr) }
+
+func readIncluding(path string, included *int, firstErr *error) section {
 	top := entry{file: path, err: firstErr}
 	node, err := parseFile(path)
 	*firstErr = cmp.Or(*firstErr, err)
 	own := top.child("", node).section()
 	for _, include := range slices.Backward(own.get("include").list()) {
-		if depth == mostIncludes {
-			include.failf("files include one another more than %d deep", mostIncludes)
+		if *included++; *included > mostIncludes {
+			include.failf("files include one another more than %d times", mostIncludes)
 		}
 		if *firstErr != nil {
 			break
 		}
-		base := readConfig(beside(path, include.text("")), depth+1, firstErr)
+		base := readIncluding(beside(path, include.text("")), included, firstErr)
 		maps.Copy(base.entries, own.entries)
 		own.entries = base.entries
 	}

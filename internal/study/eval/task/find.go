@@ -93,7 +93,7 @@ func (l *loader) index(folder string) error {
 		if file.IsDir() || !isTaskFile(path) {
 			return nil
 		}
-		config := readConfig(path, 0, new(error))
+		config := readConfig(path, new(error))
 		names := config.get("group").texts()
 		if !isGroup(config) {
 			names = append(config.get("task").texts(), config.get("tag").texts()...)
@@ -113,7 +113,7 @@ func (l *loader) add(name string, group *Group, depth int) {
 	switch subject, ofMMLU := strings.CutPrefix(name, "mmlu_"); {
 	case l.err != nil:
 	case isTaskFile(name):
-		config := readConfig(name, 0, &l.err)
+		config := readConfig(name, &l.err)
 		if isGroup(config) {
 			l.addGroup(config, group, depth)
 		} else {
@@ -135,14 +135,16 @@ func (l *loader) add(name string, group *Group, depth int) {
 }
 
 func (l *loader) builtinConfig(name string) section {
-	return readConfig(filepath.Join(builtinFolder, name+".yaml"), 0, &l.err)
+	return readConfig(filepath.Join(builtinFolder, name+".yaml"), &l.err)
 }
 
 // addGroup scores the outermost group that has a score, over all the tasks within it.
 func (l *loader) addGroup(config section, outer *Group, depth int) {
 	config.allow("group", "group_alias", "task", "aggregate_metric_list", "metadata")
-	if depth == mostIncludes {
-		config.get("task").failf("groups hold one another more than %d deep", mostIncludes)
+	if members := config.get("task"); depth == mostGroupDepth {
+		members.failf("groups hold one another more than %d deep", mostGroupDepth)
+	} else if members.list() == nil {
+		members.failf("the group is empty; list its tasks")
 	}
 	group := &Group{Name: config.get("group").text("")}
 	for _, item := range config.get("aggregate_metric_list").list() {

@@ -1,6 +1,7 @@
 package task
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -154,7 +155,25 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+// Files that each name the next eight times are not read 8^14 times.
+func TestFilesThatFanOut(t *testing.T) {
+	for layout, want := range map[string]string{"include: [%s]": "include one another", "group: g\ntask: [%s]": "the group is empty"} {
+		var files []string
+		for i := range 14 {
+			files = append(files, fmt.Sprint(i, ".yaml"), fmt.Sprintf(layout, strings.Repeat(fmt.Sprint(i+1, ".yaml,"), 8)))
+		}
+		inFolder(t, append(files, "14.yaml", fmt.Sprintf(layout, ""))...)
+		if _, err := Load([]string{"0.yaml"}, Options{}); !badinput.Is(err) || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: %v", layout, err)
+		}
+	}
+}
+
 func FuzzLoad(f *testing.F) {
+	// Each try writes files, so the fuzzer would spend its whole minute on shrinking each new input, and seem to hang.
+	if limit := flag.Lookup("test.fuzzminimizetime"); limit.Value.String() == limit.DefValue {
+		_ = limit.Value.Set("10x")
+	}
 	for yaml := range refusals {
 		f.Add(base+yaml, rows)
 	}
