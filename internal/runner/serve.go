@@ -35,6 +35,7 @@ type Mock struct {
 	fleet    *fleet
 	server   *mock.Server
 	listener net.Listener
+	warn     func(sentence string)
 }
 
 // unnamedModel is listed where the scenario has only a step time.
@@ -60,7 +61,7 @@ func NewMock(ctx context.Context, s *scenario.Scenario, options MockOptions) (*M
 	fleet.describe(&config)
 	config.Model = cmp.Or(s.Model, unnamedModel)
 
-	m := &Mock{fleet: fleet, server: mock.New(loop, fleet, config), listener: options.Listener}
+	m := &Mock{fleet: fleet, server: mock.New(loop, fleet, config), listener: options.Listener, warn: config.Warn}
 	m.Model = m.server.ModelNames()[0]
 	if m.listener == nil {
 		if m.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", s.Serve.Listen); err != nil {
@@ -87,7 +88,19 @@ func (m *Mock) Addr() net.Addr { return m.listener.Addr() }
 // Serve answers until ctx ends, and returns nil once what was in flight has ended or had its grace.
 func (m *Mock) Serve(ctx context.Context) error {
 	err := m.server.Serve(ctx, m.listener)
+	for _, warning := range m.fleet.pastCalibration() {
+		m.warn(warning)
+	}
 	return cmp.Or(m.fleet.Err(), err)
+}
+
+// pastCalibration says where all that was served went beyond the range of its profile.
+func (f *fleet) pastCalibration() []string {
+	served := result.Summary{Trust: new(result.Trust)}
+	f.Cluster.Report(&served)
+	served.Warnings = nil
+	latency.ReportCoverage(f.replicas, f.lengths, &served)
+	return served.Warnings
 }
 
 // describe tells the server what suits every pool.

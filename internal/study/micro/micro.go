@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/loadline/loadline/internal/badinput"
+	"github.com/loadline/loadline/internal/latency"
 	"github.com/loadline/loadline/internal/runner"
 	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/result"
@@ -52,6 +53,9 @@ type series struct {
 	base   *scenario.Scenario
 	result *Result
 	runs   int64
+	// tried are the points in the order of their runs, and warnings those of the runs.
+	tried    []Setting
+	warnings study.Remarks
 }
 
 func newSeries(kind Kind, s *scenario.Scenario, target Target, common Common) (*series, error) {
@@ -97,11 +101,14 @@ func (m *series) run(ctx context.Context, at Setting, s *scenario.Scenario, opti
 		return Point{}, nil, err
 	}
 	r, n := m.result, summary.Requests
-	r.Mode, r.Model, r.Trust = summary.Mode, summary.Model, summary.Trust
+	r.Mode, r.Model, r.Trust = summary.Mode, summary.Model, latency.Weaker(r.Trust, summary.Trust)
+	if len(m.tried) == len(r.Points) { // a point may take several runs
+		m.tried = append(m.tried, at)
+	}
 	point := Point{Setting: at, Requests: n.OK, Failed: n.Total - n.OK - n.Unfinished}
 	for _, warning := range summary.Warnings {
 		if !strings.Contains(warning, "requests did not succeed") { // each kind judges failures itself, and stress cuts its runs short
-			r.Warnings = study.AppendNew(r.Warnings, warning)
+			m.warnings.Add(len(m.tried)-1, warning)
 		}
 	}
 	for _, cause := range summary.Invalid {
@@ -128,6 +135,8 @@ func (m *series) finish(err error) (*Result, error) {
 	if err != nil && len(m.result.Points) == 0 {
 		return nil, err
 	}
+	ofRuns := m.warnings.Sentences(func(point int) string { return m.tried[point].String() }, len(m.tried))
+	m.result.Warnings = slices.Insert(m.result.Warnings, 0, ofRuns...)
 	return m.result, err
 }
 

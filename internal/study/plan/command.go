@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/loadline/loadline/internal/latency"
 	"github.com/loadline/loadline/internal/latency/model"
 	"github.com/loadline/loadline/internal/schema"
 	"github.com/loadline/loadline/internal/study"
@@ -56,6 +57,34 @@ func flagFor(s *scenario.Scenario, options []schema.Option, setting scenario.Set
 	return []string{"--set", vllmline.Quote(setting.Path + "=" + setting.Value)}
 }
 
+// asSimulated states the limits that a pool took from its profile, which vLLM would not choose by itself.
+func asSimulated(s *scenario.Scenario, pool *scenario.Pool) *scenario.Pool {
+	if pool.Profile == "" {
+		return pool
+	}
+	stated := schema.Clone(pool)
+	stated.Profile = ""
+	with, withErr := latency.Resolve(s, pool)
+	without, err := latency.Resolve(s, stated)
+	if withErr != nil || with.Machine == nil {
+		return pool
+	}
+	got, usual := with.Machine, new(latency.Machine)
+	if err == nil {
+		usual = without.Machine
+	}
+	if got.MaxSeqs != usual.MaxSeqs {
+		stated.Engine.MaxSeqs = got.MaxSeqs
+	}
+	if got.TokenBudget != usual.TokenBudget {
+		stated.Engine.MaxBatchedTokens = got.TokenBudget
+	}
+	if got.Async != usual.Async {
+		stated.Engine.Async = &got.Async
+	}
+	return stated
+}
+
 func serveLines(s *scenario.Scenario) map[string]string {
 	if s.Model == "" {
 		return nil
@@ -65,7 +94,7 @@ func serveLines(s *scenario.Scenario) map[string]string {
 		name = known.Name
 	}
 	for pool, config := range s.Cluster.Pools {
-		lines[pool] = config.ServeCommand(name)
+		lines[pool] = asSimulated(s, config).ServeCommand(name)
 	}
 	return lines
 }

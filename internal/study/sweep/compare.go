@@ -197,7 +197,7 @@ func rankedMetrics(focus string, view View) [4]string {
 }
 
 func (c *Comparison) survey(view View) (standings []standing, err error) {
-	var warnings, invalid remarks
+	var warnings, invalid study.Remarks
 	effects := newEffects(c.sweep.Axes)
 	for index := range c.Total {
 		r, err := c.sweep.runsOf(index)
@@ -209,12 +209,12 @@ func (c *Comparison) survey(view View) (standings []standing, err error) {
 		p := c.sweep.pointOf(index, r, nil)
 		if c.Done++; p.Summary == nil {
 			c.Failed++
-			warnings.add(index, "Not run: "+p.Error+".")
+			warnings.Add(index, "Not run: "+p.Error+".")
 			continue
 		}
-		warnings.add(index, p.Summary.Warnings...)
+		warnings.Add(index, p.Summary.Warnings...)
 		for _, o := range r.outcomes {
-			invalid.add(index, o.Summary.Invalid...)
+			invalid.Add(index, o.Summary.Invalid...)
 		}
 		c.note(r, p)
 		effects.add(p)
@@ -228,9 +228,9 @@ func (c *Comparison) survey(view View) (standings []standing, err error) {
 	}
 	slices.SortStableFunc(c.Metrics, func(a, b Metric) int { return rank(a) - rank(b) })
 	c.Notes = c.baseline.outcomes[0].Summary.Notes
-	c.Warnings = append(c.Warnings, warnings.sentences(c.sweep.Axes, c.Done)...)
+	c.Warnings = append(c.Warnings, warnings.Sentences(c.sweep.Axes.Title, c.Done)...)
 	c.Warnings = append(c.Warnings, effects.warnings()...)
-	c.Invalid = invalid.sentences(c.sweep.Axes, c.Done)
+	c.Invalid = invalid.Sentences(c.sweep.Axes.Title, c.Done)
 	return standings, nil
 }
 

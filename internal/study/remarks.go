@@ -1,16 +1,14 @@
-package sweep
+package study
 
 import (
 	"fmt"
 	"regexp"
-
-	"github.com/loadline/loadline/internal/study"
 )
 
 const mostRemarks = 20
 
-// remarks gather the sentences of many points. Those that differ only in their figures count as one.
-type remarks struct {
+// Remarks gather the sentences of many points. Those that differ only in their figures count as one.
+type Remarks struct {
 	kinds   []*remark
 	byShape map[string]*remark
 }
@@ -23,7 +21,8 @@ type remark struct {
 
 var figures = regexp.MustCompile(`\d[\d.,e+]*`)
 
-func (r *remarks) add(point int, sentences ...string) {
+// Add takes the points in turn.
+func (r *Remarks) Add(point int, sentences ...string) {
 	for _, sentence := range sentences {
 		shape := figures.ReplaceAllString(sentence, "#")
 		switch known := r.byShape[shape]; {
@@ -39,16 +38,16 @@ func (r *remarks) add(point int, sentences ...string) {
 	}
 }
 
-// sentences says at which points each holds, unless it holds for all.
-func (r *remarks) sentences(axes study.Axes, points int) (all []string) {
+// Sentences says at which points each holds, unless it holds for all or the points have no title.
+func (r *Remarks) Sentences(title func(point int) string, points int) (all []string) {
 	for _, kind := range r.kinds {
 		switch {
-		case kind.points == points && !kind.varies || len(axes) == 0:
+		case kind.points == points && !kind.varies || title(kind.first) == "":
 			all = append(all, kind.sentence)
 		case kind.points == 1:
-			all = append(all, fmt.Sprintf("At %s: %s", axes.Title(kind.first), kind.sentence))
+			all = append(all, fmt.Sprintf("At %s: %s", title(kind.first), kind.sentence))
 		default:
-			all = append(all, fmt.Sprintf("At %s and %d more: %s", axes.Title(kind.first), kind.points-1, kind.sentence))
+			all = append(all, fmt.Sprintf("At %s and %d more: %s", title(kind.first), kind.points-1, kind.sentence))
 		}
 	}
 	return all
