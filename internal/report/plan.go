@@ -169,7 +169,7 @@ func (p *Page) answer(r *plan.Result, f *plan.Fleet) {
 	if fewer := f.OneFewer; fewer != nil && fewer.Limit != nil {
 		p.Factf("One fewer", "%s fails %d of %s: %s", Count(fewer.Replicas), fewer.Runs-fewer.Passed, Counted(fewer.Runs, "run"), LimitText(fewer.Limit))
 		if fewer.Passed > 0 {
-			p.Factf("", "%s is on the edge, so one run of it may well pass; %s is the fewest that passed every time", Count(fewer.Replicas), Count(f.Replicas))
+			p.Factf("", "%s", edgeText(fewer))
 		}
 	}
 	if s := f.Sensitivity; s != nil {
@@ -188,6 +188,18 @@ func (p *Page) answer(r *plan.Result, f *plan.Fleet) {
 			p.Factf("Launch", "%s  # %s of %s", f.Serve[pool], Counted(f.Pools[pool], "replica"), pool)
 		}
 	}
+}
+
+// edgeText says what to expect of a count that passed only some of its runs.
+func edgeText(fewer *plan.OneFewer) string {
+	n := Count(fewer.Replicas)
+	switch {
+	case fewer.LongRunPassed == nil:
+		return n + " is on the edge, so one run of it may well pass; a longer run tells better"
+	case *fewer.LongRunPassed:
+		return n + " is on the edge: it passed the long run, so it may do on the whole, though not in every stretch"
+	}
+	return n + " is on the edge: a short run of it may pass, but the long one failed. The Check line is longer still"
 }
 
 // SensitivityText says how the count moves with the step times.

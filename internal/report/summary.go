@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
 	"github.com/loadline/loadline/internal/metrics"
+	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/result"
 )
 
@@ -195,9 +197,13 @@ func P99(d *result.Distribution) string {
 	return Number(d.P99)
 }
 
+// closeCall is about how far a tail latency moves between seeds in a run of the default length, near saturation.
+const closeCall = 0.03
+
 // Verdicts adds a table of objectives.
 func (p *Page) Verdicts(slos []result.SLO) {
 	var rows [][]string
+	var closeCalls []string
 	for _, slo := range slos {
 		value, verdict := Absent, "MISSED"
 		if slo.Value != nil {
@@ -207,6 +213,12 @@ func (p *Page) Verdicts(slos []result.SLO) {
 			verdict = "met"
 		}
 		rows = append(rows, []string{slo.Expr, slo.Client + slo.Class, value, verdict})
+		if slo.Unit == "ms" && math.Abs(study.Strain(slo)-1) < closeCall {
+			closeCalls = append(closeCalls, ObjectiveTitle(slo))
+		}
 	}
 	p.Table([]string{"Objective", "for", "value", "verdict"}, rows)
+	if len(closeCalls) > 0 {
+		p.Linef("Within %g%% of the bound, so another seed or a longer run may reverse the verdict: %s.", 100*closeCall, strings.Join(closeCalls, ", "))
+	}
 }

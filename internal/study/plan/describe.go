@@ -11,6 +11,7 @@ import (
 	"github.com/loadline/loadline/internal/latency"
 	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/internal/study/capacity"
+	"github.com/loadline/loadline/scenario"
 )
 
 func (l *line) title(b build) Line {
@@ -72,9 +73,26 @@ func (c *candidate) describe(ctx context.Context, thorough bool) (*outcome, erro
 	if f.OneFewer, err = c.oneFewer(ctx); err != nil {
 		return nil, err
 	}
+	if fewer := f.OneFewer; fewer != nil && fewer.LongRunPassed != nil {
+		f.Run = l.plan.runLine(l.lengthened(checked))
+	}
 	f.Sensitivity, err = c.sensitivity(ctx, f)
 	return &outcome{Fleet: f, warnings: doubts(f, trials)}, err
 }
+
+// lengthened is a trial's scenario on the user's seed, measured for longFactor times as long. Where one
+// replica fewer is on the edge, it takes that to tell the two apart on any seed, and only who checks pays for it.
+func (l *line) lengthened(t *study.Trial) *scenario.Scenario {
+	const mostSessions = 5e6 // about a minute of CPU
+	s := t.Scenario.Clone()
+	measured := s.Duration - s.Warmup
+	factor := min(longFactor, int(mostSessions/(l.load.Level*time.Duration(measured).Seconds())), int(longestCheck/measured))
+	s.Seed, s.Duration = l.template.Seed, s.Warmup+measured*scenario.Duration(max(1, factor))
+	return s
+}
+
+// longestCheck is well within the longest duration that a scenario takes.
+const longestCheck = scenario.Duration(10 * 365 * 24 * time.Hour)
 
 func objectives(trials []*study.Trial) []Objective {
 	all := []Objective{}
@@ -130,8 +148,11 @@ func (c *candidate) oneFewer(ctx context.Context) (*OneFewer, error) {
 		for _, t := range trials {
 			if fewer.Runs++; t.Passed() {
 				fewer.Passed++
-			} else if fewer.Limit == nil {
+			} else if fewer.Limit == nil || long {
 				fewer.Limit = t.Limit()
+			}
+			if long {
+				fewer.LongRunPassed = new(t.Passed())
 			}
 		}
 		if fewer.Passed == 0 {

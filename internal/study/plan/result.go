@@ -60,7 +60,8 @@ type Fleet struct {
 	Limit    *study.Limit  `json:"limit,omitempty"`
 	Trust    *result.Trust `json:"trust,omitempty"`
 
-	// Run simulates this fleet as it was confirmed. Serve launches a replica of each pool, by name.
+	// Run simulates this fleet as it was confirmed, or for longer if one replica fewer is on the edge.
+	// Serve launches a replica of each pool, by name.
 	Run   string            `json:"run"`
 	Serve map[string]string `json:"serve,omitempty"`
 
@@ -84,10 +85,12 @@ type Objective struct {
 // OneFewer is how the fleet does without one of its replicas.
 type OneFewer struct {
 	Replicas int `json:"replicas"`
-	// Passed of its Runs met the objectives. Limit is from the first that did not.
+	// Passed of its Runs met the objectives. Limit is from the longest that did not.
 	Runs   int          `json:"runs"`
 	Passed int          `json:"passed"`
 	Limit  *study.Limit `json:"limit,omitempty"`
+	// LongRunPassed is the verdict of the run that is five times as long, if one was made.
+	LongRunPassed *bool `json:"long_run_passed,omitempty"`
 }
 
 // Sensitivity is how many replicas are needed if every step is faster, or slower, by ErrorPct.
