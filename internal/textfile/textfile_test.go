@@ -2,6 +2,7 @@ package textfile
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -255,6 +256,19 @@ func TestCSVWriterKeepsTextAsText(t *testing.T) {
 	}
 }
 
+func TestStrictJSON(t *testing.T) {
+	for text, want := range map[string]string{
+		`{"a": 512.0, "b": "512", "c": 5e2, "d": 1e-05, "e": -0.5}`: `{"a": 512, "b": 512, "c": 500, "d": 1e-05, "e": -0.5}`,
+		`{"7": [NaN, -Infinity], "NaN": "Infinity"}`:                `{"7": [null, null], "NaN": "Infinity"}`,
+		`{"url": "http://a/#b", "q": "\", ]"}`:                      `{"url": "http://a/#b", "q": "\", ]"}`,
+		"```json\n// mine\n{\"a\": [1,], # last\n}\n```":            "\n\n{\"a\": [1] \n}\n",
+	} {
+		if got := string(StrictJSON([]byte(text))); got != want {
+			t.Errorf("%s became %s", text, got)
+		}
+	}
+}
+
 func FuzzReaders(f *testing.F) {
 	f.Add("Title\nname;input_tokens;ms\r\n\"a\";1.313;0,5\n")
 	f.Add("[{\"a\":\"\\\"}\"},\n{\"a\":[1]}]")
@@ -269,6 +283,9 @@ func FuzzReaders(f *testing.F) {
 			}
 		}
 		_, _ = new(Dates).parseMoment(text, DecimalUnknown)
+		if strict := StrictJSON([]byte(text)); json.Valid([]byte(text)) && !json.Valid(strict) {
+			t.Errorf("valid JSON became %s", strict)
+		}
 		if bytes.ContainsRune(Clean([]byte(text)), '\r') {
 			t.Error("Clean left a carriage return")
 		}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/loadline/loadline/internal/badinput"
+	"github.com/loadline/loadline/internal/textfile"
 )
 
 // config holds the keys of a Hugging Face config.json that decide a shape.
@@ -129,6 +130,7 @@ var families = map[string]family{
 
 // Parse reads a config.json. Its errors are bad input that names source.
 func Parse(source string, text []byte) (Shape, error) {
+	text = textfile.StrictJSON(text)
 	c, err := decode(text)
 	if err == nil {
 		var s Shape
@@ -152,7 +154,7 @@ func Parse(source string, text []byte) (Shape, error) {
 // decode lays a multimodal model's text_config over its top level.
 func decode(text []byte) (*config, error) {
 	var c config
-	if err := json.Unmarshal(withoutNonFinite(text), &c); err != nil {
+	if err := json.Unmarshal(text, &c); err != nil {
 		return nil, err
 	}
 	if len(c.Text) > 0 {
@@ -165,11 +167,6 @@ func decode(text []byte) (*config, error) {
 	}
 	return &c, nil
 }
-
-// nonFinite are the words that Python writes into JSON, and JSON forbids.
-var nonFinite = strings.NewReplacer("-Infinity", "null     ", "Infinity", "null    ", " NaN", "null")
-
-func withoutNonFinite(text []byte) []byte { return []byte(nonFinite.Replace(string(text))) }
 
 func (c *config) shape() (Shape, error) {
 	f, known := families[c.ModelType]
