@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"cmp"
+
 	"github.com/spf13/cobra"
 
 	"github.com/loadline/loadline/internal/report"
@@ -52,7 +54,7 @@ func (c checkResult) draw(page *report.Page) {
 		if setting.Origin == "default" {
 			defaults = append(defaults, []string{setting.Path, setting.Value})
 		} else {
-			written = append(written, []string{setting.Path, setting.Value, setting.Origin})
+			written = append(written, []string{setting.Path, setting.Value, cmp.Or(setting.Origin, "a translated file")})
 		}
 	}
 	page.Table([]string{"Left at its default", "value"}, defaults)

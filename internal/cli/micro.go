@@ -26,6 +26,8 @@ func newMicro() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "micro prefill|decode|stress",
 		Short: "Measure prefill, decode or the throughput curve alone, simulated or on a real server",
+		Example: "  loadline micro prefill --url localhost:8000 --input 256,1024,4096\n" +
+			"  loadline micro decode --model llama-3.1-8b --gpu h100 --batch 1,8,64",
 		RunE: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return badinput.Errorf("say what to measure: micro prefill, micro decode or micro stress")
