@@ -69,9 +69,13 @@ func runEval(out *printer, s *scenario.Scenario, options eval.Options) error {
 		return err
 	}
 	defer out.remark("Saved in ", options.Out)
-	out.illustrate(func(page *html.Document) { page.Eval(r) })
-	err = errors.Join(err, out.print(r, func(page *report.Page) { page.Eval(r) }))
-	return out.verdict(err, r.Warnings, r.Invalid, r.Met())
+	return out.eval(r, err)
+}
+
+func (p *printer) eval(r *eval.Result, err error) error {
+	p.illustrate(func(page *html.Document) { page.Eval(r) })
+	err = errors.Join(err, p.print(r, func(page *report.Page) { page.Eval(r) }))
+	return p.verdict(err, r.Warnings, r.Invalid, r.Met())
 }
 
 type evalFlags struct {

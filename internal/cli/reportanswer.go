@@ -13,6 +13,8 @@ import (
 	"github.com/loadline/loadline/internal/store"
 	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/internal/study/capacity"
+	"github.com/loadline/loadline/internal/study/eval"
+	"github.com/loadline/loadline/internal/study/micro"
 	"github.com/loadline/loadline/internal/study/plan"
 	"github.com/loadline/loadline/internal/study/sweep"
 )
@@ -21,7 +23,9 @@ import (
 type answerKind struct {
 	Probes   json.RawMessage `json:"probes"`
 	Fleets   json.RawMessage `json:"fleets"`
-	Points   json.RawMessage `json:"points"`
+	Kind     json.RawMessage `json:"kind"`
+	Levels   json.RawMessage `json:"levels"`
+	Points   json.RawMessage `json:"points"` // of a sweep or a microbenchmark
 	Requests json.RawMessage `json:"requests"`
 }
 
@@ -49,10 +53,16 @@ func (f *reportFlags) showAnswer(path string, isFolder bool) (err error) {
 		return showSaved(path, func(r *plan.Result) bool {
 			return !slices.ContainsFunc(r.Fleets, func(f plan.Fleet) bool { return f.Trust == nil })
 		}, func(r *plan.Result) error { return f.out.plan(r, nil) })
+	case kind.Kind != nil && kind.Points != nil:
+		return showSaved(path, func(r *micro.Result) bool { return len(r.Points) > 0 }, func(r *micro.Result) error {
+			return f.out.verdict(showMicro(f.out, r, "", f.csv), r.Warnings, r.Invalid, true)
+		})
 	case kind.Points != nil:
 		return showSaved(path, holdsItsPoints, f.showSweep)
+	case kind.Levels != nil:
+		return showSaved(path, func(r *eval.Result) bool { return len(r.Levels) > 0 }, func(r *eval.Result) error { return f.out.eval(r, nil) })
 	case kind.Requests == nil:
-		return badinput.At(path, 0, "", "this is not what run, bench, capacity, sweep or plan writes")
+		return badinput.At(path, 0, "", "this is not what run, bench, capacity, sweep, plan, micro or eval writes")
 	}
 	summary, err := store.ReadSummary(path)
 	if err != nil {
@@ -62,7 +72,7 @@ func (f *reportFlags) showAnswer(path string, isFolder bool) (err error) {
 }
 
 func answerIn(dir string) (string, error) {
-	for _, name := range []string{capacityFile, planFile, sweepFile, store.SummaryFile} {
+	for _, name := range []string{capacityFile, planFile, sweepFile, microFile, eval.File, store.SummaryFile} {
 		if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
 			return filepath.Join(dir, name), nil
 		}
