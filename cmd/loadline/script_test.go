@@ -20,7 +20,7 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"loadline": main})
 }
 
-// TestScripts runs the journeys in testdata/script. They see $EXAMPLES, and have these commands:
+// TestScripts runs the journeys in testdata/script. They see $EXAMPLES and $FORMAT1, and have these commands:
 //
 //	exits CODE COMMAND...   run a command that must end with that exit code
 //	json FILE PATH OP VALUE compare a gjson path with ==, !=, <, <=, >, >= or ~ (within 1%); FILE may be stdout
@@ -32,6 +32,7 @@ func TestScripts(t *testing.T) {
 		Dir: "testdata/script",
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("EXAMPLES", filepath.Join(root, "examples"))
+			env.Setenv("FORMAT1", filepath.Join(root, "testdata", "format1"))
 			env.Setenv("HF_HUB_OFFLINE", "1")
 			env.Values[testKey{}] = env.T()
 			return nil
