@@ -175,7 +175,11 @@ func (f *studyFlags) finishElsewhere(ctx context.Context, batch *study.Batch) (s
 		return false, err
 	}
 	if err = f.launch.runStudy(ctx, batch); err != nil && !badinput.Is(err) {
-		f.out.remark("", fmt.Sprintf("What was finished is kept, and the same command with --out %s goes on from there.", vllmline.Quote(batch.Dir())))
+		again := "the same command"
+		if f.resume == "" && f.dir == "" {
+			again += " with --out " + vllmline.Quote(batch.Dir())
+		}
+		f.out.remark("", "What was finished is kept, and "+again+" goes on from there.")
 	}
 	return err == nil && !f.launch.dryRun, err
 }

@@ -58,6 +58,9 @@ func newSweep() *cobra.Command {
 		if err == nil {
 			err = view.check(w)
 		}
+		if err == nil && where.launch.on != "" {
+			err = w.CheckRunnable()
+		}
 		if err != nil {
 			return err
 		}

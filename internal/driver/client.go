@@ -2,6 +2,7 @@ package driver
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/loadline/loadline/internal/clock"
 	"github.com/loadline/loadline/internal/list"
@@ -228,13 +229,22 @@ func (c *client) start(due clock.Time) {
 	c.quota.take(requests)
 	c.moveSchedule(requests)
 
-	shard := d.options.Shard
-	mine := shard.Count == 1 || (uint64(c.key)>>1+uint64(c.started))%uint64(shard.Count) == uint64(shard.Index)
+	mine := d.options.Shard.Count == 1 || p.shardOf(c.started) == d.options.Shard.Index
 	if c.started++; mine {
 		s.begin(p)
 	} else {
 		c.spareSessions.Put(s)
 	}
+}
+
+// shardOf deals sessions as the slots are dealt, or a shard with a slot fewer would be left to finish alone.
+// Shards may disagree on a session's stage if stages are timed, and then deal them evenly.
+func (p *pace) shardOf(session int) int {
+	d, turn := p.client.driver, uint64(p.client.key)>>1+uint64(session)
+	if p.concurrency > 0 && !slices.ContainsFunc(d.stages, func(st *stage) bool { return st.Duration > 0 }) {
+		turn %= uint64(p.concurrency)
+	}
+	return int(turn % uint64(d.options.Shard.Count))
 }
 
 func (c *client) moveSchedule(requests int) {

@@ -270,6 +270,16 @@ func TestShardsTogetherSendTheUnshardedRun(t *testing.T) {
 	}
 }
 
+func TestShardsWithUnequalSlotsEndTogether(t *testing.T) {
+	const yaml = `{concurrency: 5, requests: 100, input: 10, output: 10}`
+	end := func(r *rig) clock.Time { return r.calls[len(r.calls)-1].Record.Done }
+	for i := range 3 {
+		if got, want := end((&rig{options: Options{Shard: Shard{i, 3}}}).run(t, yaml)), end(run(t, yaml)); got != want {
+			t.Errorf("shard %d ends at %v, and one driver at %v", i, got, want)
+		}
+	}
+}
+
 // Any mix of options ends, sends exactly its count, keeps its caps, and has one record for each request.
 func TestEveryRequestIsAccountedFor(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {

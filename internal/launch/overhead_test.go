@@ -19,7 +19,7 @@ func BenchmarkOverhead(b *testing.B) {
 	sweep := strings.Fields("loadline sweep --model llama-3.1-8b --seeds 1 --json")
 	for b.Loop() {
 		began := time.Now()
-		cpuMs(with(sweep, "--requests=1", fmt.Sprint("--vary=seed=1..", shards), "--on=slurm", "--out", b.TempDir())...)
+		cpuMs(with(sweep, "--requests=1", "--rate=1", fmt.Sprint("--vary=seed=1..", shards), "--on=slurm", "--out", b.TempDir())...)
 		b.ReportMetric(time.Since(began).Seconds()*slots/shards, "wall-s/shard")
 
 		dir := b.TempDir()

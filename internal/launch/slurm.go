@@ -184,7 +184,7 @@ func (s *Slurm) poll(ctx context.Context, job *Job) (*Status, error) {
 				status.Reason = t.reason
 			}
 			if slices.Contains(neverStarts, t.reason) && !strings.Contains(s.Partition, ",") { // of several, another may take it
-				account := fmt.Sprintf("Slurm took the job and will never start it: %s.\nCheck --time and --shards against the partition's limits, which sinfo shows.", t.reason)
+				account := fmt.Sprintf("Slurm took the job and will never start it: %s.\nCheck --time, --shards, --cpus and --mem against the partition's limits, which sinfo shows.", t.reason)
 				status.failures = append(status.failures, failure{account, true})
 			}
 		case t.state == "COMPLETING" && t.reason == "NodeDown": // it stays so until the node is back

@@ -15,6 +15,7 @@ import (
 
 	"github.com/loadline/loadline/internal/atomicfile"
 	"github.com/loadline/loadline/internal/badinput"
+	"github.com/loadline/loadline/internal/vllmline"
 )
 
 // MostShards bounds how finely a study is divided.
@@ -244,7 +245,7 @@ func (b *Batch) CheckComplete() error {
 	if err := b.CheckCurrent(); err != nil { // and nothing here could finish them
 		return err
 	}
-	resume := fmt.Sprintf("loadline %s --resume %s", b.Definition.Kind, b.Dir())
+	resume := fmt.Sprintf("loadline %s --resume %s", b.Definition.Kind, vllmline.Quote(b.Dir()))
 	if count == 1 {
 		return badinput.Errorf("the %s is not finished; finish it with: %s", b.Definition.Kind, resume)
 	}

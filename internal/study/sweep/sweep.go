@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/loadline/loadline/internal/badinput"
+	"github.com/loadline/loadline/internal/runner"
 	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/internal/study/capacity"
 	"github.com/loadline/loadline/result"
@@ -132,6 +133,26 @@ func checkSomePoint(s *scenario.Scenario, axes study.Axes) (first error) {
 		first = cmp.Or(first, err)
 	}
 	return first
+}
+
+// CheckRunnable finds, without running anything, a mistake that would fail every
+// point alike. It spares the wait in a scheduler's queue.
+func (w *Sweep) CheckRunnable() (common error) {
+	const tried, stride = 64, 15_485_863 // a prime above the most points, so none is tried twice
+	if w.Capacity || w.target.Real {     // a search brings its own load, and a server its own cluster
+		return nil
+	}
+	for i := range min(tried, w.Axes.Points()) {
+		s, err := w.Axes.Apply(w.base, i*stride%w.Axes.Points())
+		if err == nil {
+			_, _, err = runner.Check(s)
+		}
+		if err = study.Unplaced(err); err == nil || common != nil && err.Error() != common.Error() {
+			return nil
+		}
+		common = err
+	}
+	return common
 }
 
 // Open returns the sweep that a definition describes. Every process starts from
