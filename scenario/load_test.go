@@ -123,7 +123,7 @@ func TestJSONSchemaAcceptsExamplesAndRefusesSlips(t *testing.T) {
 			t.Errorf("%s: %v", path, err)
 		}
 	}
-	for _, slip := range []string{"modle: x", "requests: 1.7", "cluster: {replicas: -1}", "clients: {a: {rat: 1}}"} {
+	for _, slip := range []string{"mdoel: x", "requests: 1.7", "cluster: {replicas: -1}", "clients: {a: {rat: 1}}"} {
 		if validate([]byte(slip)) == nil {
 			t.Errorf("%s passed", slip)
 		}

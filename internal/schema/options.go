@@ -33,7 +33,7 @@ func Shapes(root any) []Option {
 	var l lister
 	l.list(reflect.TypeOf(root).Elem(), "", "")
 	l.options = nil
-	for i := 0; i < len(l.shapes); i++ { // listing one may find another
+	for i := 0; i < len(l.shapes); i++ { //nolint:intrange // listing one may find another
 		name := typeName(l.shapes[i])
 		l.list(l.shapes[i], name, name)
 	}

@@ -72,8 +72,8 @@ func TestWhatIsNotImplementedIsRefusedByName(t *testing.T) {
 	for content, words := range map[string]string{
 		`{"model": {"type": "Unigram", "vocab": [["a", 0]]}}`:           "Unigram",
 		strings.Replace(tiny, "PRE", `{"type": "BertPreTokenizer"}`, 1): "BertPreTokenizer",
-		`{"hidden_size": 4096}`:                                         "not a Hugging Face tokenizer.json",
-		`{"model": {"vocab": {"a": 0}, "merges": ["a b"]}}`:             "does not hold",
+		`{"hidden_size": 4096}`:                             "not a Hugging Face tokenizer.json",
+		`{"model": {"vocab": {"a": 0}, "merges": ["a b"]}}`: "does not hold",
 	} {
 		if _, err := parse([]byte(content)); err == nil || !strings.Contains(err.Error(), words) {
 			t.Errorf("got %v, want %q", err, words)
