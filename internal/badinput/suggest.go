@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 )
@@ -13,7 +14,7 @@ const mostListed = 16
 // Nearest returns the choice that word is most likely a slip for, if any is close.
 func Nearest(word string, choices []string) (nearest string, ok bool) {
 	word = strings.ToLower(word)
-	best := max(1, (len(word)+1)/3) + 1
+	best := max(1, (utf8.RuneCountInString(word)+1)/3) + 1
 	for _, choice := range choices {
 		lower := strings.ToLower(choice)
 		distance := levenshtein.ComputeDistance(word, lower)

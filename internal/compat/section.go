@@ -122,7 +122,8 @@ func (s Section) Choice(fallback string, words ...string) string {
 		return words[i]
 	}
 	if s.Given() {
-		s.Failf("%q is not a choice here; %s", word, badinput.Suggest(word, words))
+		named := slices.DeleteFunc(slices.Clone(words), func(w string) bool { return w == "" })
+		s.Failf("%q is not a choice here; %s", word, badinput.Suggest(word, named))
 	}
 	return fallback
 }
@@ -152,8 +153,10 @@ func (s Section) Refuse(reason string) {
 }
 
 // Failf fails the draft at this place.
-func (s Section) Failf(format string, args ...any) {
-	s.draft.Fail(&badinput.Error{Source: s.Place(), Message: fmt.Sprintf(format, args...)})
+func (s Section) Failf(format string, args ...any) { s.draft.Fail(s.errorf(format, args...)) }
+
+func (s Section) errorf(format string, args ...any) error {
+	return &badinput.Error{Source: s.Place(), Message: fmt.Sprintf(format, args...)}
 }
 
 // Unread lists the outermost places within s that nothing has read or stepped into.

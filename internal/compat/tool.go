@@ -24,6 +24,8 @@ type Tool struct {
 	Commands []Command
 	// Default names the command that is meant when a command line begins with a flag.
 	Default string
+	// Spellings are pairs: a native flag that a run's warnings may advise, and what the tool's user writes instead.
+	Spellings []string
 
 	// Recognizes reports whether a YAML or JSON mapping is one of the tool's files,
 	// and Translate applies such a file to a draft, for the native verbs. Both may be nil.
@@ -103,7 +105,22 @@ func (t *Tool) Main(ctx context.Context, env *Env, args []string) error {
 	if d.err != nil {
 		return d.err
 	}
-	return command.Run(ctx, env, d, flags)
+	return command.Run(ctx, t.respelling(env), d, flags)
+}
+
+func (t *Tool) respelling(env *Env) *Env {
+	own, spellings := *env, strings.NewReplacer(t.Spellings...)
+	own.Conclude = func(s *result.Summary, err error) error {
+		if s != nil {
+			for _, sentences := range [][]string{s.Warnings, s.Invalid} {
+				for i := range sentences {
+					sentences[i] = spellings.Replace(sentences[i])
+				}
+			}
+		}
+		return env.Conclude(s, err)
+	}
+	return &own
 }
 
 // find returns the command with the longest name that args begin with, and the rest of args.

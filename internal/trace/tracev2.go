@@ -98,6 +98,7 @@ type traceV2Reader struct {
 	prefixes  map[string]call.Segment
 	request   request
 	hadRounds bool
+	model     string // the first that a row names
 }
 
 func (l *loader) readTraceV2(t *textfile.Table) error {
@@ -154,6 +155,9 @@ func (r *traceV2Reader) micros(name string) clock.Time {
 	return t
 }
 
+// PrioritiesUnused ends the warning about a TraceV2's own priorities.
+const PrioritiesUnused = "its vllm_priority column is not used; a request has the priority of its slo_class, which classes.NAME.priority sets."
+
 // row fills in r.request, and reports whether it is worth sending.
 func (r *traceV2Reader) row() bool {
 	q := &r.request
@@ -175,7 +179,12 @@ func (r *traceV2Reader) row() bool {
 		r.warnf(DeadlinesUnused)
 	}
 	if priority := r.text("vllm_priority"); priority != "" && priority != "0" {
-		r.warnf("its vllm_priority column is not used; a request has the priority of its slo_class, which classes.NAME.priority sets.")
+		r.warnf(PrioritiesUnused)
+	}
+	if model := r.text("model"); r.model == "" {
+		r.model = strings.Clone(model)
+	} else if model != "" && !strings.EqualFold(model, r.model) {
+		r.warnf("its rows name several models, and all are sent to one; split the file to keep them apart.")
 	}
 	if output == 0 || call.Tokens(q.prompt) == 0 {
 		r.empty.add(q.line)

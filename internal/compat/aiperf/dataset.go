@@ -59,9 +59,11 @@ func (t *translator) readEntries() int {
 func (t *translator) readFile() {
 	trace := scenario.Default[scenario.Trace]()
 	t.client.Trace = trace
-	trace.File, trace.TimeUnit = compat.Read(t.flag("--input-file"), ""), scenario.Duration(time.Millisecond)
+	trace.File = compat.Read(t.flag("--input-file"), "")
 	first, err := readFirstRow(trace.File)
-	t.Fail(err)
+	if t.Fail(err); first.timed { // a delay is in milliseconds anyway, but a timestamp's unit would be guessed
+		trace.TimeUnit = scenario.Duration(time.Millisecond)
+	}
 	if t.readKind(first.kind); t.data.kind == randomPool {
 		trace.Pool = t.readEntries()
 	} else {
@@ -146,7 +148,7 @@ func (t *translator) readSchedule(timed bool) {
 		trace.Align = "first"
 	}
 	offset := func(name string) scenario.Duration {
-		return seconds(within(t.flag(name), 0, 0, 1000*mostSeconds) / 1000)
+		return compat.Seconds(compat.Within(t.flag(name), 0, 0, 1000*mostSeconds) / 1000)
 	}
 	if trace.From = offset(start); t.given(end) {
 		if trace.To = new(offset(end)); *trace.To < trace.From {

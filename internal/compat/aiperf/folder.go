@@ -1,7 +1,6 @@
 package aiperf
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -43,35 +42,22 @@ func (t *translator) readOutput() {
 
 // A folder holds the paths of one run's files, none of which is taken.
 type folder struct {
-	dir                             string
 	json, csv, records, inputs, log string
 	native                          string // a results folder of our own
 }
 
-// vacantFolder sets earlier exports aside.
-// Runs with different prefixes share a folder.
+// vacantFolder sets an earlier run's files aside.
 func (o *output) vacantFolder(env *compat.Env) (*folder, error) {
 	summary, records := "profile_export_aiperf", "profile_export"
 	if o.prefix != "" {
 		summary, records = o.prefix, o.prefix
 	}
 	in := func(name string) string { return filepath.Join(o.dir, name) }
-	f := &folder{dir: o.dir, json: in(summary + ".json"), csv: in(summary + ".csv"), records: in(records + ".jsonl"), log: in("logs/aiperf.log")}
-	f.inputs, f.native = f.vacantName(in("inputs"), ".json"), f.vacantName(in("loadline"), "")
-	return f, env.SetAside(f.json, f.csv, f.records)
-}
-
-func (f *folder) vacantName(stem, extension string) string {
-	path := stem + extension
-	for n := 2; exists(path) || path == f.json; n++ {
-		path = fmt.Sprintf("%s-%d%s", stem, n, extension)
+	f := &folder{json: in(summary + ".json"), csv: in(summary + ".csv"), records: in(records + ".jsonl"), log: in("logs/aiperf.log")}
+	if f.inputs, f.native = in("inputs.json"), in("loadline"); f.inputs == f.json {
+		f.inputs = in("inputs-sent.json")
 	}
-	return path
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
+	return f, env.SetAside(f.json, f.csv, f.records, f.inputs, f.native)
 }
 
 func (f *folder) appendLog(text string) error {

@@ -105,7 +105,7 @@ func (t *translator) readPace(stage *scenario.Stage, phase string) {
 	case pattern == "concurrency_burst":
 		t.flag(patternFlag).Failf("concurrency_burst takes no rate; remove one of the two")
 	case pattern == "gamma" || t.given(smoothnessFlag) && !t.given(patternFlag):
-		stage.Arrival.Process, stage.Arrival.CV = "gamma", 1/math.Sqrt(within(t.flag(smoothnessFlag), 1.0, 0.0025, 10_000))
+		stage.Arrival.Process, stage.Arrival.CV = "gamma", 1/math.Sqrt(compat.Within(t.flag(smoothnessFlag), 1.0, 0.0025, 10_000))
 	case !stage.Warmup:
 		t.needs("--arrival-pattern gamma", smoothnessFlag)
 	}
@@ -132,7 +132,7 @@ func (t *translator) readCaps(stage *scenario.Stage, phase string) {
 	} {
 		if name := r.of + "-ramp-duration"; !r.applies {
 			t.needs("--"+r.of, phase+name)
-		} else if *r.over = seconds(t.amount(t.inherited(phase, name), 0)); *r.over > 0 {
+		} else if *r.over = compat.Seconds(t.amount(t.inherited(phase, name), 0)); *r.over > 0 {
 			stage.Ramp = ramp
 		}
 	}
@@ -156,11 +156,11 @@ func (t *translator) readUsers() {
 	if turns := t.client.Turns; users == 0 || turns == nil || max(turns.Value, turns.Mean) < 2 {
 		t.needs("--num-users, and a --session-turns-mean of 2 or more", flag)
 	}
-	beat := seconds(float64(users) / rate)
+	beat := compat.Seconds(float64(users) / rate)
 	t.measured.Concurrency, t.client.Cadence, t.client.Rest = users, beat, scenario.Constant(beat)
 	t.readCaps(t.measured, "--")
 	t.measured.Ramp = cmp.Or(t.measured.Ramp, scenario.Default[scenario.Ramp]())
-	t.measured.Ramp.Concurrency = seconds(float64(users-1) / rate)
+	t.measured.Ramp.Concurrency = compat.Seconds(float64(users-1) / rate)
 	t.load = fmt.Sprintf("user_centric-users%d-qps%s", users, decimal(rate))
 }
 
@@ -168,8 +168,8 @@ func (t *translator) readLimits() {
 	stage, trace := t.measured, t.client.Trace
 	t.excludes("--num-sessions", "--request-count")
 	stage.Requests, stage.Sessions = t.count("--request-count", 0, 1), t.count("--num-sessions", 0, 1)
-	if stage.Duration = seconds(t.positive("--benchmark-duration", 0)); stage.Duration > 0 {
-		stage.Grace = t.grace("--benchmark-grace-period", new(seconds(usualGraceSeconds)))
+	if stage.Duration = compat.Seconds(t.positive("--benchmark-duration", 0)); stage.Duration > 0 {
+		stage.Grace = t.grace("--benchmark-grace-period", new(compat.Seconds(usualGraceSeconds)))
 	} else {
 		t.needs("--benchmark-duration", "--benchmark-grace-period")
 	}
@@ -194,7 +194,7 @@ func (t *translator) grace(name string, fallback *scenario.Duration) *scenario.D
 	case "inf", "infinity":
 		return nil
 	}
-	return new(seconds(t.amount(name, 0)))
+	return new(compat.Seconds(t.amount(name, 0)))
 }
 
 func (t *translator) readCancellation() {
@@ -202,8 +202,8 @@ func (t *translator) readCancellation() {
 	if !t.given(rateFlag) {
 		t.needs(rateFlag, delayFlag)
 	}
-	if percent, delay := within(t.flag(rateFlag), 0.0, 0, 100), t.amount(delayFlag, 0); percent > 0 {
-		t.client.Cancel = &scenario.Cancel{Share: percent / 100, After: scenario.Constant(seconds(delay))}
+	if percent, delay := compat.Within(t.flag(rateFlag), 0.0, 0, 100), t.amount(delayFlag, 0); percent > 0 {
+		t.client.Cancel = &scenario.Cancel{Share: percent / 100, After: scenario.Constant(compat.Seconds(delay))}
 	}
 }
 
@@ -211,7 +211,7 @@ func (t *translator) readWarmup(concurrency int) {
 	const phase = "--warmup-"
 	stage := &scenario.Stage{
 		Name: "warmup", Warmup: true, Requests: t.count(phase+"request-count", 0, 0),
-		Sessions: t.count("--num-warmup-sessions", 0, 0), Duration: seconds(t.amount(phase+"duration", 0)),
+		Sessions: t.count("--num-warmup-sessions", 0, 0), Duration: compat.Seconds(t.amount(phase+"duration", 0)),
 	}
 	if !isLimited(stage) {
 		for _, flag := range loadFlags {

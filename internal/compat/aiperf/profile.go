@@ -28,6 +28,7 @@ func Tool() *compat.Tool { return newTool(nil) }
 func newTool(dial client.Dialer) *compat.Tool {
 	return &compat.Tool{
 		Name: "aiperf", Short: "Benchmark a server with AIPerf's command line, table and exports",
+		Spellings: []string{"--requests or --duration", "--request-count or --benchmark-duration", "--wait 5m", "--set server.wait=5m", ", and --mock needs none", ""},
 		Commands: []compat.Command{{
 			Name: "profile", Short: "Measure a real server, and write AIPerf's artifacts",
 			Example: "  loadline aiperf profile -m Qwen/Qwen3-0.6B --streaming --concurrency 8 --request-count 100 --osl 128\n" +
@@ -108,9 +109,6 @@ func (c *collector) warnings() (all []string) {
 	}
 	if c.inputsAreCut {
 		all = append(all, fmt.Sprintf("%s holds only the first %d MiB of requests.", c.folder.inputs, mostInputBytes>>20))
-	}
-	if wanted := c.plan.output.dir; c.folder.dir != wanted {
-		all = append(all, fmt.Sprintf("%s holds an earlier run's exports, which are kept. This run's are in %s.", wanted, c.folder.dir))
 	}
 	return all
 }

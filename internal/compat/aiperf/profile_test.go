@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/loadline/loadline/internal/badinput"
 	"github.com/loadline/loadline/internal/compat"
 	"github.com/loadline/loadline/result"
@@ -163,8 +165,29 @@ func TestFolders(t *testing.T) {
 		must(t, (&trial{args: strings.Fields("m -u serve.test --artifact-dir ab --profile-export-prefix " + prefix)}).run(t).err)
 	}
 	files, _ := filepath.Glob("ab/*.*")
-	if got := strings.Join(files, " "); got != "ab/after.csv ab/after.json ab/after.jsonl ab/before.csv ab/before.json ab/before.jsonl ab/inputs-2.json ab/inputs.json" {
+	if got := strings.Join(files, " "); got != "ab/after.csv ab/after.json ab/after.jsonl ab/before.csv ab/before.json ab/before.jsonl ab/inputs.1.json ab/inputs.json ab/loadline.1" {
 		t.Error(got)
+	}
+}
+
+func TestTheUsualPathsHoldTheLatestRun(t *testing.T) {
+	t.Chdir(t.TempDir())
+	var r *trial
+	for _, count := range []string{"2", "3"} {
+		r = (&trial{args: strings.Fields("m -u serve.test --artifact-dir ab --request-count " + count)}).run(t)
+	}
+	r.want(t, "request_count.avg=3.0 inputs:#=3")
+	for path, want := range map[string]int64{"loadline/summary.json": 3, "loadline.1/summary.json": 2} {
+		if got := gjson.Get(r.file(t, path), "requests.ok").Int(); got != want {
+			t.Errorf("%s has %d requests, want %d", path, got, want)
+		}
+	}
+}
+
+func TestADelayIsInMillisecondsWithoutTimestamps(t *testing.T) {
+	r := profile(t, "--num-sessions 1 --osl 1 --input-file "+write(t, `{"turns": [{"text": "a"}, {"text": "b", "delay": 2000}]}`))
+	if gap := r.startMs(r.records[1]) - r.startMs(r.records[0]); gap < 2000 || gap > 2500 || strings.Contains(r.stderr, "no effect") {
+		t.Errorf("the second turn came after %d ms: %s", gap, r.stderr)
 	}
 }
 

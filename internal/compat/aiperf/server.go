@@ -28,8 +28,8 @@ func (t *translator) readServer() {
 	s.Endpoint = t.choice("--endpoint-type", "chat", "chat", "completions", "embeddings")
 	s.Path = compat.Read(t.flag("--endpoint"), "")
 	s.APIKey, s.APIKeyEnv, s.SessionHeader = compat.Read(t.flag("--api-key"), ""), "none", "X-Correlation-ID"
-	s.Wait = seconds(t.amount("--wait-for-model-timeout", 0))
-	s.Silence = seconds(t.positive("--request-timeout-seconds", usualTimeoutSeconds))
+	s.Wait = compat.Seconds(t.amount("--wait-for-model-timeout", 0))
+	s.Silence = compat.Seconds(t.positive("--request-timeout-seconds", usualTimeoutSeconds))
 	t.client.Timeout, s.Template = s.Silence, "extra"
 	t.serverCounts = t.isOn("--use-server-token-count")
 	t.readReplies()

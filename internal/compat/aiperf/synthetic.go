@@ -122,7 +122,7 @@ func (t *translator) readTurns() {
 	turns := t.lengths("--session-turns-mean", "--session-turns-stddev", 1)
 	t.data.delayRatio = t.amount("--session-delay-ratio", 1)
 	secondsPerMs := t.data.delayRatio / 1000
-	delay, spread := seconds(t.amount(delayFlag, 0)*secondsPerMs), seconds(t.amount(spreadFlag, 0)*secondsPerMs)
+	delay, spread := compat.Seconds(t.amount(delayFlag, 0)*secondsPerMs), compat.Seconds(t.amount(spreadFlag, 0)*secondsPerMs)
 	switch {
 	case turns == nil:
 		t.flag("--session-turns-mean").Failf("a session has at least 1 turn")
@@ -163,7 +163,7 @@ func (t *translator) readAudio() {
 	mean := t.amount("--audio-length-mean", 0)
 	audio.Seconds = normal(mean, t.amount("--audio-length-stddev", 0), shortestSeconds)
 	audio.Count = scenario.Constant(float64(t.count("--audio-batch-size", 1, 0)))
-	audio.SampleRate = int(math.Round(1000 * within(t.flag("--audio-sample-rates"), 16.0, 1, 384)))
+	audio.SampleRate = int(math.Round(1000 * compat.Within(t.flag("--audio-sample-rates"), 16.0, 1, 384)))
 	for _, only := range [][2]string{{"--audio-format", "wav"}, {"--audio-depths", "16"}, {"--audio-num-channels", "1"}} {
 		if flag := t.flag(only[0]); !strings.EqualFold(compat.Read(flag, only[1]), only[1]) {
 			flag.Refuse("generated sound is WAV, of one channel at 16 bits; name other files in --input-file")

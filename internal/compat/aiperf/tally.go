@@ -1,11 +1,11 @@
 package aiperf
 
 import (
-	"math"
 	"net/http"
 	"slices"
 	"time"
 
+	"github.com/loadline/loadline/internal/compat"
 	"github.com/loadline/loadline/result"
 )
 
@@ -105,27 +105,15 @@ func (t *tally) figures() *figures {
 	return all
 }
 
-// describe sorts the values. Percentiles interpolate, and the deviation is the population's.
+// describe sorts the values.
 func describe(values []float64) *figure {
 	if len(values) == 0 {
 		return nil
 	}
-	slices.Sort(values)
-	n, last := float64(len(values)), len(values)-1
-	f := &figure{Min: values[0], Max: values[last]}
-	for _, v := range values {
-		f.Sum += v
-	}
-	f.Avg = f.Sum / n
-	squares := 0.0
-	for _, v := range values {
-		squares += (v - f.Avg) * (v - f.Avg)
-	}
-	f.Std = math.Sqrt(squares / n)
+	s := compat.Sorted(values)
+	f := &figure{Avg: s.Mean(), Sum: s.Sum(), Min: s[0], Max: s[len(s)-1], Std: s.StdDev()}
 	for i, percent := range percents {
-		whole, part := math.Modf(float64(percent*last) / 100)
-		below := int(whole)
-		f.Percentiles[i] = values[below] + part*(values[min(below+1, last)]-values[below])
+		f.Percentiles[i] = s.Quantile(float64(percent) / 100)
 	}
 	return f
 }

@@ -1,7 +1,6 @@
 package aiperf
 
 import (
-	"math"
 	"math/rand/v2"
 	"strings"
 
@@ -53,13 +52,7 @@ func translate(d *compat.Draft, flags compat.Section, concurrency, level int) *p
 	for _, flag := range harmlessFlags {
 		t.flag(flag.Names[0]).Accept()
 	}
-	for _, setting := range t.flag("--set").Items() {
-		if path, value, ok := strings.Cut(compat.Read(setting, ""), "="); ok {
-			t.Set(setting, path, value)
-		} else {
-			setting.Failf("write it as path=value, like --set server.probe=false")
-		}
-	}
+	t.SetNative(t.flag("--set"))
 	return &t.plan
 }
 
@@ -79,29 +72,16 @@ func (t *translator) given(name string) bool { return t.flag(name).Given() }
 
 func (t *translator) isOn(name string) bool { return compat.Read(t.flag(name), false) }
 
-func within[N int | float64](flag compat.Section, fallback, least, most N) N {
-	n := compat.Read(flag, fallback)
-	if inRange := least <= n && n <= most; flag.Given() && !inRange {
-		flag.Failf("%v is out of range; write a number from %v to %.0f", n, least, float64(most))
-		return fallback
-	}
-	return n
-}
-
 func (t *translator) count(name string, fallback, least int) int {
-	return within(t.flag(name), fallback, least, mostCount)
+	return compat.Within(t.flag(name), fallback, least, mostCount)
 }
 
 func (t *translator) amount(name string, fallback float64) float64 {
-	return within(t.flag(name), fallback, 0, mostCount)
+	return compat.Within(t.flag(name), fallback, 0, mostCount)
 }
 
 func (t *translator) positive(name string, fallback float64) float64 {
-	return within(t.flag(name), fallback, 1e-6, mostCount)
-}
-
-func seconds(s float64) scenario.Duration {
-	return scenario.Duration(math.Round(min(s, mostSeconds) * 1e9))
+	return compat.Within(t.flag(name), fallback, 1e-6, mostCount)
 }
 
 // choice reads one of AIPerf's enums, in which a dash stands for an underscore.

@@ -58,22 +58,22 @@ type link struct{ rttUs, mbps float64 }
 
 func (l link) delayUs(tokens int) float64 {
 	const bitsPerToken = 32
-	return l.rttUs + ratio(bitsPerToken*tokens, l.mbps)
+	return l.rttUs + compat.Ratio(bitsPerToken*tokens, l.mbps)
 }
 
 func calibrate(_ context.Context, env *compat.Env, d *compat.Draft, flags compat.Section) error {
 	t := newTranslation(d, flags)
 	files, resultsPath := t.traceFiles(), compat.Read(required(t.flag("--sim-results")), "")
-	reportPath, itlPath := t.outputPath(required(t.flag("--report")), ""), compat.Read(t.flag("--itl-data"), "")
+	reportPath, itlPath := outputPath(required(t.flag("--report")), ""), compat.Read(t.flag("--itl-data"), "")
 	if d.Err() != nil {
 		return d.Err()
 	}
 	header := readTraceHeader(d.Open(files.header))
 	network := link{1e3 * header.Network.RTTMs, amount(t.flag("--network-bandwidth-mbps"), 0)}
-	if rttUs := within(t.flag("--network-rtt-us"), -1.0, -1, mostMicros); rttUs >= 0 {
+	if rttUs := compat.Within(t.flag("--network-rtt-us"), -1.0, -1, mostMicros); rttUs >= 0 {
 		network.rttUs = rttUs
 	}
-	if warmUp := within(t.flag("--warmup-requests"), -1, -1, mostCount); warmUp >= 0 {
+	if warmUp := compat.Within(t.flag("--warmup-requests"), -1, -1, mostCount); warmUp >= 0 {
 		header.WarmUp = warmUp
 	}
 	c := &calibration{Limitations: limitations, HitRate: t.compareHitRates(header.Cache)}
@@ -94,7 +94,7 @@ func calibrate(_ context.Context, env *compat.Env, d *compat.Draft, flags compat
 		m := c.Metrics[name].Requests
 		env.Remarkf("%s: mean error %.1f%%, correlation %.3f: %s", name, 100*m.MAPE, m.Pearson, m.Quality)
 	}
-	return save(env, reportPath, atomicfile.JSON(c))
+	return save(env, resultFile{reportPath, atomicfile.JSON(c)})
 }
 
 // match pairs requests by id, and gives the time from the first one's sending to the last one's end.
@@ -164,7 +164,7 @@ func readMeanGaps(path string) (map[int]float64, error) {
 			c.first = at
 		}
 		c = chunks{min(c.first, at), max(c.last, at), c.count + 1}
-		seen[id], gapsUs[id] = c, ratio(c.last-c.first, c.count-1)
+		seen[id], gapsUs[id] = c, compat.Ratio(c.last-c.first, c.count-1)
 	}
 	return gapsUs, table.Err()
 }

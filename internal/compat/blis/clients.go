@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/loadline/loadline/internal/compat"
 	"github.com/loadline/loadline/scenario"
 )
 
@@ -104,7 +105,7 @@ func (c *client) native(p *phase, prefixTokens int) *scenario.Client {
 		n.Timeout = duration(defaultTimeoutUs)
 	}
 	if c.Network != nil {
-		n.Network = &scenario.Network{RTT: seconds(c.Network.RTTMs / 1e3), Bandwidth: scenario.Bandwidth(c.Network.BandwidthMbps * 1e6 / 8)}
+		n.Network = &scenario.Network{RTT: compat.Seconds(c.Network.RTTMs / 1e3), Bandwidth: scenario.Bandwidth(c.Network.BandwidthMbps * 1e6 / 8)}
 	}
 	return n
 }

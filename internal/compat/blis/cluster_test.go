@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/loadline/loadline/internal/badinput"
+	"github.com/loadline/loadline/internal/compat"
 	"github.com/loadline/loadline/scenario"
 )
 
@@ -24,6 +25,12 @@ func TestFlagsBecomeNativeSettings(t *testing.T) {
 	write(t, "tiers.yaml", "kv_offload: {cpu_bytes_to_use: 1000000000, blocks_per_chunk: 4, offload_prompt_only: false, secondary_tiers: [{type: fs, root_dir: x, device_class: s3, locality: REMOTE}]}")
 	write(t, "gpus.json", `{"Mine": {"TFlopsPeak": 500, "BwPeakTBs": 2, "MemoryGiB": 64, "mfuPrefill": 0.4}}`)
 	write(t, "mine.yaml", "defaults: {qwen/qwen3-14b: {GPU: L40S, tensor_parallelism: 2}}\nworkloads: {tiny: {prompt_tokens: 9}}")
+	spec := "aggregate_rate: 5\nnum_requests: 9\nclients:\n"
+	for _, class := range classes {
+		spec += fmt.Sprintf("- {id: %s, slo_class: %[1]s, rate_fraction: 1, input_distribution: %s, output_distribution: %[2]s}\n", class, "{type: constant, params: {value: 9}}")
+	}
+	write(t, "spec.yaml", spec)
+	const classed = " --workload-spec spec.yaml"
 	const split = "--num-instances 3 --prefill-instances 1 --decode-instances 2 "
 	for flags, want := range map[string]string{
 		"": "seed=42 requests=100 .timeout=5m .process=constant .max_num_seqs=256 .max_num_batched_tokens=2048 .input.mean=512",
@@ -36,9 +43,9 @@ func TestFlagsBecomeNativeSettings(t *testing.T) {
 		"--num-instances 2 --routing-policy least-loaded --routing-latency 9":         ".score.load=1 .gateway.latency=9µs",
 		"--routing-policy weighted --routing-scorers prefix-affinity:3,vllm-dp:1":     ".sent_prefix=3 .vllm_dp=1 .remember=160000",
 		"--admission-policy token-bucket --token-bucket-capacity 5000":                ".bucket.size=5000 .bucket.rate=1000/s",
-		"--admission-policy gaie-legacy":                                              ".batch.waiting=5 .background.kv=0.8",
-		"--scheduler reverse-priority":                                                ".critical.priority=1 .batch.priority=-4",
-		"--policy-config policy.yaml":                                                 ".sheddable.busiest=40 .batch.priority=0 .protect=3 .queue_room=3 .acme.share=0.5 .max=16 .target=0.4 .startup=30s .startup_stddev=5s .usd_per_hour=2",
+		"--admission-policy gaie-legacy" + classed:                                    ".batch.waiting=5 .background.kv=0.8",
+		"--scheduler reverse-priority" + classed:                                      ".critical.priority=1 .batch.priority=-4",
+		"--policy-config policy.yaml" + classed:                                       ".sheddable.busiest=40 .batch.priority=0 .protect=3 .queue_room=3 .acme.share=0.5 .max=16 .target=0.4 .startup=30s .startup_stddev=5s .usd_per_hour=2",
 		"--policy-config policy.yaml --routing-scorers no-hit-lru:1":                  ".cold_rotation=1",
 		"--kv-cpu-blocks 1000 --kv-transfer-base-latency 5":                           ".cpu.chunk_tokens=16 .cpu.latency=5µs",
 		"--kv-offload-config tiers.yaml":                                              ".cpu.size=1GB .disk1.chunk_tokens=64 .disk1.latency=30ms .disk1.shared=true .replies=true",
@@ -139,5 +146,51 @@ func TestEarlierResultsMoveAside(t *testing.T) {
 	}
 	for path, want := range map[string]int{"m.1.json": 1, "m.2.json": 2, "m.json": 3} {
 		near(t, path, clusterOf(t, read(t, path)).Completed, want, 0)
+	}
+}
+
+// The advice for a short run names BLIS's flags, and no class is named that the user never wrote.
+func TestWarningsAreInTheUsersTerms(t *testing.T) {
+	inScratch(t)
+	write(t, "spec.yaml", "aggregate_rate: 20\nnum_requests: 100\nclients: [{id: a, rate_fraction: 1, slo_class: critical}, {id: b, rate_fraction: 1, slo_class: batch}]")
+	write(t, "policy.yaml", "admission: {policy: tier-shed, tier_shed_threshold: 9, slo_priorities: {critical: 9}}")
+	for _, line := range []string{"run --workload-spec spec.yaml --trace-output t", "replay --trace-header t.yaml --trace-data t.csv"} {
+		stdout, stderr, err := try(t, line+qwen+"--policy-config policy.yaml")
+		if err != nil || !strings.Contains(stdout, "Shed (batch)") || strings.Contains(stderr, "no effect") || !strings.Contains(stderr, "--num-requests or --horizon") {
+			t.Errorf("%s: %v\n%s%s", line, err, stdout, stderr)
+		}
+	}
+}
+
+func TestATracesHalvesMoveAsideTogether(t *testing.T) {
+	inScratch(t)
+	write(t, "t.1.csv", "taken")
+	blis(t, "run --trace-output t --num-requests 3"+qwen)
+	blis(t, "run --trace-output t --num-requests 5"+qwen)
+	near(t, "earlier requests", clusterOf(t, blis(t, "run --workload-spec t.2.yaml"+qwen)).Completed, 3, 0)
+}
+
+func TestAClientsModel(t *testing.T) {
+	inScratch(t)
+	native := func(models ...string) (string, error) {
+		write(t, "spec.yaml", fmt.Sprintf("clients: [{rate_fraction: 1, model: %q}, {rate_fraction: 1, model: %q}]", models[0], models[1]))
+		d := compat.NewDraft(nil)
+		translateFile(d, "", d.Open("spec.yaml").Node())
+		return d.Scenario.Model, d.Done()
+	}
+	if model, err := native("", "qwen3-8b"); model != "qwen3-8b" || err != nil {
+		t.Errorf("a native verb took the model for %q: %v", model, err)
+	}
+	if _, _, err := try(t, "run --workload-spec spec.yaml"+qwen); !badinput.Is(err) || !strings.Contains(err.Error(), "one model") {
+		t.Errorf("another model than --model: %v", err)
+	}
+	if _, err := native("qwen3-8b", "qwen3-14b"); !badinput.Is(err) {
+		t.Errorf("two models: %v", err)
+	}
+
+	write(t, "t.yaml", "trace_version: 3")
+	write(t, "t.csv", "request_id,slo_class,vllm_priority,model,arrival_time_us,input_tokens,output_tokens,session_id,round_index,prefix_group\n0,batch,5,a,0,9,9,,0,\n1,batch,5,b,9,9,9,,0,\n")
+	if _, stderr, err := try(t, "run --workload-spec t.yaml"+qwen); err != nil || !strings.Contains(stderr, "several models") || strings.Contains(stderr, "vllm_priority") {
+		t.Errorf("a trace of two models: %v, %s", err, stderr)
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/stat"
+
+	"github.com/loadline/loadline/internal/compat"
 )
 
 // A comparison sets one latency as simulated against the same as recorded.
@@ -49,10 +51,9 @@ func compare(recorded, simulated []float64) comparison {
 		c.Workload[name+"_error"], c.Workload[name+"_percent_error"] = simulated-recorded, (simulated-recorded)/recorded
 	}
 	add("mean", stat.Mean(recorded, nil), stat.Mean(simulated, nil))
-	slices.Sort(recorded)
-	slices.Sort(simulated)
+	realSorted, simSorted := compat.Sorted(recorded), compat.Sorted(simulated)
 	for name, p := range map[string]float64{"median": 50, "p50": 50, "p90": 90, "p95": 95, "p99": 99} {
-		add(name, interpolate(c.Count, p, func(i int) float64 { return recorded[i] }), interpolate(c.Count, p, func(i int) float64 { return simulated[i] }))
+		add(name, realSorted.Quantile(p/100), simSorted.Quantile(p/100))
 	}
 	r.Bias, r.Quality = bias(c.Workload["mean_error"]), quality(r.MAPE, r.Pearson)
 	return c
@@ -114,7 +115,7 @@ func compareGoodput(pairs []pair, byClass map[string]targets, spanS float64) *go
 			}
 		}
 		g.PerClass[name] = classComparison{
-			recorded.arrived, recorded.share(), simulated.share(), ratio(recorded.good, spanS), ratio(simulated.good, spanS),
+			recorded.arrived, recorded.share(), simulated.share(), compat.Ratio(recorded.good, spanS), compat.Ratio(simulated.good, spanS),
 			recorded.byDimension(t), simulated.byDimension(t),
 		}
 	}

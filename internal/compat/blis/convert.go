@@ -37,7 +37,7 @@ func convertPreset(_ context.Context, env *compat.Env, d *compat.Draft, flags co
 	t.fillFromPreset(c, required(t.flag("--name")))
 	return t.printSpec(env, &spec{
 		Version: "2", Category: "language", Clients: []*client{c},
-		AggregateRate: within(t.flag("--rate"), defaultRate, 1e-7, mostRate), NumRequests: count(t.flag("--num-requests"), defaultRequests),
+		AggregateRate: compat.Within(t.flag("--rate"), defaultRate, 1e-7, mostRate), NumRequests: count(t.flag("--num-requests"), defaultRequests),
 	})
 }
 
@@ -52,7 +52,7 @@ func convertServeGen(_ context.Context, env *compat.Env, d *compat.Draft, flags 
 	t, w := newTranslation(d, flags), &spec{Version: "2", Category: "language"}
 	w.expandServeGen(d, serveGen{
 		folder: required(t.flag("--path")), only: readPeriod(t.flag("--time")),
-		windowS: within(t.flag("--window-duration-seconds"), slotS, 1, mostPeriodS), drainS: within(t.flag("--drain-timeout-seconds"), 180, 0, mostPeriodS),
+		windowS: compat.Within(t.flag("--window-duration-seconds"), slotS, 1, mostPeriodS), drainS: compat.Within(t.flag("--drain-timeout-seconds"), 180, 0, mostPeriodS),
 	})
 	return t.printSpec(env, w)
 }

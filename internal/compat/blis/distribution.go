@@ -52,9 +52,9 @@ func readDistribution(s compat.Section) distribution {
 		case !slices.Contains(takes.required, name) && !slices.Contains(takes.optional, name):
 			value.Ignore(d.Type + " takes " + strings.Join(slices.Concat(takes.required, takes.optional), ", "))
 		case name == "mu":
-			d.Params[name] = within(value, 0, -18.0, 18)
+			d.Params[name] = compat.Within(value, 0, -18.0, 18)
 		default:
-			d.Params[name] = within(value, 0.0, 0, mostTokens)
+			d.Params[name] = compat.Within(value, 0.0, 0, mostTokens)
 		}
 	}
 	if most := d.Params["max"]; most > 0 && d.Params["min"] > most {
@@ -129,7 +129,7 @@ func readArrival(s compat.Section) arrival {
 		a.Shape, a.ScaleUs = positive(required(shape), 1), positive(required(scale), 1)
 		a.CV = amount(cv, 0) // converted specs carry it along
 	default:
-		a.CV = within(cv, 1, 0.01, 20)
+		a.CV = compat.Within(cv, 1, 0.01, 20)
 	}
 	return a
 }

@@ -1,6 +1,8 @@
 package blis
 
 import (
+	"maps"
+
 	"github.com/loadline/loadline/internal/compat"
 	"github.com/loadline/loadline/scenario"
 )
@@ -15,7 +17,7 @@ func usualPriorities() map[string]int {
 func (t *translation) priorities() map[string]int {
 	priorities := usualPriorities()
 	for class, priority := range t.policy.Key("admission").Key("slo_priorities").Entries {
-		priorities[class] = within(priority, 0, -1000, 1000)
+		priorities[class] = compat.Within(priority, 0, -1000, 1000)
 	}
 	return priorities
 }
@@ -34,6 +36,25 @@ func classIn(s *scenario.Scenario, name string) *scenario.Class {
 		s.Classes[name] = &scenario.Class{}
 	}
 	return s.Classes[name]
+}
+
+// keepClasses drops the priorities and rules of classes that send nothing. They come
+// from BLIS's table of all five, so a warning that they had no effect would puzzle.
+func keepClasses(s *scenario.Scenario, sending map[string]bool) {
+	maps.DeleteFunc(s.Classes, func(name string, _ *scenario.Class) bool { return !sending[name] })
+	shed, others := s.Cluster.Gateway.Shed, false
+	for name := range sending {
+		others = others || shed[name] == nil
+	}
+	maps.DeleteFunc(shed, func(name string, _ *scenario.Shed) bool { return !sending[name] && (name != "*" || !others) })
+}
+
+func (w *spec) classes() map[string]bool {
+	sending := map[string]bool{}
+	for _, c := range w.all() {
+		sending[c.Class] = true
+	}
+	return sending
 }
 
 // protect spares the classes that may not be shed.
@@ -64,14 +85,14 @@ func (t *translation) setAdmission() {
 	case "tier-shed":
 		t.shedBelow(compat.Read(leastPriority, standardPriority), scenario.Shed{Busiest: new(count(busiest, 0))})
 	case "gaie-legacy":
-		t.shedBelow(0, scenario.Shed{Saturation: scenario.Saturation{Waiting: positive(waiting, 5), KV: within(kv, 0.8, 0.001, 1)}})
+		t.shedBelow(0, scenario.Shed{Saturation: scenario.Saturation{Waiting: positive(waiting, 5), KV: compat.Within(kv, 0.8, 0.001, 1)}})
 	}
 	for name, budget := range t.policy.Key("tenant_budgets").Entries {
 		if gateway.Tenants == nil {
 			gateway.Tenants = map[string]*scenario.Tenant{}
 		}
 		gateway.Tenants[name] = scenario.Default[scenario.Tenant]()
-		gateway.Tenants[name].Share = new(within(budget, 1.0, 0, 1))
+		gateway.Tenants[name].Share = new(compat.Within(budget, 1.0, 0, 1))
 		t.protect()
 	}
 }
@@ -97,8 +118,8 @@ func (t *translation) setFlowControl() {
 	queue := &t.Scenario.Cluster.Gateway.Queue
 	switch t.flag("--saturation-detector").Choice("never", "never", "utilization", "concurrency") {
 	case "utilization":
-		queue.Waiting, queue.KV = positive(t.flag("--queue-depth-threshold"), 5), within(t.flag("--kv-cache-util-threshold"), 0.8, 0.001, 1)
-		queue.Poll = duration(within[int64](t.flag("--dispatch-tick-interval"), 1000, 100, mostMicros))
+		queue.Waiting, queue.KV = positive(t.flag("--queue-depth-threshold"), 5), compat.Within(t.flag("--kv-cache-util-threshold"), 0.8, 0.001, 1)
+		queue.Poll = duration(compat.Within[int64](t.flag("--dispatch-tick-interval"), 1000, 100, mostMicros))
 	case "concurrency":
 		queue.InFlight = positive(t.flag("--max-concurrency"), 100)
 	default:
@@ -112,7 +133,7 @@ func (t *translation) setFlowControl() {
 		queue.Fair = "requests"
 	}
 	queue.Limit, queue.BandLimit = count(t.flag("--max-gateway-queue-depth"), 0), count(t.flag("--per-band-capacity"), 0)
-	queue.Timeout, queue.Ceiling = duration(micros(t.flag("--request-ttl"), 0)), within(t.flag("--usage-limit-threshold"), 1, 0.001, 1)
+	queue.Timeout, queue.Ceiling = duration(micros(t.flag("--request-ttl"), 0)), compat.Within(t.flag("--usage-limit-threshold"), 1, 0.001, 1)
 	queue.Displace, queue.Evict = compat.Read(t.flag("--queue-shedding"), false), compat.Read(t.flag("--in-flight-eviction"), false)
 	if queue.Evict && queue.Order == "fifo" {
 		t.flag("--in-flight-eviction").Failf("the room that an eviction makes would go to the oldest request, however urgent; add --dispatch-order priority")

@@ -113,22 +113,14 @@ func (a *attainment) add(t targets, latencies *latenciesMs) {
 	a.good += good
 }
 
-func (a *attainment) share() float64 { return ratio(a.good, a.arrived) }
+func (a *attainment) share() float64 { return compat.Ratio(a.good, a.arrived) }
 
 func (a *attainment) byDimension(t targets) map[string]float64 {
 	shares := map[string]float64{}
 	for i, bound := range t.bounds() {
 		if *bound > 0 {
-			shares[dimensions[i]] = ratio(a.met[i], a.completed)
+			shares[dimensions[i]] = compat.Ratio(a.met[i], a.completed)
 		}
 	}
 	return shares
-}
-
-// ratio is 0 where there is nothing to divide by, as in BLIS's files.
-func ratio[A, B int | int64 | float64](a A, b B) float64 {
-	if b == 0 {
-		return 0
-	}
-	return float64(a) / float64(b)
 }

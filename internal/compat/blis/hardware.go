@@ -2,7 +2,6 @@ package blis
 
 import (
 	"cmp"
-	"os"
 	"path"
 	"path/filepath"
 	"strings"
@@ -22,7 +21,7 @@ const (
 func (t *translation) defaults() compat.Section {
 	if t.defaultsFile == nil {
 		file, name := noFlags(t.Draft), compat.Read(t.flag("--defaults-filepath"), "defaults.yaml")
-		if exists(name) {
+		if compat.Exists(name) {
 			file = t.Open(name)
 			file.Accept()
 		} else {
@@ -33,11 +32,6 @@ func (t *translation) defaults() compat.Section {
 	return *t.defaultsFile
 }
 
-func exists(name string) bool {
-	_, err := os.Stat(name)
-	return err == nil
-}
-
 // setModel prefers a config.json that the user has to the catalogue, and that to a download.
 func (t *translation) setModel(usual compat.Section) {
 	folder, place := t.flag("--model-config-folder"), t.flag("--model")
@@ -45,12 +39,12 @@ func (t *translation) setModel(usual compat.Section) {
 	_, listed := model.Find(t.model)
 	name := compat.Read(folder, "")
 	switch {
-	case name != "" && (exists(name) || !listed):
+	case name != "" && (compat.Exists(name) || !listed):
 		place = folder
 	case listed:
 		folder.Ignore("there is no such folder, so the model comes from loadline's catalogue")
 		name = t.model
-	case exists(bundled):
+	case compat.Exists(bundled):
 		name = bundled
 	default:
 		name = compat.Read(usual.Key("hf_repo"), t.model)
@@ -112,10 +106,10 @@ func (t *translation) describeGPU(pool *scenario.Pool, file compat.Section) {
 		}
 		pool.GPUSpec = scenario.GPUSpec{
 			BF16TFLOPS: positive(gpu.Key("TFlopsPeak"), 0), FP8TFLOPS: amount(gpu.Key("TFlopsFP8"), 0),
-			Bandwidth: scenario.Bandwidth(positive(gpu.Key("BwPeakTBs"), 0) * 1e12), Memory: scenario.Bytes(within(gpu.Key("MemoryGiB"), 0, 0, 1e6) * (1 << 30)),
+			Bandwidth: scenario.Bandwidth(positive(gpu.Key("BwPeakTBs"), 0) * 1e12), Memory: scenario.Bytes(compat.Within(gpu.Key("MemoryGiB"), 0, 0, 1e6) * (1 << 30)),
 		}
 		if pool.Timing.Model == "roofline" {
-			pool.Timing.ComputeEfficiency = within(gpu.Key("mfuPrefill"), pool.Timing.ComputeEfficiency, 0.001, 1)
+			pool.Timing.ComputeEfficiency = compat.Within(gpu.Key("mfuPrefill"), pool.Timing.ComputeEfficiency, 0.001, 1)
 			gpu.Key("mfuDecode").Ignore("loadline's roofline has one share of peak arithmetic, which is mfuPrefill")
 		}
 		return
@@ -194,7 +188,7 @@ func (t *translation) setTransfer(decider string) {
 		cluster.Router.Prefill.Above = count(t.flag("--pd-prefix-threshold"), 16)
 	}
 	cluster.Transfer.Bandwidth = scenario.Bandwidth(positive(t.flag("--pd-transfer-bandwidth"), 25) * 1e9)
-	cluster.Transfer.Latency = seconds(amount(t.flag("--pd-transfer-base-latency"), 0.05) / 1e3)
+	cluster.Transfer.Latency = compat.Seconds(amount(t.flag("--pd-transfer-base-latency"), 0.05) / 1e3)
 	if cluster.Transfer.Link = "transfer"; compat.Read(t.flag("--pd-transfer-contention"), false) {
 		cluster.Transfer.Link = "cluster"
 	}

@@ -10,12 +10,12 @@ import (
 // expandInferencePerf gives each stage a client for each user of each system prompt, and deals the stage's requests among them.
 func (w *spec) expandInferencePerf(s compat.Section) {
 	shared, stages := required(s.Key("shared_prefix")), required(s.Key("stages")).Items()
-	size := func(key string, most int) int { return within(required(shared.Key(key)), 1, 1, most) }
+	size := func(key string, most int) int { return compat.Within(required(shared.Key(key)), 1, 1, most) }
 	prompts, users := size("num_unique_system_prompts", mostClients), size("num_users_per_system_prompt", mostClients)
 	model := client{
 		Class: "standard", RateFraction: 1, Arrival: arrival{Process: "poisson"},
 		Input: constant(size("question_len", mostTokens)), Output: constant(size("output_len", mostTokens)),
-		PrefixLength: within(shared.Key("system_prompt_len"), 0, 0, mostTokens),
+		PrefixLength: compat.Within(shared.Key("system_prompt_len"), 0, 0, mostTokens),
 	}
 	chats, clients := compat.Read(shared.Key("enable_multi_turn_chat"), false), prompts*users
 	if clients*len(stages) > mostClients || len(stages) == 0 {
@@ -24,7 +24,7 @@ func (w *spec) expandInferencePerf(s compat.Section) {
 	}
 	var startUs int64
 	for number, stage := range stages {
-		rate, lengthS := within(required(stage.Key("rate")), 1, 1e-6, 1e6), within(required(stage.Key("duration")), 1, 1, 365*86400)
+		rate, lengthS := compat.Within(required(stage.Key("rate")), 1, 1e-6, 1e6), compat.Within(required(stage.Key("duration")), 1, 1, 365*86400)
 		requests := int(math.Floor(rate*float64(lengthS) + 1e-9))
 		if requests == 0 {
 			stage.Failf("rate × duration is less than one request")

@@ -23,6 +23,7 @@ func (t *translation) readLoad(file compat.Section) *spec {
 	if file.Given() {
 		w = readSpec(t.Draft, file)
 		t.completeSpec(w, file)
+		w.onlyModel(t.model, file)
 	} else {
 		w = t.specOfFlags()
 	}
@@ -44,7 +45,7 @@ func (t *translation) readLoad(file compat.Section) *spec {
 
 // readTimeout gives 0 for none.
 func readTimeout(flag compat.Section) (us int64) {
-	s := within[int64](flag, defaultTimeoutUs/1e6, -mostCount, mostMicros/1e6)
+	s := compat.Within[int64](flag, defaultTimeoutUs/1e6, -mostCount, mostMicros/1e6)
 	if s == 0 {
 		flag.Failf("write a number of seconds, or -1 for no timeout")
 	}
@@ -69,10 +70,17 @@ func (t *translation) completeSpec(w *spec, file compat.Section) {
 			c.Output = t.lengthsOfFlags("--output-tokens")
 			t.Warnf("Client %q has no output_distribution, so its replies have about %v tokens.", c.ID, c.Output.Params["mean"])
 		}
-		if c.Model != "" && t.model != "" && !strings.EqualFold(c.Model, t.model) {
-			file.Failf("client %q asks for the model %s, but a run serves one model, here %s", c.ID, c.Model, t.model)
+	}
+}
+
+// onlyModel is the model that is served, if one is named, or else the one that the clients ask for.
+func (w *spec) onlyModel(served string, file compat.Section) string {
+	for _, c := range w.all() {
+		if served = cmp.Or(served, c.Model); c.Model != "" && !strings.EqualFold(c.Model, served) {
+			file.Failf("client %q asks for the model %s, but a run serves one model, here %s; run each model's clients by themselves", c.ID, c.Model, served)
 		}
 	}
+	return served
 }
 
 func (t *translation) specOfFlags() *spec {
@@ -82,20 +90,20 @@ func (t *translation) specOfFlags() *spec {
 	if compat.Read(preset, "") == "traces" {
 		preset.Failf("BLIS has removed this; replay a TraceV2 with `blis replay`, or any other trace with `loadline run --trace`")
 	}
-	if c.Concurrency = within(t.flag("--concurrency"), 0, 0, 10_000_000); c.Concurrency > 0 {
+	if c.Concurrency = compat.Within(t.flag("--concurrency"), 0, 0, 10_000_000); c.Concurrency > 0 {
 		if rate := t.flag("--rate"); rate.Given() {
 			rate.Failf("a load has a rate or a concurrency; remove one")
 		}
-		c.ThinkUs = within[int64](t.flag("--think-time-ms"), 0, 0, mostMicros/1000) * 1000
+		c.ThinkUs = compat.Within[int64](t.flag("--think-time-ms"), 0, 0, mostMicros/1000) * 1000
 	} else {
-		c.RateFraction, w.AggregateRate = 1, within(t.flag("--rate"), defaultRate, 1e-7, mostRate)
+		c.RateFraction, w.AggregateRate = 1, compat.Within(t.flag("--rate"), defaultRate, 1e-7, mostRate)
 	}
 	if compat.Read(preset, "distribution") != "distribution" {
 		t.fillFromPreset(c, preset)
 		return w
 	}
 	c.Input, c.Output = t.lengthsOfFlags("--prompt-tokens"), t.lengthsOfFlags("--output-tokens")
-	c.sharePrefix(within(t.flag("--prefix-tokens"), 0, 0, mostTokens))
+	c.sharePrefix(compat.Within(t.flag("--prefix-tokens"), 0, 0, mostTokens))
 	return w
 }
 
@@ -111,7 +119,7 @@ func (t *translation) lengthsOfFlags(name string) *distribution {
 
 func readLengthKeys(s compat.Section, name, separator string) *distribution {
 	read := func(ending string, fallback int) float64 {
-		return float64(within(s.Key(name+ending), fallback, 0, mostTokens))
+		return float64(compat.Within(s.Key(name+ending), fallback, 0, mostTokens))
 	}
 	mean, least, most := read("", 512), read(separator+"min", 2), read(separator+"max", 7000)
 	if mean < least || mean > most {
@@ -126,7 +134,7 @@ func (t *translation) fillFromPreset(c *client, flag compat.Section) {
 	c.ID = "preset-" + name
 	if own := t.defaults().Key("workloads").Key(name); own.Given() {
 		c.Input, c.Output = readLengthKeys(own, "prompt_tokens", "_"), readLengthKeys(own, "output_tokens", "_")
-		c.sharePrefix(within(own.Key("prefix_tokens"), 0, 0, mostTokens))
+		c.sharePrefix(compat.Within(own.Key("prefix_tokens"), 0, 0, mostTokens))
 		return
 	}
 	name, builtIn := flag.Choice(presets[0], presets...), scenario.New()

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/loadline/loadline/internal/compat"
 	"github.com/loadline/loadline/internal/metrics"
 )
 
@@ -83,7 +84,7 @@ func (n *instanceTally) block(name string, durationS float64) *block {
 		InstanceID: name, Completed: n.completed, Queued: n.queued, Running: n.running, Unservable: n.unservable, TimedOut: n.timedOut,
 		Injected:    n.completed + n.queued + n.running + n.unservable + n.timedOut + n.failed,
 		InputTokens: n.input, OutputTokens: n.output, Preemptions: n.preemptions, DelayP99: percentileMs(&n.delay, 99),
-		DurationS: durationS, ResponsesPerS: ratio(n.completed, durationS), TokensPerS: ratio(n.output, durationS),
+		DurationS: durationS, ResponsesPerS: compat.Ratio(n.completed, durationS), TokensPerS: compat.Ratio(n.output, durationS),
 	}
 	b.E2EMean, b.E2EP90, b.E2EP95, b.E2EP99 = statistics(&n.e2e)
 	b.TTFTMean, b.TTFTP90, b.TTFTP95, b.TTFTP99 = statistics(&n.ttft)
@@ -108,19 +109,19 @@ func (o *outcome) clusterBlock() *block {
 			class = o.class("")
 		}
 		b.PerClass[name] = classGoodput{
-			Count: a.arrived, Attainment: a.share(), GoodputPerS: ratio(a.good, b.DurationS), ByDimension: a.byDimension(o.targets[name]),
+			Count: a.arrived, Attainment: a.share(), GoodputPerS: compat.Ratio(a.good, b.DurationS), ByDimension: a.byDimension(o.targets[name]),
 			TTFTP99: percentileMs(&class.ttft, 99), ITLMean: meanMs(&class.itl), E2EP99: percentileMs(&class.e2e, 99),
 		}
 		good, arrived = good+a.good, arrived+a.arrived
 	}
-	b.GoodputPerS, b.Attainment = ratio(good, b.DurationS), ratio(good, arrived)
+	b.GoodputPerS, b.Attainment = compat.Ratio(good, b.DurationS), compat.Ratio(good, arrived)
 	return b
 }
 
 // metricsFile is what --metrics-path holds.
 func (o *outcome) metricsFile() *block {
 	b := o.clusterBlock()
-	b.CacheHitRate, b.PromptHitRate = new(o.cluster.hitRate()), new(ratio(o.cluster.cached, o.cluster.completedInput))
+	b.CacheHitRate, b.PromptHitRate = new(o.cluster.hitRate()), new(compat.Ratio(o.cluster.cached, o.cluster.completedInput))
 	for i := range o.requests {
 		r := &o.requests[i]
 		if turnedAway(&r.Record) {
@@ -142,4 +143,4 @@ func (o *outcome) metricsFile() *block {
 	return b
 }
 
-func (n *instanceTally) hitRate() float64 { return ratio(n.reusedBlocks, n.blocks) }
+func (n *instanceTally) hitRate() float64 { return compat.Ratio(n.reusedBlocks, n.blocks) }

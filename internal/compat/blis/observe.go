@@ -52,7 +52,7 @@ func observe(ctx context.Context, env *compat.Env, d *compat.Draft, flags compat
 	}
 	o.finish(env, summary)
 	return env.Conclude(summary, errors.Join(err, o.print(env.Stdout, sections{}),
-		save(env, o.headerPath, asYAML(o.header)), save(env, o.dataPath, o.traceData), save(env, o.itlPath, o.chunkTimes)))
+		save(env, resultFile{o.headerPath, asYAML(o.header)}, resultFile{o.dataPath, o.traceData}, resultFile{o.itlPath, o.chunkTimes})))
 }
 
 func (t *translation) setServer(w *spec) {
@@ -77,6 +77,7 @@ func (t *translation) setServer(w *spec) {
 	if w.all()[0].Class != "" {
 		server.Priority = new(true)
 		setPriorities(t.Scenario, usualPriorities(), func(priority int) int { return standardPriority + 1 - priority })
+		keepClasses(t.Scenario, w.classes())
 	}
 	t.setGatewayHeader(w, "x-gateway-inference-fairness-id", func(c *client) string { return c.Tenant })
 	t.setGatewayHeader(w, "x-gateway-inference-objective", func(c *client) string { return c.Class })
@@ -110,7 +111,7 @@ func (t *translation) limitClients() {
 		}
 	}
 	for _, c := range paced {
-		most := within(t.flag("--max-concurrency"), 256, 1, 10_000_000)
+		most := compat.Within(t.flag("--max-concurrency"), 256, 1, 10_000_000)
 		c.Concurrency = max(1, int(float64(most)*float64(c.Rate/total)))
 	}
 }
@@ -118,7 +119,7 @@ func (t *translation) limitClients() {
 func (t *translation) newObservation(w *spec) *observation {
 	o := &observation{
 		outcome:    newOutcome(t.Scenario, defaultBlockSize, t.overrideTargets(w.Goodput)),
-		headerPath: t.outputPath(required(t.flag("--trace-header")), ""), dataPath: t.outputPath(required(t.flag("--trace-data")), ""),
+		headerPath: outputPath(required(t.flag("--trace-header")), ""), dataPath: outputPath(required(t.flag("--trace-data")), ""),
 		prewarm: compat.Read[scenario.Duration](t.flag("--prewarm-duration"), 0),
 	}
 	if o.headerPath == o.dataPath {
@@ -128,14 +129,14 @@ func (t *translation) newObservation(w *spec) *observation {
 	o.header.WarmUp = count(t.flag("--warmup-requests"), 0)
 	o.header.Server = &observedServer{compat.Read(t.flag("--server-type"), "vllm"), t.model}
 	t.Scenario.WarmupRequests = o.header.WarmUp
-	if rtt := within(t.flag("--rtt-ms"), 0, 0, 1e9); rtt > 0 {
+	if rtt := compat.Within(t.flag("--rtt-ms"), 0, 0, 1e9); rtt > 0 {
 		o.header.Network = &observedNetwork{rtt}
 	}
 	if t.Scenario.Server.Scrape > 0 {
 		o.header.Cache = &observedCache{Source: "gpu-prefix-cache-fallback", Commit: compat.Read(t.flag("--vllm-commit"), "")}
 	}
 	if t.Scenario.Server.RecordChunks = compat.Read(t.flag("--record-itl"), false); t.Scenario.Server.RecordChunks {
-		o.itlPath = cmp.Or(t.outputPath(t.flag("--itl-output"), ""), trimExtension(o.dataPath)+".itl.csv")
+		o.itlPath = cmp.Or(outputPath(t.flag("--itl-output"), ""), plainFile(t.flag("--trace-data"), trimExtension(o.dataPath)+".itl.csv"))
 	}
 	return o
 }

@@ -48,7 +48,7 @@ func (t *translation) setCPUBlocks(blocks int) {
 func (t *translation) addTier(name string, bytes float64, chunkTokens int, d device) *scenario.Tier {
 	cluster, tier := &t.Scenario.Cluster, scenario.Default[scenario.Tier]()
 	tier.Size, tier.ChunkTokens, tier.Level = new(scenario.Bytes(min(bytes, diskSize))), chunkTokens, len(cluster.Tiers)
-	tier.Bandwidth, tier.WriteBandwidth, tier.Latency = scenario.Bandwidth(d.read*1e6), scenario.Bandwidth(d.write*1e6), seconds(d.latencyUs/1e6)
+	tier.Bandwidth, tier.WriteBandwidth, tier.Latency = scenario.Bandwidth(d.read*1e6), scenario.Bandwidth(d.write*1e6), compat.Seconds(d.latencyUs/1e6)
 	if cluster.Tiers == nil {
 		cluster.Tiers = map[string]*scenario.Tier{}
 	}
@@ -58,11 +58,11 @@ func (t *translation) addTier(name string, bytes float64, chunkTokens int, d dev
 
 func (t *translation) setTiers(s compat.Section) {
 	blockSize := t.Scenario.Cluster.Pools[mainPool].Engine.BlockSize
-	chunk := cmp.Or(within(s.Key("block_size"), 0, 0, 1<<20), within(s.Key("blocks_per_chunk"), 1, 1, 1<<16)*blockSize)
+	chunk := cmp.Or(compat.Within(s.Key("block_size"), 0, 0, 1<<20), compat.Within(s.Key("blocks_per_chunk"), 1, 1, 1<<16)*blockSize)
 	s.Key("eviction_policy").Choice("lru", "lru")
 	s.Key("tokens_per_hash").Ignore("prompts are matched by whole chunks")
 	s.Key("self_describing_kv_events").Accept()
-	within(s.Key("store_threshold"), 0, 0, 1)
+	compat.Within(s.Key("store_threshold"), 0, 0, 1)
 	t.Scenario.Cluster.Offload.Replies = !compat.Read(s.Key("offload_prompt_only"), true)
 	t.addTier("cpu", positive(required(s.Key("cpu_bytes_to_use")), 1), chunk, devices["cpu_dram"])
 	for i, disk := range s.Key("secondary_tiers").Items() {

@@ -2,10 +2,10 @@ package blis
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/loadline/loadline/internal/atomicfile"
@@ -118,32 +118,38 @@ func (o *outcome) traceData(w io.Writer) error {
 	return rows.Flush()
 }
 
-// save writes a file under the name that the user's script will read next. An earlier one moves aside.
-func save(env *compat.Env, path string, content atomicfile.Content) error {
-	if path == "" {
-		return nil
+// A resultFile is one that a flag may ask for. Its path is empty if none does.
+type resultFile struct {
+	path    string
+	content atomicfile.Content
+}
+
+// save writes files under the names that the user's script will read next. Earlier ones move aside together.
+func save(env *compat.Env, files ...resultFile) error {
+	files = slices.DeleteFunc(files, func(f resultFile) bool { return f.path == "" })
+	var paths []string
+	for _, f := range files {
+		paths = append(paths, f.path)
 	}
-	if earlier, err := os.Lstat(path); err == nil && earlier.Mode().IsRegular() {
-		aside := path
-		for n := 1; atomicfile.Vacant(aside) != nil; n++ {
-			aside = fmt.Sprintf("%s.%d%s", trimExtension(path), n, filepath.Ext(path))
-		}
-		if err := os.Rename(path, aside); err != nil {
-			return atomicfile.WriteError(path, err)
-		}
-		env.Remarkf("The earlier %s is now %s.", path, aside)
+	err := env.SetAside(paths...)
+	for _, f := range files {
+		err = errors.Join(err, atomicfile.Create(f.path, f.content))
 	}
-	return atomicfile.Create(path, content)
+	return err
 }
 
 // outputPath reads the name of a file to write, and says before the run if save would refuse it.
-func (t *translation) outputPath(flag compat.Section, ending string) string {
+func outputPath(flag compat.Section, ending string) string {
 	path := compat.Read(flag, "")
 	if path == "" {
 		return ""
 	}
-	if there, err := os.Lstat(path + ending); err == nil && !there.Mode().IsRegular() {
-		flag.Failf("%s is not a plain file; name one", path+ending)
+	return plainFile(flag, path+ending)
+}
+
+func plainFile(flag compat.Section, path string) string {
+	if there, err := os.Lstat(path); err == nil && !there.Mode().IsRegular() {
+		flag.Failf("%s is not a plain file; name one", path)
 	}
-	return path + ending
+	return path
 }

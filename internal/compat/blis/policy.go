@@ -112,7 +112,7 @@ func (t *translation) setSignals() {
 }
 
 func (t *translation) blockSize() int {
-	return within(t.flag("--block-size-in-tokens"), defaultBlockSize, 1, 65536)
+	return compat.Within(t.flag("--block-size-in-tokens"), defaultBlockSize, 1, 65536)
 }
 
 func (t *translation) setScheduler() {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/loadline/loadline/internal/atomicfile"
+	"github.com/loadline/loadline/internal/compat"
 	"github.com/loadline/loadline/internal/metrics"
 	"github.com/loadline/loadline/internal/report"
 	"github.com/loadline/loadline/result"
@@ -111,7 +112,7 @@ func (p printer) anomalies() {
 func (p printer) cache() {
 	if p.cluster.preemptions > 0 || p.cluster.reusedBlocks > 0 {
 		p.heading("KV Cache Metrics")
-		p.linef("Preemption Rate: %.4f", ratio(p.cluster.preemptions, p.cluster.completed))
+		p.linef("Preemption Rate: %.4f", compat.Ratio(p.cluster.preemptions, p.cluster.completed))
 		p.linef("Cache Hit Rate: %.4f", p.cluster.hitRate())
 	}
 }
@@ -168,7 +169,7 @@ func (p printer) transfers() {
 	p.heading("PD Metrics")
 	p.linef("Disaggregated Requests: %d", fleet.Transfer.Transfers)
 	for _, pool := range []string{"Prefill", "Decode"} {
-		p.linef("%s Throughput: %.4f sub-req/s", pool, ratio(fleet.Pools[strings.ToLower(pool)].Requests, p.end.Seconds()))
+		p.linef("%s Throughput: %.4f sub-req/s", pool, compat.Ratio(fleet.Pools[strings.ToLower(pool)].Requests, p.end.Seconds()))
 	}
 }
 

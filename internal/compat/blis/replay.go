@@ -53,34 +53,37 @@ func (t *translation) replay(ctx context.Context, env *compat.Env, headerFile co
 	if t.flag("--session-mode").Choice("fixed", "fixed", "closed-loop") == "closed-loop" {
 		client.Trace.Replay, client.Trace.Think = "serial", t.readThinkTime()
 	}
-	timeoutUs, err := commonTimeout(files.data)
+	timeoutUs, sending, err := survey(files.data)
 	if err != nil {
 		return err
 	}
 	client.Timeout = duration(timeoutUs)
-	resultsPath := t.outputPath(t.flag("--results-path"), "")
+	keepClasses(s, sending)
+	resultsPath := outputPath(t.flag("--results-path"), "")
 	return t.simulate(ctx, env, simulation{mode: "replayed", targets: header.Goodput, keepRequests: resultsPath != "", review: func(o *outcome) error {
-		if timeoutUs > 0 {
-			o.summary.Warnings = slices.DeleteFunc(o.summary.Warnings, func(w string) bool { return strings.HasSuffix(w, trace.DeadlinesUnused) })
-		}
+		// BLIS writes vllm_priority from the class, and does not read it back either.
+		o.summary.Warnings = slices.DeleteFunc(o.summary.Warnings, func(w string) bool {
+			return timeoutUs > 0 && strings.HasSuffix(w, trace.DeadlinesUnused) || strings.HasSuffix(w, trace.PrioritiesUnused)
+		})
 		if err := o.restoreIDs(client.Trace); err != nil || resultsPath == "" {
 			return err
 		}
-		return save(env, resultsPath, atomicfile.JSON(o.simResults()))
+		return save(env, resultFile{resultsPath, atomicfile.JSON(o.simResults())})
 	}})
 }
 
-// commonTimeout is the time that every row's deadline allows, or 0 if they differ.
-func commonTimeout(path string) (us int64, err error) {
-	least, most := math.MaxInt, 0
+// survey finds the time that every row's deadline allows, which is 0 if they differ, and the rows' classes.
+func survey(path string) (timeoutUs int64, sending map[string]bool, err error) {
+	least, most, sending := math.MaxInt, 0, map[string]bool{}
 	err = eachRecorded(path, func(r recorded) {
 		allowed := max(r.deadline-r.arrival, 0)
 		least, most = min(least, allowed), max(most, allowed)
+		sending[r.class] = true
 	})
 	if least != most || most > mostMicros {
-		return 0, err
+		return 0, sending, err
 	}
-	return int64(most), err
+	return int64(most), sending, err
 }
 
 // restoreIDs gives each request the id of its row, by playing the trace once more for the rows' lines.
@@ -129,7 +132,7 @@ func (o *outcome) simResults() []simResult {
 // readThinkTime gives nil if the flags state none.
 func (t *translation) readThinkTime() *scenario.Delays {
 	fixed, drawn := t.flag("--think-time-ms"), t.flag("--think-time-dist")
-	if ms := within[int64](fixed, 0, 0, mostMicros/1000); ms > 0 && drawn.Given() {
+	if ms := compat.Within[int64](fixed, 0, 0, mostMicros/1000); ms > 0 && drawn.Given() {
 		drawn.Failf("give this or --think-time-ms, not both")
 	} else if ms > 0 {
 		return scenario.Constant(duration(ms * 1000))
@@ -144,7 +147,7 @@ func (t *translation) readThinkTime() *scenario.Delays {
 	for name, text := range pairs(part(t.Draft, drawn, list), "=", examples) {
 		switch key := family + " " + name; {
 		case key == "lognormal mu":
-			think.Median = seconds(math.Exp(within(part(t.Draft, drawn, text), 0.0, -18, 18)))
+			think.Median = compat.Seconds(math.Exp(compat.Within(part(t.Draft, drawn, text), 0.0, -18, 18)))
 		case key == "lognormal sigma":
 			think.Sigma = amount(part(t.Draft, drawn, text), 0)
 		case times[key] != nil:

@@ -78,6 +78,7 @@ func run(ctx context.Context, env *compat.Env, d *compat.Draft, flags compat.Sec
 		d.Warnf("As in BLIS, the run also ends after %d requests; --num-requests 0 leaves only the horizon.", defaultRequests)
 	}
 	w.apply(d.Scenario)
+	keepClasses(d.Scenario, w.classes())
 	return t.simulate(ctx, env, simulation{mode: "generated", targets: w.Goodput})
 }
 
@@ -93,8 +94,8 @@ type simulation struct {
 func (t *translation) simulate(ctx context.Context, env *compat.Env, sim simulation) error {
 	o := newOutcome(t.Scenario, t.blockSize(), t.overrideTargets(sim.targets))
 	setObjectives(t.Scenario, o.targets)
-	metricsPath := t.outputPath(t.flag("--metrics-path"), "")
-	headerPath, dataPath := t.outputPath(t.flag("--trace-output"), ".yaml"), t.outputPath(t.flag("--trace-output"), ".csv")
+	metricsPath := outputPath(t.flag("--metrics-path"), "")
+	headerPath, dataPath := outputPath(t.flag("--trace-output"), ".yaml"), outputPath(t.flag("--trace-output"), ".csv")
 	extras := t.readSections()
 	if ready, err := t.ready(env); !ready {
 		return err
@@ -109,11 +110,8 @@ func (t *translation) simulate(ctx context.Context, env *compat.Env, sim simulat
 	if o.finish(summary); sim.review != nil {
 		err = errors.Join(err, sim.review(o))
 	}
-	err = errors.Join(err, o.print(env.Stdout, extras))
-	if metricsPath != "" {
-		err = errors.Join(err, save(env, metricsPath, atomicfile.JSON(o.metricsFile())))
-	}
-	return env.Conclude(summary, errors.Join(err, save(env, headerPath, asYAML(o.traceHeader(sim.mode))), save(env, dataPath, o.traceData)))
+	return env.Conclude(summary, errors.Join(err, o.print(env.Stdout, extras), save(env,
+		resultFile{metricsPath, atomicfile.JSON(o.metricsFile())}, resultFile{headerPath, asYAML(o.traceHeader(sim.mode))}, resultFile{dataPath, o.traceData})))
 }
 
 func (t *translation) readSections() sections {

@@ -14,10 +14,10 @@ func (t *translation) placeOnNodes(pool *scenario.Pool, nodes compat.Section) in
 		nodes.Key(key).Ignore("instances are started and paid for one by one, not by the node")
 	}
 	nodes.Key("gpu_type").To(poolPath(mainPool, "gpu"))
-	gpus := within(required(nodes.Key("gpus_per_node")), 1, 1, 4096)
+	gpus := compat.Within(required(nodes.Key("gpus_per_node")), 1, 1, 4096)
 	pool.GPUSpec.USDPerHour = amount(nodes.Key("cost_per_hour"), 0) / float64(gpus)
-	pool.GPUSpec.Memory = scenario.Bytes(within(nodes.Key("gpu_memory_gib"), 0, 0, 1e6) * (1 << 30))
-	most := within(required(nodes.Key("max_nodes")), 1, 1, 100_000) * (gpus / max(pool.TP*pool.DP, 1))
+	pool.GPUSpec.Memory = scenario.Bytes(compat.Within(nodes.Key("gpu_memory_gib"), 0, 0, 1e6) * (1 << 30))
+	most := compat.Within(required(nodes.Key("max_nodes")), 1, 1, 100_000) * (gpus / max(pool.TP*pool.DP, 1))
 	if most < pool.Replicas {
 		nodes.Failf("these nodes hold at most %d instances, and the run starts with %d", most, pool.Replicas)
 	}
@@ -26,15 +26,15 @@ func (t *translation) placeOnNodes(pool *scenario.Pool, nodes compat.Section) in
 
 func scalingOf(autoscaler compat.Section, mostInstances int) *scenario.Scaling {
 	analyzer, s := autoscaler.Key("analyzer"), scenario.Default[scenario.Scaling]()
-	usable := within(analyzer.Key("kv_cache_threshold"), 0.8, 0.001, 1)
+	usable := compat.Within(analyzer.Key("kv_cache_threshold"), 0.8, 0.001, 1)
 	s.Signal, s.Max, s.MaxRemoved = "kv", mostInstances, 1
-	s.Target = usable * within(analyzer.Key("scale_up_threshold"), 0.8, 0.001, 1)
-	s.DownTarget = usable * within(analyzer.Key("scale_down_boundary"), 0.4, 0.001, 1)
-	s.WaitingTokens = int(within(analyzer.Key("avg_input_tokens"), 512.0, 0, mostTokens))
+	s.Target = usable * compat.Within(analyzer.Key("scale_up_threshold"), 0.8, 0.001, 1)
+	s.DownTarget = usable * compat.Within(analyzer.Key("scale_down_boundary"), 0.4, 0.001, 1)
+	s.WaitingTokens = int(compat.Within(analyzer.Key("avg_input_tokens"), 512.0, 0, mostTokens))
 	s.UpWindow = duration(micros(autoscaler.Key("scale_up_stabilization_window_us"), 0))
 	s.DownWindow = duration(micros(autoscaler.Key("scale_down_stabilization_window_us"), 0))
 	scrape := autoscaler.Key("hpa_scrape_delay")
-	if s.Delay = seconds(amount(scrape.Key("mean"), 0)); amount(scrape.Key("stddev"), 0) > 0 {
+	if s.Delay = compat.Seconds(amount(scrape.Key("mean"), 0)); amount(scrape.Key("stddev"), 0) > 0 {
 		scrape.Key("stddev").Ignore("every reading takes the mean delay")
 	}
 	return s
@@ -46,5 +46,5 @@ func setStartup(s *scenario.Scaling, delays ...compat.Section) {
 	for _, delay := range delays {
 		mean, stdDev = mean+amount(delay.Key("mean"), 0), math.Hypot(stdDev, amount(delay.Key("stddev"), 0))
 	}
-	s.Startup, s.StartupStdDev = seconds(mean), seconds(stdDev)
+	s.Startup, s.StartupStdDev = compat.Seconds(mean), compat.Seconds(stdDev)
 }

@@ -45,7 +45,7 @@ func readServeGenKeys(s compat.Section) serveGen {
 	s.Key("span_end").Ignore("each period samples its own time of day")
 	return serveGen{
 		folder: required(s.Key("path")), only: readPeriod(s.Key("time_window")),
-		windowS: within(s.Key("window_duration_secs"), slotS, 1, mostPeriodS), drainS: within(s.Key("drain_timeout_secs"), 0, 0, mostPeriodS),
+		windowS: compat.Within(s.Key("window_duration_secs"), slotS, 1, mostPeriodS), drainS: compat.Within(s.Key("drain_timeout_secs"), 0, 0, mostPeriodS),
 	}
 }
 

@@ -2,9 +2,9 @@ package blis
 
 import (
 	"cmp"
-	"math"
 
 	"github.com/loadline/loadline/internal/clock"
+	"github.com/loadline/loadline/internal/compat"
 	"github.com/loadline/loadline/internal/engine"
 	"github.com/loadline/loadline/internal/metrics"
 	"github.com/loadline/loadline/result"
@@ -181,15 +181,5 @@ func meanMs(h *metrics.Histogram) float64 {
 
 func percentileMs(h *metrics.Histogram, p float64) float64 {
 	n := float64(h.Count())
-	return interpolate(int(n), p, func(rank int) float64 { return h.QuantileMs((float64(rank) + 0.5) / n) })
-}
-
-// interpolate gives BLIS's percentile of n samples, which lies between the two around rank p/100 × (n − 1).
-func interpolate(n int, p float64, sorted func(rank int) float64) float64 {
-	if n == 0 {
-		return 0
-	}
-	whole, fraction := math.Modf(p / 100 * float64(n-1))
-	below := sorted(int(whole))
-	return below + fraction*(sorted(min(int(whole)+1, n-1))-below)
+	return compat.Quantile(int(n), p/100, func(rank int) float64 { return h.QuantileMs((float64(rank) + 0.5) / n) })
 }

@@ -12,6 +12,7 @@ import (
 func Tool() *compat.Tool {
 	return &compat.Tool{
 		Name: "blis", Short: "Run BLIS's command lines, workload specs and policy files", Commands: commands,
+		Spellings:  []string{"--requests or --duration", "--num-requests or --horizon", "; --wait 5m waits for one to start, and --mock needs none", ""},
 		Recognizes: func(file *schema.Node) bool { return isSpec(file) || isPolicy(file) }, Translate: translateFile,
 	}
 }
@@ -64,6 +65,9 @@ func translateFile(d *compat.Draft, _ string, node *schema.Node) {
 		return
 	}
 	w := readSpec(d, file)
+	if model := w.onlyModel("", file); model != "" {
+		d.Set(file, "model", model)
+	}
 	if t.completeSpec(w, file); d.Err() == nil {
 		w.apply(d.Scenario)
 		setObjectives(d.Scenario, w.Goodput)

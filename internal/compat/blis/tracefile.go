@@ -53,9 +53,9 @@ func readTraceHeader(file compat.Section) *traceHeader {
 	return &traceHeader{
 		Version: count(required(file.Key("trace_version")), 0),
 		WarmUp:  count(file.Key("warm_up_requests"), 0), Goodput: readTargets(file.Key("goodput_slo_targets")),
-		Network: &observedNetwork{within(file.Key("network").Key("measured_rtt_ms"), 0, 0, 1e9)},
+		Network: &observedNetwork{compat.Within(file.Key("network").Key("measured_rtt_ms"), 0, 0, 1e9)},
 		Cache: optional(file.Key("observed_kv_metrics"), func(s compat.Section) observedCache {
-			return observedCache{Source: compat.Read(s.Key("source"), ""), HitRate: within(s.Key("hit_rate"), 0.0, 0, 1)}
+			return observedCache{Source: compat.Read(s.Key("source"), ""), HitRate: compat.Within(s.Key("hit_rate"), 0.0, 0, 1)}
 		}),
 	}
 }

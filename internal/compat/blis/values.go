@@ -2,7 +2,6 @@ package blis
 
 import (
 	"cmp"
-	"math"
 	"strings"
 	"time"
 
@@ -12,25 +11,15 @@ import (
 )
 
 const (
-	mostMicros = 20 * 365 * 86400 * 1_000_000 // a scenario's longest duration
+	mostMicros = 20 * 365 * 86400 * 1_000_000 // compat.Longest, untyped
 	mostTokens = 100_000_000
 	mostCount  = 1_000_000_000
 	mostRate   = 1e9
 )
 
-// within reads a number that must lie between two bounds, both allowed.
-func within[T int | int64 | float64](s compat.Section, fallback, least, most T) T {
-	value := compat.Read(s, fallback)
-	if s.Given() && (value < least || value > most || math.IsNaN(float64(value))) {
-		s.Failf("%v is out of range; write a number from %v to %v", value, least, most)
-		return fallback
-	}
-	return value
-}
+func count(s compat.Section, fallback int) int { return compat.Within(s, fallback, 0, mostCount) }
 
-func count(s compat.Section, fallback int) int { return within(s, fallback, 0, mostCount) }
-
-func amount(s compat.Section, fallback float64) float64 { return within(s, fallback, 0, 1e15) }
+func amount(s compat.Section, fallback float64) float64 { return compat.Within(s, fallback, 0, 1e15) }
 
 func positive(s compat.Section, fallback float64) float64 {
 	value := amount(s, fallback)
@@ -43,15 +32,11 @@ func positive(s compat.Section, fallback float64) float64 {
 
 // micros reads a time in BLIS's ticks. Some of its times are floats, such as 3e7.
 func micros(s compat.Section, fallback int64) int64 {
-	return int64(within(s, float64(fallback), 0, mostMicros))
+	return int64(compat.Within(s, float64(fallback), 0, mostMicros))
 }
 
 func duration(us int64) scenario.Duration {
 	return scenario.Duration(time.Duration(us) * time.Microsecond)
-}
-
-func seconds(s float64) scenario.Duration {
-	return scenario.Duration(math.Round(min(s, mostMicros/1e6) * float64(time.Second)))
 }
 
 func required(s compat.Section) compat.Section {

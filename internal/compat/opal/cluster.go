@@ -158,8 +158,8 @@ func (c *config) router(router, worker compat.Section, workers int) {
 	}
 	// Cache events leave with a worker's status, and then wait half a collection period on average.
 	period := get(c, coalesce, 30.0)
-	c.Set(coalesce, "cluster.router.cache.period", seconds(max(period, get(c, status, period))))
-	c.Set(collect, "cluster.router.cache.delay", seconds(get(c, collect, 30.0)/2))
+	c.Set(coalesce, "cluster.router.cache.period", compat.SecondsText(max(period, get(c, status, period))))
+	c.Set(collect, "cluster.router.cache.delay", compat.SecondsText(get(c, collect, 30.0)/2))
 	if len(c.Scenario.Cluster.TierNames()) > 0 {
 		c.Set(key, "cluster.router.cache.tiers", 1)
 	}

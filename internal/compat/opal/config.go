@@ -3,7 +3,6 @@ package opal
 import (
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -43,7 +42,7 @@ func translate(d *compat.Draft, path string, file compat.Section) *config {
 	workers := pass(c, simulation.Key("num_workers"), 1, "cluster.replicas")
 	timed := false
 	if limit := simulation.Key("simulation_time"); get(c, limit, -1.0) > 0 {
-		c.Set(limit, "duration", seconds(get(c, limit, -1.0)))
+		c.Set(limit, "duration", compat.SecondsText(get(c, limit, -1.0)))
 		c.Set(limit, "grace", 0)
 		timed = true
 	}
@@ -112,17 +111,10 @@ func keys(section compat.Section, names ...string) (list []compat.Section) {
 	return list
 }
 
-func seconds(s float64) string { return fmt.Sprintf("%gs", s) }
-
 // locate looks for a path where Opal does, in the working directory, and then
 // beside the config and above it, where Opal's own folder has its traces and models.
 func (c *config) locate(path string) (found string, ok bool) {
-	for _, candidate := range []string{path, filepath.Join(c.dir, path), filepath.Join(c.dir, "..", path)} {
-		if _, err := os.Stat(candidate); err == nil {
-			return candidate, true
-		}
-	}
-	return path, false
+	return compat.Locate(path, c.dir, filepath.Join(c.dir, ".."))
 }
 
 func (c *config) model(params compat.Section) {

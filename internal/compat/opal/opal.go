@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -36,6 +35,7 @@ func Tool() *compat.Tool {
 				{Names: []string{"--no-graphs"}, Switch: true},
 			},
 		}},
+		Spellings:  []string{"--requests or --duration", "total_requests or time_duration_sec", "--tokenizer", "the key tokenizer"},
 		Recognizes: recognizes,
 		Translate: func(d *compat.Draft, path string, file *schema.Node) {
 			root := d.Adopt(file)
@@ -55,7 +55,7 @@ func (c *config) warnUnused(more string) {
 // readConfig returns an empty configuration if none is named and Opal's usual one is absent.
 func readConfig(flag compat.Section) (path string, text []byte, err error) {
 	path = compat.Read(flag, filepath.Join("configs", "defaults.json"))
-	if _, err := os.Stat(path); err != nil && !flag.Given() {
+	if !compat.Exists(path) && !flag.Given() {
 		return "the defaults", []byte("{}\n"), nil
 	}
 	text, err = textfile.Read(path)

@@ -49,7 +49,7 @@ func (c *config) workload(workload compat.Section, timed bool) {
 
 func (s *stage) translate(kind string) {
 	if limit := s.params.Key("time_duration_sec"); get(s.config, limit, -1.0) > 0 {
-		s.Set(limit, s.path+"duration", seconds(get(s.config, limit, -1.0)))
+		s.Set(limit, s.path+"duration", compat.SecondsText(get(s.config, limit, -1.0)))
 		s.timed = true
 	}
 	switch kind {

@@ -52,7 +52,7 @@ func (c *config) scheduler(section compat.Section) {
 		target, ramp := section.Key("target_concurrent_sessions"), section.Key("rampup_seconds")
 		c.Set(target, "concurrency", c.count(target, 3, 1))
 		if s := get(c, ramp, 10.0); s != 0 {
-			c.Set(ramp, "ramp", fmt.Sprintf("{concurrency: %s, from: 0}", seconds(s)))
+			c.Set(ramp, "ramp", fmt.Sprintf("{concurrency: %s, from: 0}", compat.SecondsText(s)))
 		}
 	case "sequential_launch":
 		ordering := section.Key("ordering")
@@ -71,11 +71,11 @@ func (c *config) arrivals(generator compat.Section) {
 	case gaps.kind == "fixed":
 		c.Set(generator, "arrival", "constant")
 	case gaps.kind == "gamma":
-		c.Set(generator, "arrival", fmt.Sprintf("{process: gamma, cv: %s, first: start}", number(gaps.cv)))
+		c.Set(generator, "arrival", fmt.Sprintf("{process: gamma, cv: %s, first: start}", compat.Decimal(gaps.cv)))
 	default:
 		c.Set(generator, "arrival", "{process: poisson, first: start}")
 	}
-	c.Set(generator, "rate", number(gaps.rate))
+	c.Set(generator, "rate", compat.Decimal(gaps.rate))
 }
 
 // failures leaves out of the scenario what sessions of one request have no use for.
@@ -103,15 +103,15 @@ func (c *config) runtime(section compat.Section, warmsUp bool) {
 	}
 	sessions, timeout, grace := section.Key("max_sessions"), section.Key("benchmark_timeout"), section.Key("post_timeout_grace_seconds")
 	if most := c.limit(sessions, 25); most > 0 {
-		c.Set(sessions, limits+"sessions", number(most))
+		c.Set(sessions, limits+"sessions", compat.Decimal(most))
 	}
 	timeoutS, graceS := c.limit(timeout, 300), get(c, grace, -1.0)
 	if timeoutS > 0 {
-		c.Set(timeout, limits+"duration", seconds(timeoutS))
+		c.Set(timeout, limits+"duration", compat.SecondsText(timeoutS))
 		c.Set(timeout, "finish", "requests")
 	}
 	if graceS != -1 {
-		c.Set(grace, limits+"grace", seconds(graceS))
+		c.Set(grace, limits+"grace", compat.SecondsText(graceS))
 	}
 	accept(section, "pregenerate_sessions", "num_dispatcher_threads", "num_completion_threads", "num_client_threads")
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/loadline/loadline/internal/clock"
+	"github.com/loadline/loadline/internal/compat"
 )
 
 func TestThinkTimeFollowsTheReplyAndHistoryGrows(t *testing.T) {
@@ -104,7 +105,7 @@ func TestTraceFlavors(t *testing.T) {
 }
 
 func TestSLOsInterpolateAndEqualPasses(t *testing.T) {
-	of := map[string]samples{"end_to_end_latency": {1, 2, 3, 5}}
+	of := map[string]compat.Samples{"end_to_end_latency": {1, 2, 3, 5}}
 	got := judge([]slo{{Metric: "e2e", Percentile: 0.5, Value: 2.5}, {Metric: "e2e", Percentile: 0.999, Value: 4}, {Metric: "tbc", Percentile: 0.9, Value: 9}}, of)
 	met := []bool{got.Results[0].Met, got.Results[1].Met, got.Results[2].Met}
 	if !slices.Equal(met, []bool{true, false, false}) || got.Results[1].Key != "e2e_p99.9" || math.Abs(*got.Results[1].Observed-4.994) > 1e-9 {

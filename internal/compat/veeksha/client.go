@@ -28,7 +28,7 @@ func (c *config) client(client, endpoint compat.Section) {
 	accept(endpoint, "engine_type", "health_url", "host", "port")
 	kind := c.choice(client.Key("type"), "openai_chat_completions", "openai_completions", "openai_router")
 	c.server(either, os.Getenv(addressVariable))
-	c.Set(client.Key("request_timeout"), "timeout", seconds(c.positive(client.Key("request_timeout"), 300)))
+	c.Set(client.Key("request_timeout"), "timeout", compat.SecondsText(c.positive(client.Key("request_timeout"), 300)))
 
 	capField, usualPath, chats := "max_completion_tokens", "chat/completions", kind != "openai_completions"
 	if !chats {

@@ -3,15 +3,12 @@ package veeksha
 import (
 	"bytes"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/loadline/loadline/internal/badinput"
 	"github.com/loadline/loadline/internal/compat"
 )
 
@@ -28,8 +25,8 @@ type config struct {
 	outputDir string
 	address   compat.Section // the key for the server's
 	settings  []setting
-	// assignments are those of --set.
-	assignments []string
+	// assignments is the flag --set.
+	assignments compat.Section
 
 	performance  *performance // nil if no evaluator asks for it
 	exam         *examination // nil unless the sessions are lm-eval's
@@ -44,16 +41,6 @@ type setting struct {
 }
 
 func newConfig(d *compat.Draft, dir string) *config { return &config{Draft: d, dir: dir} }
-
-func (c *config) setNative() {
-	for _, assignment := range c.assignments {
-		if path, value, ok := strings.Cut(assignment, "="); ok {
-			c.Fail(c.Scenario.Set(path, value))
-		} else {
-			c.Fail(badinput.At("--set", 0, "", "write path=value, such as server.max_lag=1s"))
-		}
-	}
-}
 
 // get reads a key over Veeksha's default.
 func get[T any](c *config, key compat.Section, fallback T) T {
@@ -127,22 +114,6 @@ func accept(section compat.Section, keys ...string) {
 	for _, key := range keys {
 		section.Key(key).Accept()
 	}
-}
-
-func number(v float64) string  { return strconv.FormatFloat(v, 'f', -1, 64) }
-func seconds(s float64) string { return number(s) + "s" }
-
-// locate looks for a path where Veeksha does, in the working directory, and then beside the configuration.
-func (c *config) locate(path string) string {
-	if beside := filepath.Join(c.dir, path); !exists(path) && exists(beside) {
-		return beside
-	}
-	return path
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }
 
 // setting returns the value at a path, or nil.

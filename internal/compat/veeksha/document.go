@@ -83,7 +83,7 @@ func (in *includer) include(n *schema.Node, depth int) (*schema.Node, error) {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(filepath.Dir(n.Source), path)
 	}
-	if !exists(path) {
+	if !compat.Exists(path) {
 		return nil, n.Errorf(n.Key, "there is no file %s to include", path)
 	}
 	in.files++

@@ -67,13 +67,13 @@ func (c *config) slos(list compat.Section) []slo {
 	c.settings = append(c.settings, setting{list.Path(), slos})
 	var objectives []string
 	for _, s := range slos {
-		objectives = append(objectives, fmt.Sprintf("%s.%s<=%s", nativeMetrics[s.Metric], strings.Replace(s.statistic(), "p100", "max", 1), seconds(s.Value)))
+		objectives = append(objectives, fmt.Sprintf("%s.%s<=%s", nativeMetrics[s.Metric], strings.Replace(s.statistic(), "p100", "max", 1), compat.SecondsText(s.Value)))
 	}
 	c.Set(list, "slo", "["+strings.Join(objectives, ", ")+"]")
 	return slos
 }
 
-func (s slo) statistic() string { return "p" + number(study.Rounded(s.Percentile*100, 10)) }
+func (s slo) statistic() string { return "p" + compat.Decimal(study.Rounded(s.Percentile*100, 10)) }
 func (s slo) key() string       { return s.Metric + "_" + s.statistic() }
 
 // verdicts is slo_results.json.
@@ -93,12 +93,12 @@ type verdict struct {
 	LowerIsBetter bool     `json:"lower_is_better"`
 }
 
-func judge(slos []slo, of map[string]samples) verdicts {
+func judge(slos []slo, of map[string]compat.Samples) verdicts {
 	all := verdicts{AllMet: true, Results: []verdict{}}
 	for _, s := range slos {
 		v := verdict{Key: s.key(), Threshold: s.Value, Percentile: s.Percentile, Metric: s.Metric, Name: s.Name, LowerIsBetter: true}
 		if values := of[strings.Replace(s.Metric, "e2e", "end_to_end_latency", 1)]; len(values) > 0 {
-			v.Observed = new(values.quantile(s.Percentile))
+			v.Observed = new(values.Quantile(s.Percentile))
 			v.Met = *v.Observed <= s.Value
 		}
 		all.AllMet, all.Results = all.AllMet && v.Met, append(all.Results, v)

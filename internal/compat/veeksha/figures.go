@@ -5,33 +5,9 @@ import (
 	"slices"
 
 	"github.com/loadline/loadline/internal/clock"
+	"github.com/loadline/loadline/internal/compat"
 	"github.com/loadline/loadline/result"
 )
-
-// samples are in rising order. Veeksha judges SLOs on exact values, so no histogram stands in for them.
-type samples []float64
-
-func sorted(values []float64) samples {
-	slices.Sort(values)
-	return values
-}
-
-// quantile interpolates, as NumPy does. It is 0 of no samples.
-func (s samples) quantile(q float64) float64 {
-	if len(s) == 0 {
-		return 0
-	}
-	rank, share := math.Modf(q * float64(len(s)-1))
-	below, above := s[int(rank)], s[min(int(rank)+1, len(s)-1)]
-	return below + share*(above-below)
-}
-
-func (s samples) mean() (sum float64) {
-	for _, v := range s {
-		sum += v
-	}
-	return ratio(sum, float64(len(s)))
-}
 
 type statistics struct {
 	Count  int     `json:"count"`
@@ -44,12 +20,8 @@ type statistics struct {
 	P99    float64 `json:"p99"`
 }
 
-func (s samples) statistics() statistics {
-	mean, squares := s.mean(), 0.0
-	for _, v := range s {
-		squares += (v - mean) * (v - mean)
-	}
-	return statistics{len(s), mean, s.quantile(0.5), math.Sqrt(ratio(squares, float64(len(s)))), s.quantile(0), s.quantile(1), s.quantile(0.9), s.quantile(0.99)}
+func statisticsOf(s compat.Samples) statistics {
+	return statistics{len(s), s.Mean(), s.Quantile(0.5), s.StdDev(), s.Quantile(0), s.Quantile(1), s.Quantile(0.9), s.Quantile(0.99)}
 }
 
 // rounded keeps the five decimals of Veeksha's rows.
@@ -76,8 +48,8 @@ var allMetrics = []metric{
 	{"session_think_time", "Intra-session Think Time", nil},
 }
 
-func samplesOf(succeeded []*request) map[string]samples {
-	of := map[string]samples{}
+func samplesOf(succeeded []*request) map[string]compat.Samples {
+	of := map[string]compat.Samples{}
 	for _, r := range succeeded {
 		for _, m := range allMetrics {
 			if m.of != nil {
@@ -142,8 +114,8 @@ func countsOf(requests []*request) counts {
 	}
 	n.Sessions, n.ErroredSessions = len(starts), len(errored)
 	n.IncompleteSessions = n.Sessions - n.SuccessfulSessions - n.ErroredSessions - n.CanceledSessions
-	n.ErrorRate, n.CancellationRate = ratio(float64(n.Errored), float64(n.Requests)), ratio(float64(n.Canceled), float64(n.Requests))
-	n.DispatchRate = ratio(float64(n.Sessions-1), (last - first).Seconds())
+	n.ErrorRate, n.CancellationRate = compat.Ratio(float64(n.Errored), float64(n.Requests)), compat.Ratio(float64(n.Canceled), float64(n.Requests))
+	n.DispatchRate = compat.Ratio(float64(n.Sessions-1), (last - first).Seconds())
 	return n
 }
 
@@ -153,8 +125,8 @@ type throughputs struct {
 	ByTBC  float64 `json:"tbc_based_throughput"`
 }
 
-func throughputsOf(of map[string]samples) throughputs {
-	return throughputs{ratio(1, of["tpot"].mean()), ratio(1, of["tbc"].quantile(0.99))}
+func throughputsOf(of map[string]compat.Samples) throughputs {
+	return throughputs{compat.Ratio(1, of["tpot"].Mean()), compat.Ratio(1, of["tbc"].Quantile(0.99))}
 }
 
 // prefillStats is prefill_stats.json.
@@ -171,7 +143,7 @@ func prefillStatsOf(succeeded []*request) prefillStats {
 	}
 	stats := prefillStats{"ttfc", "target_num_delta_prompt_tokens", map[int]statistics{}}
 	for length, values := range byLength {
-		stats.Groups[length] = sorted(values).statistics()
+		stats.Groups[length] = statisticsOf(compat.Sorted(values))
 	}
 	return stats
 }

@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	"github.com/loadline/loadline/internal/atomicfile"
+	"github.com/loadline/loadline/internal/compat"
 	"github.com/loadline/loadline/internal/textfile"
 	"github.com/loadline/loadline/result"
 )
@@ -76,11 +77,11 @@ func table(rows [][]string) atomicfile.Content {
 	}
 }
 
-func quantiles(title string, values samples) atomicfile.Content {
+func quantiles(title string, values compat.Samples) atomicfile.Content {
 	rows := [][]string{{"", "cdf", title}}
 	for i := range 101 {
 		q := float64(i) / 100
-		rows = append(rows, []string{strconv.Itoa(i), number(q), number(values.quantile(q))})
+		rows = append(rows, []string{strconv.Itoa(i), compat.Decimal(q), compat.Decimal(values.Quantile(q))})
 	}
 	return table(rows)
 }

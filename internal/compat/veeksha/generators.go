@@ -30,13 +30,13 @@ func (c *config) lengths(generator compat.Section, path string, low, high int) {
 		low, high = c.bounds(generator, low, high)
 		theta, scramble := get(c, generator.Key("theta"), 0.6), get(c, generator.Key("scramble"), false)
 		if native = fmt.Sprintf("%d..%d", low, high); theta != 0 {
-			native = fmt.Sprintf("zipf(%d, %d, %s, %t)", low, high, number(theta), scramble)
+			native = fmt.Sprintf("zipf(%d, %d, %s, %t)", low, high, compat.Decimal(theta), scramble)
 		}
 	case "fixed_stair":
 		values := strings.ReplaceAll(strings.Trim(fmt.Sprint(c.counts(generator.Key("values"), 8, 16, 32, 64)), "[]"), " ", ", ")
 		native = fmt.Sprintf("stair(%s, repeat=%d, hold=%t)", values, c.count(generator.Key("repeat_each"), 1, 1), !get(c, generator.Key("wrap"), true))
 	case "inverse_gaussian":
-		native = fmt.Sprintf("inverse-gaussian(%s, %s)", number(c.positive(generator.Key("mean"), 500)), number(c.positive(generator.Key("shape"), 300)))
+		native = fmt.Sprintf("inverse-gaussian(%s, %s)", compat.Decimal(c.positive(generator.Key("mean"), 500)), compat.Decimal(c.positive(generator.Key("shape"), 300)))
 	}
 	c.Set(generator, path, native)
 }
@@ -73,10 +73,10 @@ func (c *config) thinkTimes(generator compat.Section) {
 	switch gaps := c.intervals(generator); {
 	case gaps.rate == 0:
 	case gaps.kind == "fixed":
-		c.Set(generator, "think", seconds(1/gaps.rate))
+		c.Set(generator, "think", compat.SecondsText(1/gaps.rate))
 	case gaps.kind == "gamma":
-		c.Set(generator, "think", fmt.Sprintf("gamma(%s, %s)", seconds(1/gaps.rate), seconds(gaps.cv/gaps.rate)))
+		c.Set(generator, "think", fmt.Sprintf("gamma(%s, %s)", compat.SecondsText(1/gaps.rate), compat.SecondsText(gaps.cv/gaps.rate)))
 	default:
-		c.Set(generator, "think", fmt.Sprintf("exponential(%s)", seconds(1/gaps.rate)))
+		c.Set(generator, "think", fmt.Sprintf("exponential(%s)", compat.SecondsText(1/gaps.rate)))
 	}
 }

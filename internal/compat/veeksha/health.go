@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/loadline/loadline/internal/atomicfile"
+	"github.com/loadline/loadline/internal/compat"
 	"github.com/loadline/loadline/internal/report"
 )
 
@@ -30,7 +31,7 @@ func (o *outcome) health() (checks []check) {
 		cv := map[string]float64{"poisson": 1, "gamma": client.Arrival.CV}[client.Arrival.Process]
 		allowed := max(rateTolerance, 3*cv/math.Sqrt(float64(o.counts.Sessions-1)))
 		checks = append(checks, check{
-			"Session dispatch rate", math.Abs(ratio(wanted, found)-1) <= allowed,
+			"Session dispatch rate", math.Abs(compat.Ratio(wanted, found)-1) <= allowed,
 			fmt.Sprintf("%s a second, for %s asked", report.Number(found), report.Number(wanted)),
 		})
 	}

@@ -29,7 +29,8 @@ func (c *config) lmeval(generator compat.Section) {
 	c.preface = "# The sessions are questions from lm-eval tasks, as `loadline eval` asks them.\n"
 	e := &examination{key: generator.Key("tasks"), shots: c.count(generator.Key("num_fewshot"), 1, 0)}
 	for _, item := range itemsOrDefault(e.key) {
-		e.names = append(e.names, c.locate(get(c, item, "hellaswag")))
+		name, _ := compat.Locate(get(c, item, "hellaswag"), c.dir)
+		e.names = append(e.names, name)
 	}
 	if c.exam = e; len(e.names) == 0 {
 		e.key.Failf("name at least one task")

@@ -7,6 +7,7 @@ import (
 	"github.com/loadline/loadline/internal/call"
 	"github.com/loadline/loadline/internal/client"
 	"github.com/loadline/loadline/internal/clock"
+	"github.com/loadline/loadline/internal/compat"
 	"github.com/loadline/loadline/internal/runner"
 	"github.com/loadline/loadline/internal/workload"
 	"github.com/loadline/loadline/result"
@@ -123,9 +124,9 @@ func (r *request) ttfc() float64 {
 	return (r.First - r.Sent).Seconds()
 }
 
-func (r *request) tpot() float64       { return ratio(r.e2e()-r.ttfc(), float64(r.Output-1)) }
-func (r *request) normalized() float64 { return ratio(r.e2e(), float64(r.Output)) }
-func (r *request) throughput() float64 { return ratio(float64(r.Output), r.e2e()) }
+func (r *request) tpot() float64       { return compat.Ratio(r.e2e()-r.ttfc(), float64(r.Output-1)) }
+func (r *request) normalized() float64 { return compat.Ratio(r.e2e(), float64(r.Output)) }
+func (r *request) throughput() float64 { return compat.Ratio(float64(r.Output), r.e2e()) }
 
 func (r *request) gaps() []float64 {
 	gaps := []float64{}
@@ -133,11 +134,4 @@ func (r *request) gaps() []float64 {
 		gaps = append(gaps, (r.chunks[i] - r.chunks[i-1]).Seconds())
 	}
 	return gaps
-}
-
-func ratio(a, b float64) float64 {
-	if b <= 0 {
-		return 0
-	}
-	return a / b
 }

@@ -32,7 +32,7 @@ type outcome struct {
 
 	requests, succeeded []*request
 	counts              counts
-	samples             map[string]samples
+	samples             map[string]compat.Samples
 	verdicts            verdicts
 	window              *decodeWindow // nil if not asked for
 	scores              []eval.Score  // nil unless answers were graded

@@ -132,7 +132,7 @@ func (m *microbenchmark) levels(mode compat.Section, o *micro.StressOptions) {
 		low := m.count(mode.Key("concurrency_min"), 1, 1)
 		high, points := m.count(mode.Key("concurrency_max"), 64, low), m.count(mode.Key("concurrency_points"), 8, 1)
 		for i := range points {
-			o.Levels = append(o.Levels, math.Round(float64(low)*math.Pow(float64(high)/float64(low), ratio(float64(i), float64(points-1)))))
+			o.Levels = append(o.Levels, math.Round(float64(low)*math.Pow(float64(high)/float64(low), compat.Ratio(float64(i), float64(points-1)))))
 		}
 		o.Levels = slices.Compact(o.Levels)
 	case "auto":

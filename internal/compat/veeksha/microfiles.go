@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/loadline/loadline/internal/atomicfile"
+	"github.com/loadline/loadline/internal/compat"
 	"github.com/loadline/loadline/internal/study/micro"
 	"github.com/loadline/loadline/result"
 )
@@ -95,9 +96,9 @@ func stressFiles(r *micro.Result, o micro.StressOptions, traffic string) []file 
 		named, row := map[string]float64{}, []string(nil)
 		for i, value := range []float64{
 			p.Load(), p.InputTokensPerS, p.OutputTokensPerS, e2e.Median, e2e.P99, ttfc.Median, ttfc.P99, tpot.Median, tpot.P99,
-			ratio(1, tpot.Median), ratio(1, tpot.P99), float64(p.Requests), p.OutputTokensPerSPerGPU, ratio(p.InputTokensPerS, float64(o.GPUs)),
+			compat.Ratio(1, tpot.Median), compat.Ratio(1, tpot.P99), float64(p.Requests), p.OutputTokensPerSPerGPU, compat.Ratio(p.InputTokensPerS, float64(o.GPUs)),
 		} {
-			named[rows[0][i]], row = value, append(row, number(value))
+			named[rows[0][i]], row = value, append(row, compat.Decimal(value))
 		}
 		points.Results, rows = append(points.Results, named), append(rows, row)
 	}

@@ -111,9 +111,9 @@ func (s *search) translate(c *config, value float64) {
 	if strings.HasSuffix(s.Knob, ".interval") {
 		value = 1 / value
 	}
-	file, err := assign(s.file, "the search", searchedKey+"."+s.Knob, number(value))
+	file, err := assign(s.file, "the search", searchedKey+"."+s.Knob, compat.Decimal(value))
 	if err == nil && s.Scheduler == "concurrent" {
-		file, err = assign(file, "the search", searchedKey+".traffic_scheduler.rampup_seconds", number(value))
+		file, err = assign(file, "the search", searchedKey+".traffic_scheduler.rampup_seconds", compat.Decimal(value))
 	}
 	if c.Fail(err); err == nil {
 		c.benchmark(c.Adopt(&schema.Node{Kind: schema.Mapping, Children: []*schema.Node{file.Child(searchedKey)}}).Key(searchedKey))
@@ -141,8 +141,7 @@ func (s *search) run(ctx context.Context, f *frontEnd, parent string) error {
 func (s *search) try(ctx context.Context, f *frontEnd, dir string, value float64, remarks *result.Summary) (bool, error) {
 	c := newConfig(compat.NewDraft(nil), s.first.dir)
 	s.translate(c, value)
-	c.assignments = s.first.assignments
-	if c.setNative(); c.Err() != nil {
+	if c.SetNative(s.first.assignments); c.Err() != nil {
 		return false, c.Err()
 	}
 	o, err := f.measure(ctx, c, filepath.Join(dir, "runs"))

@@ -59,17 +59,17 @@ func (c *config) channels(list compat.Section) {
 	c.lengths(text.Key("body_length_generator"), "input", 6, 12)
 	ratio, probability := text.Key("shared_prefix_ratio"), text.Key("shared_prefix_probability")
 	if fraction, share := get(c, ratio, 0.0), get(c, probability, 1.0); fraction != 0 {
-		c.Set(ratio, "prefix.fraction", number(fraction))
-		c.Set(probability, "prefix.share", number(share))
+		c.Set(ratio, "prefix.fraction", compat.Decimal(fraction))
+		c.Set(probability, "prefix.share", compat.Decimal(share))
 	}
 }
 
 func (c *config) trace(generator compat.Section) (warmsUp bool) {
 	file, flavor := generator.Key("trace_file"), generator.Key("flavor")
-	path := c.locate(get(c, file, ""))
-	if path == "" {
+	path, found := compat.Locate(get(c, file, ""), c.dir)
+	if compat.Read(file, "") == "" {
 		file.Failf("name the JSONL or CSV file to replay")
-	} else if !exists(path) {
+	} else if !found {
 		file.Failf("there is no file %s", path)
 	}
 	c.Set(file, "trace.file", path)

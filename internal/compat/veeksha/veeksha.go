@@ -41,6 +41,10 @@ func toolOn(dial client.Dialer) *compat.Tool {
 			command("decode", "Time the gap between chunks for each batch size", server+"--batch_sizes 1 8", planMicro(micro.KindDecode)),
 			command("stress", "Set throughput against latency as the load rises", server+"--mode.type auto", planMicro(micro.KindStress)),
 		},
+		Spellings: []string{
+			"--requests or --duration", "runtime.max_sessions or runtime.benchmark_timeout", "--duration", "point_duration", "--output 4", "--output_tokens 4",
+			"--wait 5m", "--set server.wait=5m", ", and --mock needs none", "", "--tokenizer", "--set tokenizer=PATH",
+		},
 		Recognizes: recognizes,
 		Translate:  translateForNativeVerb,
 	}
@@ -70,10 +74,8 @@ func (f *frontEnd) main(ctx context.Context, d *compat.Draft, flags compat.Secti
 	for i, file := range files {
 		c := newConfig(compat.NewDraft(nil), filepath.Dir(path))
 		work := plan(c, c.Adopt(file))
-		for _, item := range native.Items() {
-			c.assignments = append(c.assignments, item.Node().Text)
-		}
-		c.setNative()
+		c.assignments = native
+		c.SetNative(native)
 		if f.Print && i > 0 {
 			fmt.Fprintln(f.Stdout, "---")
 		}

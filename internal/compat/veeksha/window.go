@@ -85,7 +85,7 @@ func decodeWindowOf(succeeded []*request, o windowOptions) *decodeWindow {
 	for i := range chosen {
 		chosen[i].Index, w.Windows.TotalS = i, w.Windows.TotalS+chosen[i].DurationS
 	}
-	w.Windows.Selected, w.Windows.Each, w.Gaps = len(chosen), chosen, gapsWithin(succeeded, chosen).statistics()
+	w.Windows.Selected, w.Windows.Each, w.Gaps = len(chosen), chosen, statisticsOf(gapsWithin(succeeded, chosen))
 	return w
 }
 
@@ -112,7 +112,7 @@ func (o *windowOptions) stretches(changes map[clock.Time]int) []stretch {
 }
 
 // gapsWithin takes each gap that ends in a stretch, bounds included, and counts it there.
-func gapsWithin(requests []*request, stretches []stretch) samples {
+func gapsWithin(requests []*request, stretches []stretch) compat.Samples {
 	var gaps []float64
 	for _, r := range requests {
 		for i, gap := range r.gaps() {
@@ -124,5 +124,5 @@ func gapsWithin(requests []*request, stretches []stretch) samples {
 			}
 		}
 	}
-	return sorted(gaps)
+	return compat.Sorted(gaps)
 }
