@@ -14,13 +14,16 @@ func PartTitle(name string) string {
 	}
 	return map[string]string{
 		"prefill": "prefill", "decode": "decode, at the usual pace", "slow_steps": "decode, in slower steps", "network": "the network",
+		"retries": "attempts lost with a replica",
 	}[name]
 }
 
 // Explanation adds why a figure is what it is, and what would change it.
 func (p *Page) Explanation(r *explain.Result) {
 	headline := fmt.Sprintf("%s is %s ms", r.Metric, Number(r.ValueMs))
-	if r.BoundMs > 0 {
+	if r.ValueMs < r.BoundMs && r.Summary.Met() {
+		headline += fmt.Sprintf(", within its bound of %s ms", Number(r.BoundMs))
+	} else if r.BoundMs > 0 {
 		headline += fmt.Sprintf(", against a bound of %s ms", Number(r.BoundMs))
 	}
 	p.Headingf("%s.", headline)
@@ -65,7 +68,12 @@ func (p *Page) remedies(r *explain.Result) {
 }
 
 // Change writes a relative change with its sign.
-func Change(share float64) string { return fmt.Sprintf("%+.1f%%", 100*share) }
+func Change(share float64) string {
+	if share >= 10 {
+		return "+" + Number(100*share) + "%"
+	}
+	return fmt.Sprintf("%+.1f%%", 100*share)
+}
 
 func sideEffect(metric, column string, value *float64) string {
 	if value == nil || metric == column {

@@ -24,6 +24,7 @@ const (
 	GatewayQueue  Cause = "gateway_queue"
 	FrontEnd      Cause = "front_end"
 	Network       Cause = "network"
+	LostReplica   Cause = "lost_replica"
 	Compute       Cause = "compute"
 )
 
@@ -37,7 +38,8 @@ var statements = map[Cause]string{
 	GatewayQueue:  "the gateway's queue: requests were held there before any replica saw them",
 	FrontEnd:      "the front end: requests waited to be read and tokenized",
 	Network:       "the client's network",
-	Compute:       "the GPUs' speed: the time went into steps, not into any one limit",
+	Compute:       "the GPUs' speed: the time went into computing, for these requests or those ahead of them, and not into any one limit",
+	LostReplica:   "a lost replica: requests had to be sent again",
 }
 
 const (
@@ -61,7 +63,10 @@ func (r *Result) diagnose(s *scenario.Scenario, counter *tailCounter) {
 	} else {
 		findf("The cause is %s.", statements[r.Cause])
 	}
-	if r.Summary.Overloaded {
+	switch s := r.Summary; {
+	case s.Lateness != nil && s.Queue != nil && s.Lateness.Mean > s.Queue.Mean:
+		findf("The client's own concurrency held requests back for a mean of %.0f ms before they were sent, which is not in that figure.", s.Lateness.Mean)
+	case s.Overloaded:
 		findf("The queue never drained: more work arrives than the cluster, as it is set up, can do.")
 	}
 	if counter.slow == counter.all {
@@ -103,6 +108,7 @@ func (r *Result) largestCause(s *scenario.Scenario, counter *tailCounter) Cause 
 		{GatewayQueue, t.share("gateway")},
 		{FrontEnd, t.share("front_end")},
 		{Network, t.share(partNetwork)},
+		{LostReplica, t.share(partRetries)},
 	} {
 		if candidate.share > bestShare {
 			best, bestShare = candidate.cause, candidate.share

@@ -17,6 +17,8 @@ const (
 	// steps made longer by other requests' prompts, or by a larger batch.
 	partSlowSteps = "slow_steps"
 	partNetwork   = "network"
+	// partRetries is the time of attempts that were lost with their replica.
+	partRetries = "retries"
 )
 
 // A Tail describes the requests at or beyond the figure; for a mean, all of them.
@@ -113,7 +115,11 @@ func (c *tailCounter) addUntilFirst(r *result.Record, waitAtFirst *result.Wait) 
 		prefill = 0
 	}
 	c.partsMs[partPrefill] += metrics.Ms(prefill)
-	c.partsMs[partNetwork] += metrics.Ms(rest - prefill)
+	if r.Retries > 0 {
+		c.partsMs[partRetries] += metrics.Ms(rest - prefill)
+	} else {
+		c.partsMs[partNetwork] += metrics.Ms(rest - prefill)
+	}
 }
 
 func (c *tailCounter) addAfterFirst(r *result.Record, waitAtFirst *result.Wait, scale float64) {
