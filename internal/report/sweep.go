@@ -166,6 +166,8 @@ func PointVerdict(r *sweep.Result, pt *sweep.Point) string {
 		words = append(words, "MISSED")
 	case pt.SeedsMet < r.Seeds:
 		words = append(words, fmt.Sprintf("met on %d of %d", pt.SeedsMet, r.Seeds))
+	case !pt.Sound(r.Seeds):
+		words = append(words, "loses requests")
 	case judged && !byCapacity:
 		words = append(words, "met")
 	}
@@ -198,6 +200,8 @@ func SweepVerdict(r *sweep.Result) string {
 	}
 	if r.Met == 0 {
 		text += " No point met every objective on every seed."
+	} else if !best.Sound(r.Seeds) {
+		text += " No point both kept up and served its requests."
 	}
 	return text
 }

@@ -96,7 +96,12 @@ func (t *Trial) Copes() bool {
 	s := t.Summary
 	return !t.Growing && len(s.Invalid) == 0 && s.Requests.OK > 0 &&
 		!slices.ContainsFunc(s.SLOs, func(slo result.SLO) bool { return !slo.Met && !NeedsLoad(slo) }) &&
-		(ErrorShare(s) <= ToleratedErrors || slices.ContainsFunc(s.SLOs, func(slo result.SLO) bool { return countsErrors(ObjectiveOf(slo)) }))
+		(ErrorShare(s) <= ToleratedErrors || JudgesErrors(s))
+}
+
+// JudgesErrors reports whether a run has an objective that failed requests count against.
+func JudgesErrors(s *result.Summary) bool {
+	return slices.ContainsFunc(s.SLOs, func(slo result.SLO) bool { return countsErrors(ObjectiveOf(slo)) })
 }
 
 // countsErrors reports whether failed requests count against an objective.
@@ -141,6 +146,10 @@ func (t *Trial) resource(limit *Limit) string {
 	switch late := t.Summary.Lateness; {
 	case limit.Missed == nil && late != nil && late.Mean > max(waits[longest], telling*e2eMs):
 		return ClientSlots
+	case limit.Missed != nil && limit.Missed.Value == nil && limit.Errors == 0: // no request has that metric
+		return ""
+	case (metric == "throughput" || metric == "output_tokens") && !limit.Growing && limit.Errors == 0 && t.openLoop():
+		return "" // all that was offered was served
 	case metric == "tpot" || metric == "itl":
 		if t.Summary.Preemptions > t.Summary.Requests.OK/100 {
 			return KVCache
@@ -156,6 +165,11 @@ func (t *Trial) resource(limit *Limit) string {
 		return ""
 	}
 	return StepTime
+}
+
+func (t *Trial) openLoop() bool {
+	return !slices.ContainsFunc(clientsOf(t.Scenario), func(c *scenario.Client) bool { return c.Concurrency > 0 }) &&
+		!slices.ContainsFunc(t.Scenario.Stages, func(s *scenario.Stage) bool { return s.Concurrency > 0 })
 }
 
 // waitedInTail reports whether waits of this mean are enough to have moved the figure that was missed.

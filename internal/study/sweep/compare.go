@@ -115,6 +115,9 @@ func (w *Sweep) Compare(view View) (*Comparison, error) {
 		return nil, err
 	}
 	c := &Comparison{sweep: w, Result: Result{Format: study.Format, Model: w.base.Model, Seeds: w.Seeds, Total: w.Axes.Points(), Axes: []string{}, Warnings: []string{}}}
+	if w.Axes.Varies("model") {
+		c.Model = ""
+	}
 	for _, axis := range w.Axes {
 		c.Axes = append(c.Axes, axis.Name)
 	}
@@ -185,6 +188,7 @@ func (r *runs) usualFocus() string {
 type standing struct {
 	index int
 	sound bool // it kept up and met its objectives on every seed
+	lossy bool // see Point.Lossy
 	// The focus, and the metrics of the front or else the cost and the throughput, and the cost of a token. NaN where a point lacks one.
 	values [4]float64
 }
@@ -218,7 +222,7 @@ func (c *Comparison) survey(view View) (standings []standing, err error) {
 		}
 		c.note(r, p)
 		effects.add(p)
-		s := standing{index: index, sound: p.SeedsMet == c.Seeds && p.SeedsOverloaded == 0}
+		s := standing{index: index, sound: p.Sound(c.Seeds), lossy: p.Lossy()}
 		for i, name := range rankedMetrics(c.Focus, view) {
 			if s.values[i] = p.Metrics[name].Mean; p.Metrics[name].N == 0 {
 				s.values[i] = math.NaN()
@@ -248,12 +252,15 @@ func (c *Comparison) note(r *runs, p *Point) {
 	}
 }
 
-// rank finds the best point and the front. Points that are not sound take part only if none is.
+// rank finds the best point and the front. Points that are not sound take part only if none is,
+// and those that lose requests only if all do, since the latencies of the rest would flatter them.
 func (c *Comparison) rank(standings []standing, view View) {
 	names := rankedMetrics(c.Focus, view)
 	all := slices.Clone(standings)
 	if slices.ContainsFunc(standings, func(s standing) bool { return s.sound }) {
 		standings = slices.DeleteFunc(standings, func(s standing) bool { return !s.sound })
+	} else if slices.ContainsFunc(standings, func(s standing) bool { return !s.lossy }) {
+		standings = slices.DeleteFunc(standings, func(s standing) bool { return s.lossy })
 	}
 	loss := func(s standing, i int) float64 { // lower is better
 		if m, _ := c.Metric(names[i]); m.More {

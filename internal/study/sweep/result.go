@@ -72,6 +72,14 @@ type Point struct {
 	Summary *result.Summary `json:"summary,omitempty"`
 }
 
+// Lossy reports whether more requests failed than are tolerated where no objective speaks of them.
+func (p *Point) Lossy() bool { return p.Metrics[ErrorRate].Mean > study.ToleratedErrors }
+
+// Sound reports whether the point kept up and met its objectives on every seed, and lost no more requests than they allow.
+func (p *Point) Sound(seeds int) bool {
+	return p.SeedsMet == seeds && p.SeedsOverloaded == 0 && (!p.Lossy() || study.JudgesErrors(p.Summary))
+}
+
 // Metric finds one by name.
 func (r *Result) Metric(name string) (Metric, bool) {
 	for _, m := range r.Metrics {
