@@ -47,11 +47,18 @@ func (p *Page) notes(notes []string) {
 func CapacityVerdict(r *capacity.Result) string {
 	title, within := Title(&result.Summary{Mode: r.Mode, Model: cmp.Or(r.Model, "cluster"), Interrupted: r.Interrupted}), "within the objectives"
 	if len(r.Summary.SLOs) == 0 {
-		within = "before it falls behind"
+		if within = "before it falls behind"; r.Limit != nil && r.Limit.Errors > 0 {
+			within = "before requests fail"
+		}
+	}
+	if r.Short {
+		within += " (in runs too short to trust)"
 	}
 	switch {
+	case r.Level() == 0 && len(r.Summary.SLOs) == 0:
+		return title + " carries no load that was tried"
 	case r.Level() == 0:
-		return fmt.Sprintf("%s carries no load that was tried %s", title, within)
+		return title + " meets the objectives at no load that was tried"
 	case r.Limit == nil || r.Interrupted || len(r.Invalid) > 0:
 		return fmt.Sprintf("%s carries at least %s %s", title, loadText(r, r.Level()), within)
 	}

@@ -50,6 +50,9 @@ func PlanVerdict(r *plan.Result) string {
 // caveats go into the headline, which may be all that is read.
 func caveats(f *plan.Fleet) string {
 	var all []string
+	if f.Short {
+		all = append(all, "runs too short to trust")
+	}
 	if f.RoughPrice {
 		all = append(all, "rough price")
 	}

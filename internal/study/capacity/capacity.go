@@ -210,8 +210,8 @@ func (f *finder) remark(r *Result, pass *study.Trial) {
 	if r.Limit == nil && !r.Interrupted {
 		r.Warnings = append(r.Warnings, fmt.Sprintf("No load up to %g failed, so the capacity is at least that.", r.Level()))
 	}
-	if pass.Short {
-		r.Warnings = append(r.Warnings, "The runs were short beside the time that a session takes, so a slow overload may have passed; run for longer.")
+	if r.Short = pass.Short; r.Short {
+		r.Warnings = append(r.Warnings, "The runs were short beside the time that a session takes, so a slow overload may have passed; run for longer, or leave the length to the search.")
 	}
 	if f.load.Timed() && r.Knob == study.ByRate {
 		r.Notes = append(r.Notes, fmt.Sprintf("That is the trace's mean rate when it is replayed %.3g times as fast, think times included.", r.Scale))

@@ -32,6 +32,8 @@ type Result struct {
 	Probes []Probe `json:"probes"`
 	Seed   int64   `json:"seed"`
 
+	// Short says that the runs were too short to show a slow overload, so the true capacity may be far lower.
+	Short       bool `json:"short,omitempty"`
 	Interrupted bool `json:"interrupted,omitempty"`
 	// Invalid says why the probe that ended the search cannot be trusted, so that the true capacity may be higher.
 	Invalid  []string `json:"invalid,omitempty"`

@@ -59,6 +59,7 @@ func (c *candidate) describe(ctx context.Context, thorough bool) (*outcome, erro
 		USDPerHour: c.usdPerHour(n), USDPerMillionTokens: first.Summary.Cluster.Cost.USDPerMillionTokens,
 		Run: l.plan.runLine(checked.Scenario), Serve: serveLines(first.Scenario),
 	}
+	f.Short = slices.ContainsFunc(trials, func(t *study.Trial) bool { return t.Short })
 	f.RoughPrice = f.USDPerHour > 0 && firstPool(first.Scenario).GPUSpec.USDPerHour == 0
 	if m := replica.Machine; m != nil {
 		f.MaxNumSeqs, f.MaxNumBatchedTokens = m.MaxSeqs, m.TokenBudget
@@ -77,7 +78,7 @@ func (c *candidate) describe(ctx context.Context, thorough bool) (*outcome, erro
 		f.Run = l.plan.runLine(l.lengthened(checked))
 	}
 	f.Sensitivity, err = c.sensitivity(ctx, f)
-	return &outcome{Fleet: f, warnings: doubts(f, trials)}, err
+	return &outcome{Fleet: f, warnings: doubts(f)}, err
 }
 
 // lengthened is a trial's scenario on the user's seed, measured for longFactor times as long. Where one

@@ -9,8 +9,8 @@ import (
 )
 
 // doubts says where the answer is less firm than it looks.
-func doubts(f *Fleet, trials []*study.Trial) (warnings []string) {
-	if slices.ContainsFunc(trials, func(t *study.Trial) bool { return t.Short }) {
+func doubts(f *Fleet) (warnings []string) {
+	if f.Short {
 		warnings = append(warnings, "The runs were short beside the time that a session takes, so a slow overload may have passed; run for longer, or leave the length to plan.")
 	}
 	for _, o := range f.SLOs {

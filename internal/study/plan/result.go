@@ -54,6 +54,8 @@ type Fleet struct {
 
 	Seeds int         `json:"seeds"`
 	SLOs  []Objective `json:"slos"`
+	// Short says that its runs were too short to show a slow overload, so more replicas may be needed.
+	Short bool `json:"short,omitempty"`
 	// Headroom is the share by which the load can rise and still pass. Limit is what then
 	// ends it, and is absent if nothing did within the range tried.
 	Headroom float64       `json:"headroom"`
