@@ -97,6 +97,9 @@ type Throughput struct {
 	OutputTokensPerS float64 `json:"output_tokens_per_s"`
 	// GoodputPerS counts the requests that were within every latency bound set for them.
 	GoodputPerS float64 `json:"goodput_per_s"`
+	// ArrivalsPerS is the load that was offered: the requests sent, over the time from the first's being due to the last's.
+	// It is absent if all were due at once.
+	ArrivalsPerS float64 `json:"arrivals_per_s,omitempty"`
 }
 
 // A Distribution is in milliseconds. Its mean is exact, and its percentiles are within 0.5%.

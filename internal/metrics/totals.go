@@ -163,6 +163,9 @@ func (t *Totals) Figures() result.Figures {
 			OutputTokensPerS: float64(t.Tokens.Output) / f.DurationS,
 			GoodputPerS:      float64(t.Good) / f.DurationS,
 		}
+		if span := (t.LastDue - t.FirstDue).Seconds(); span > 0 {
+			f.Throughput.ArrivalsPerS = float64(t.Sent-1) / span
+		}
 	}
 	// Some servers leave out a count of 0, so one that ever gives a count is taken at its word.
 	if t.Tokens.Input > 0 && t.CacheUnknown < f.Requests.OK {

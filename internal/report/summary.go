@@ -13,7 +13,11 @@ import (
 	"github.com/loadline/loadline/result"
 )
 
-const mostRowsShown = 20
+const (
+	mostRowsShown = 20
+	// noticeableDrain is the ratio of arrivals to throughput at which a reader would take a fleet not to have kept up.
+	noticeableDrain = 1.02
+)
 
 // LatencyTitles names each timed metric for people.
 var LatencyTitles = [metrics.LatencyCount]string{
@@ -77,6 +81,9 @@ func (p *Page) overview(s *result.Summary) {
 			good = fmt.Sprintf(" (%s within bounds)", Number(t.GoodputPerS))
 		}
 		p.Factf("Throughput", "%s requests/s%s, %s output tokens/s", Number(t.RequestsPerS), good, Number(t.OutputTokensPerS))
+		if t.ArrivalsPerS > noticeableDrain*t.RequestsPerS && s.Requests.OK == s.Requests.Total {
+			p.Factf("", "%s a second arrived; the throughput also counts the time after the last", Number(t.ArrivalsPerS))
+		}
 	}
 	cached := ""
 	if s.Tokens.Cached > 0 && s.Cache != nil {
