@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -143,6 +144,7 @@ func (r *Results) Records(visit func(*result.Record)) error {
 	defer func() { _ = file.Close() }()
 	var record result.Record
 	var damage error
+	count := 0
 	for {
 		if r.Interruption != nil && r.Interruption() != nil {
 			return r.Interruption()
@@ -152,7 +154,7 @@ func (r *Results) Records(visit func(*result.Record)) error {
 		case errors.Is(err, io.EOF) && !r.Complete:
 			return nil // a killed run may stop within its last line
 		case errors.Is(err, io.EOF):
-			return damage
+			return cmp.Or(damage, r.checkCount(count))
 		case err != nil:
 			return err
 		case len(bytes.TrimSpace(line)) == 0:
@@ -164,8 +166,17 @@ func (r *Results) Records(visit func(*result.Record)) error {
 			damage = file.Errorf("", "cannot read this record: %v", err)
 			continue
 		}
+		count++
 		visit(&record)
 	}
+}
+
+// checkCount notices records that were cut at a line's end. Those of a run that a full disk stopped are all there is.
+func (r *Results) checkCount(count int) error {
+	if want := r.Summary.Requests.Total + r.Summary.WarmupRequests; count < want && !r.Summary.Interrupted {
+		return badinput.At(r.path(RecordsFile), 0, "", "it has %d records, and the summary counts %d; was the folder copied whole?", count, want)
+	}
+	return nil
 }
 
 // ReadJSON reads a document whose format field is at most newest.
