@@ -12,7 +12,6 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/loadline/loadline/internal/badinput"
 	"github.com/loadline/loadline/internal/report"
@@ -88,6 +87,7 @@ func newRoot() *cobra.Command {
 		for _, verb := range group.verbs {
 			verb.GroupID = group.title
 			verb.Flags().SortFlags = false
+			showUsageOnWrongArguments(verb)
 			root.AddCommand(verb)
 		}
 	}
@@ -99,17 +99,4 @@ func buildVersion() string {
 		return info.Main.Version
 	}
 	return version
-}
-
-func suggestFlag(cmd *cobra.Command, err error) error {
-	unknown, ok := errors.AsType[*pflag.NotExistError](err)
-	if !ok {
-		return err
-	}
-	var names []string
-	cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
-	if nearest, ok := badinput.Nearest(unknown.GetSpecifiedName(), names); ok {
-		return badinput.Errorf("%v; did you mean --%s?", err, nearest)
-	}
-	return err
 }

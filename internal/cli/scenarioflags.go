@@ -115,6 +115,9 @@ func (f *optionFlag) Set(value string) error {
 func (f *scenarioFlags) load(files []string) (*scenario.Scenario, error) {
 	s := scenario.New()
 	for _, path := range files {
+		if looksLikeTrace(path) {
+			return nil, badinput.At(path, 0, "", "this is not a scenario; to replay a trace, pass it with --trace")
+		}
 		warnings, err := applyFile(s, path)
 		if err != nil {
 			return nil, err
@@ -128,7 +131,7 @@ func (f *scenarioFlags) apply(s *scenario.Scenario) error {
 	ordered := slices.SortedStableFunc(slices.Values(f.assignments), func(a, b *assignment) int { return a.turn() - b.turn() })
 	for _, a := range ordered {
 		if err := s.SetFrom(a.origin, a.path, a.values...); err != nil {
-			return err
+			return withListHint(err, a)
 		}
 	}
 	return nil
