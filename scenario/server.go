@@ -158,7 +158,7 @@ func (a *Address) UnmarshalText(text []byte) error {
 	switch {
 	case err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https":
 		return errors.New("this is not an http or https address; write it like http://localhost:8000")
-	case !isPort(u.Port()):
+	case !isPort(u.Port()) || strings.HasSuffix(u.Host, ":"): // as when $PORT is not set, which must not mean 80
 		return errors.New("a port is a number from 1 to 65535")
 	case u.User != nil || slices.ContainsFunc(slices.Collect(maps.Keys(u.Query())), namesSecret):
 		return errors.New("a password or key in the address would be saved with the results; put it in the environment (server.api_key_env) or in server.headers")

@@ -127,6 +127,26 @@ func TestSavedConversationsKeepTheirCacheHitsAndWarmUp(t *testing.T) {
 	}
 }
 
+func TestSavedProbesAreSplitAsWhenTheyWereSent(t *testing.T) {
+	dir := t.TempDir()
+	for i, p := range []probe{{clients: 1, requests: 3}, {clients: 64, requests: 64}, {rate: 8, requests: 40}, {rate: 4, requests: 20, heldOut: true}} {
+		p.input, p.output = [2]int{64, 64}, [2]int{32, 32}
+		s := p.applyTo(parse(model + "cluster: {engine: {max_num_seqs: 24}}"))
+		must(runner.Run(t.Context(), s, runner.Options{Out: filepath.Join(dir, fmt.Sprint(i))}))
+	}
+	if found := fitFiles(t, Options{}, dir); found.FittedRequests != 107 || len(found.HeldOut) != 1 || found.Limits[0] != (Limit{maxSeqsKey, "24", Inferred}) {
+		t.Errorf("%d requests were fitted and %d runs held out; %v", found.FittedRequests, len(found.HeldOut), found.Limits)
+	}
+}
+
+func TestABurstIsNotCut(t *testing.T) {
+	burst := writeAs(t, "requests.csv", slowServer(t, "requests: 64\nconcurrency: 64\noutput: 20", ""))
+	steady := writeAs(t, "requests.csv", slowServer(t, "requests: 64\nrate: 20\noutput: 20", ""))
+	if parts := must(split(must(Read(t.Context(), []string{burst, steady}, ReadOptions{})).Runs, Options{})); len(parts) != 1+4 {
+		t.Errorf("%d parts", len(parts))
+	}
+}
+
 func TestAClosedLoopPastTheEnginesCap(t *testing.T) {
 	records := slowServer(t, "requests: 96\nconcurrency: 12\ninput: 100..400\noutput: 10..30\ncluster: {engine: {max_num_seqs: 8}}", "")
 	data := must(Read(t.Context(), []string{writeAs(t, aiperfFile, records)}, ReadOptions{}))

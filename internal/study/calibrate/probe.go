@@ -37,7 +37,11 @@ type probe struct {
 	clients, requests int
 	rate              float64
 	duration          time.Duration
+	heldOut           bool
 }
+
+// A probe's client is named for its use, so that saved probes are split as they were when sent.
+const fittedClient, heldOutClient = "calibrate-fit", "calibrate-test"
 
 func (p probe) String() string {
 	span := func(s [2]int) string {
@@ -62,7 +66,11 @@ func (p probe) applyTo(s *scenario.Scenario) *scenario.Scenario {
 	client := scenario.Default[scenario.Client]()
 	client.Input, client.Output = scenario.Uniform(float64(p.input[0]), float64(p.input[1])), scenario.Uniform(float64(p.output[0]), float64(p.output[1]))
 	client.Concurrency, client.Rate = p.clients, scenario.Rate(p.rate)
-	s.Clients, s.Requests, s.Duration = map[string]*scenario.Client{"probe": client}, p.requests, scenario.Duration(p.duration)
+	name := fittedClient
+	if p.heldOut {
+		name = heldOutClient
+	}
+	s.Clients, s.Requests, s.Duration = map[string]*scenario.Client{name: client}, p.requests, scenario.Duration(p.duration)
 	return s
 }
 
@@ -111,10 +119,15 @@ func Probe(ctx context.Context, s *scenario.Scenario, bench Bench, budget time.D
 	if len(p.data.Runs) == 0 {
 		return nil, fmt.Errorf("no probe succeeded within %v: %s", budget, cmp.Or(strings.Join(p.data.Warnings, " "), "the server is too slow"))
 	}
-	if !slices.ContainsFunc(p.data.Runs, func(r *Run) bool { return r.HeldOut }) && len(p.data.Runs) > 2 {
-		p.data.Runs[len(p.data.Runs)-2].HeldOut = true
-	}
+	p.data.holdOutAProbe()
 	return &p.data, nil
+}
+
+// holdOutAProbe is for when the time ran out before those that are meant to test the fit.
+func (d *Data) holdOutAProbe() {
+	if !slices.ContainsFunc(d.Runs, func(r *Run) bool { return r.HeldOut || !r.whole }) && len(d.Runs) > 2 {
+		d.Runs[len(d.Runs)-2].HeldOut = true
+	}
 }
 
 // warmUp also learns the model's name, and checks the server's description before any time is spent on it.
@@ -180,12 +193,11 @@ func (p *prober) sendBursts(ctx context.Context) error {
 func (p *prober) sendSteady(ctx context.Context) error {
 	const mostRequests = 600
 	mixed := probe{input: [2]int{16, max(16, min(1536, p.longest/2))}, output: [2]int{8, max(8, min(192, p.longest/2))}, requests: mostRequests}
-	other := probe{input: [2]int{mixed.input[1] / 4, mixed.input[1] * 3 / 4}, output: [2]int{mixed.output[1] / 3, mixed.output[1]}, requests: mostRequests}
+	other := probe{input: [2]int{mixed.input[1] / 4, mixed.input[1] * 3 / 4}, output: [2]int{mixed.output[1] / 3, mixed.output[1]}, requests: mostRequests, heldOut: true}
 	steps := []struct {
 		probe
-		share   float64 // of the closed loop's rate
-		heldOut bool
-	}{{probe: mixed}, {other, 0.5, true}, {mixed, 0.75, false}, {mixed, 0.3, false}, {other, 0.15, true}}
+		share float64 // of the closed loop's rate
+	}{{probe: mixed}, {other, 0.5}, {mixed, 0.75}, {mixed, 0.3}, {other, 0.15}}
 	carried := 0.0
 	for i, step := range steps {
 		// A quarter of each one's time is left for its last requests to end in.
@@ -200,7 +212,7 @@ func (p *prober) sendSteady(ctx context.Context) error {
 		if run == nil {
 			return err
 		}
-		if run.HeldOut = step.heldOut; i == 0 && summary.Throughput != nil {
+		if i == 0 && summary.Throughput != nil {
 			carried = summary.Throughput.RequestsPerS
 		}
 	}
@@ -237,7 +249,7 @@ func (p *prober) send(ctx context.Context, next probe) (*Run, *result.Summary, e
 	switch {
 	case len(causes) == 0:
 		run := newRun(next.String(), requests)
-		run.whole, p.data.Runs = true, append(p.data.Runs, run)
+		run.whole, run.HeldOut, p.data.Runs = true, next.heldOut, append(p.data.Runs, run)
 		p.data.learn(summary)
 		return run, summary, nil
 	case next.clients == 1 && p.longest > 0 && summary.Requests.Rejected == len(requests):

@@ -52,6 +52,7 @@ func Read(ctx context.Context, paths []string, o ReadOptions) (*Data, error) {
 	case len(r.Runs) > mostRuns:
 		return nil, badinput.Errorf("there are %d runs; choose at most %d, all of one server, with --only", len(r.Runs), mostRuns)
 	}
+	r.holdOutAProbe()
 	return &r.Data, nil
 }
 
@@ -169,7 +170,13 @@ func (r *reader) readFolder(ctx context.Context, dir string) error {
 	for i := range requests {
 		requests[i].scored = requests[i].scored && !warmUp[requests[i].sent]
 	}
-	return r.add(dir, requests)
+	before := len(r.Runs)
+	err = r.add(dir, requests)
+	for _, run := range r.Runs[before:] {
+		run.HeldOut = saved.Scenario.Clients[heldOutClient] != nil
+		run.whole = run.HeldOut || saved.Scenario.Clients[fittedClient] != nil
+	}
+	return err
 }
 
 func (r *reader) readTraceV2(ctx context.Context, path string) error {

@@ -24,18 +24,20 @@ func split(runs []*Run, o Options) ([]part, error) {
 		switch {
 		case run.HeldOut || matches(o.HoldOut, run.Name):
 			parts = append(parts, part{run, 0, n, true})
-		case run.whole || n == 0:
+		case run.whole && o.FitFirst == 0 || n == 0:
 			parts = append(parts, part{run, 0, n, false})
 		case o.FitFirst > 0 && o.FitFirst < n:
 			parts = append(append(parts, cut(run, o.FitFirst, 1)...), part{run, o.FitFirst, n, true})
 		case len(runs) == 1:
 			parts = append(parts, cut(run, n, heldOutEvery)...)
+		case run.isBurst(): // its requests reach the engine in any order, so only their whole can be replayed
+			parts = append(parts, part{run, 0, n, false})
 		default:
 			parts = append(parts, cut(run, n, 1)...)
 		}
 	}
 	parts = slices.DeleteFunc(parts, func(p part) bool { return p.run.requests != nil && p.count() == 0 })
-	if !chosen && !slices.ContainsFunc(runs, func(r *Run) bool { return r.whole || r.HeldOut }) {
+	if !chosen && slices.ContainsFunc(runs, func(r *Run) bool { return !r.whole }) && !slices.ContainsFunc(runs, func(r *Run) bool { return r.HeldOut }) {
 		for i := 1; i < len(parts); i += heldOutEvery {
 			parts[i].heldOut = true
 		}
@@ -47,6 +49,12 @@ func split(runs []*Run, o Options) ([]part, error) {
 		return nil, badinput.Errorf("nothing is held out to test the fit: --hold-out must match a run's name, such as %q, or --fit-first be less than a run's requests", runs[0].Name)
 	}
 	return parts, nil
+}
+
+// isBurst reports whether every request was sent before any had ended, or had been under way for long.
+func (r *Run) isBurst() bool {
+	last := r.requests[len(r.requests)-1].sent
+	return !slices.ContainsFunc(r.requests, func(q request) bool { return q.scored && q.sent+q.e2e/4 < last })
 }
 
 func matches(pattern *regexp.Regexp, name string) bool {
