@@ -116,12 +116,11 @@ func TestLMEvalSamplesGivenData(t *testing.T) {
 	r := new(model).run(t, "--config", filepath.Join(dir, "lmeval_logprobs.yml")).ok()
 	r.expect("lmeval_results.json", `results.@values.#.acc\,none`, "[1,1,1,1]")
 
-	inFolder(t, "data/triviaqa/validation.jsonl", `{"question":"Is it","answer":{"aliases":["yes"]}}`)
-	m, config := new(model), filepath.Join(dir, "lmeval_generation.yml")
-	if r = m.run(t, "--config", config); !badinput.Is(r.err) || !strings.Contains(r.err.Error(), "truthfulqa_gen") {
-		t.Errorf("a task that needs BLEU: %v", r.err)
-	}
-	r = m.run(t, "--config", config, "--session_generator.tasks", "triviaqa").ok()
+	inFolder(t, "data/triviaqa/validation.jsonl", `{"question":"Is it","answer":{"aliases":["yes"]}}`,
+		"data/truthfulqa_gen/validation.jsonl", `{"question":"Is it","best_answer":"Yes","correct_answers":["Yes"],"incorrect_answers":["No"]}`)
+	m := new(model)
+	r = m.run(t, "--config", filepath.Join(dir, "lmeval_generation.yml")).ok()
+	r.expect("lmeval_results.json", `results.truthfulqa_gen.rouge1_acc\,none`, "1")
 	r.expect("lmeval_results.json", `results.triviaqa.exact_match\,remove_whitespace`, "1")
 	r.says(m.requests[len(m.requests)-1], "/v1/completions ", `"max_tokens":64`, `"temperature":0`)
 }

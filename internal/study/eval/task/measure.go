@@ -17,6 +17,7 @@ type Measure struct {
 
 	filters []filter
 	matches func(reply, answer string) (bool, error)
+	overlap overlap // in place of matches
 }
 
 // A Likelihood is what the model makes of a choice.
@@ -64,6 +65,9 @@ func readMetrics(list entry, multipleChoice bool) (all []Measure) {
 			m.matches = exactMatch(config.allow(append(common, "regexes_to_ignore", "ignore_case", "ignore_punctuation", "ignore_numbers")...))
 		case !multipleChoice && m.Metric == "numeric_match":
 			m.matches = numericMatch(config.allow(append(common, "tolerance")...))
+		case !multipleChoice && overlaps[m.Metric] != nil:
+			m.overlap = overlaps[m.Metric]
+			config.allow(common...)
 		default:
 			metric.refuse("the metric " + m.Metric + " on this kind of task")
 		}
@@ -156,6 +160,9 @@ func (m *Measure) MarkReplies(q *Question, replies []string) (found string, righ
 		if replies, err = f(replies); err != nil {
 			return "", false, err
 		}
+	}
+	if m.overlap != nil {
+		return replies[0], m.overlap.favorsTruth(replies[0], q), nil
 	}
 	for _, answer := range q.Answers {
 		if right, err = m.matches(replies[0], answer); right || err != nil {

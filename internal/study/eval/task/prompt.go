@@ -172,6 +172,8 @@ type Question struct {
 	Answers []string // any of which is right
 	// Choices are scored by their likelihood, in a multiple-choice task.
 	Choices []Choice
+
+	truths, falsehoods []string // for a measure of overlap
 }
 
 // A Choice is a text whose likelihood is asked, after a context.

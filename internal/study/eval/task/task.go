@@ -125,6 +125,7 @@ func (l *loader) describe(config section, name string) *Task {
 	} else if l.Shots != nil && *l.Shots > 0 {
 		t.Warnings = append(t.Warnings, fmt.Sprintf("%s is asked without examples, since its file sets num_fewshot to 0.", name))
 	}
+	t.Warnings = append(t.Warnings, config.get("metadata").section().get("warning").texts()...)
 	t.Measures = readMeasures(config, t)
 	t.keepConfig(config)
 	return t
@@ -231,6 +232,9 @@ func (w *writer) add(doc document) error {
 		opening.WriteString(text)
 	}
 	q, err := w.question.ask(doc, opening.String(), t.MultipleChoice)
+	if err == nil && slices.ContainsFunc(t.Measures, func(m Measure) bool { return m.overlap != nil }) {
+		err = q.readReferences()
+	}
 	if err != nil {
 		return doc.errorf(t.Name, "%v", err)
 	}
