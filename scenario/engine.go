@@ -23,6 +23,7 @@ type Engine struct {
 	PrefixCaching        bool   `yaml:"enable_prefix_caching" default:"true" help:"Reuse the KV blocks of prompts that begin alike."`
 	ChunkedPrefill       bool   `yaml:"enable_chunked_prefill" default:"true" help:"Split a prompt over several steps when it exceeds what is left of the token budget."`
 	LongPrefillThreshold int    `yaml:"long_prefill_token_threshold" min:"0" max:"100000000" help:"Most prompt tokens of one request in one step. By default there is no limit but the budget."`
+	Lookahead            int    `yaml:"lookahead" min:"0" max:"1000000" help:"Most waiting requests that a step looks at while others run, as in Opal. By default there is no limit, as in vLLM."`
 	ReservePrompt        *bool  `yaml:"scheduler_reserve_full_isl" help:"Admit a request only if its whole prompt fits in free KV blocks, not just its first chunk. By default as the vLLM release has it."`
 
 	Speculative Speculative `yaml:"speculative" help:"Speculative decoding: a draft proposes tokens, and one step checks them all."`

@@ -59,6 +59,7 @@ type Queue struct {
 	Displace   bool                `yaml:"displace" help:"When the queue is at its limit, make room by rejecting the newest of the least urgent requests, if it is less urgent than the newcomer."`
 	Evict      bool                `yaml:"evict" help:"When a request has to wait, end the newest of the least urgent requests in flight, if it is less urgent."`
 	Ceiling    float64             `yaml:"ceiling" default:"1" above:"0" max:"1" help:"The saturation at which the least urgent priority stops leaving the queue. The most urgent stops at 1, and the others evenly between."`
+	Batch      int                 `yaml:"batch" min:"0" help:"Most requests that go to the router within one poll period; the rest wait for the next. By default there is no limit."`
 	Poll       Duration            `yaml:"poll" default:"10ms" min:"100us" help:"How often a queue held back by waiting or kv looks again. It also looks whenever a request arrives or ends."`
 }
 
@@ -90,8 +91,8 @@ func (q *Queue) check(ck *schema.Checker) {
 	if q.Limit == 0 {
 		ck.Unused(&q.Displace, "the queue has no limit")
 	}
-	if q.Waiting == 0 && q.KV == 0 {
-		ck.Unused(&q.Poll, "the queue is held back by neither waiting nor kv")
+	if q.Waiting == 0 && q.KV == 0 && q.Batch == 0 {
+		ck.Unused(&q.Poll, "the queue is held back by none of waiting, kv and batch")
 	}
 	if q.Order == "fifo" {
 		ck.Unused(&q.Ceiling, "the order is fifo")

@@ -13,15 +13,18 @@ type gateway struct {
 	queue   queue
 	look    clock.Timer // sends on what the replicas have room for
 
-	gated bool // the queue has a limit of saturation
+	gated bool // the queue has a limit of saturation, or on its batches
 	polls bool // that limit can be left without a request ending
 	peak  int  // the longest that the queue has been
+
+	batched  int // requests sent in the batch that ends at batchEnd
+	batchEnd clock.Time
 }
 
 func (g *gateway) init(c *Cluster, cfg *scenario.Gateway) {
 	g.cluster, g.cfg = c, cfg
 	g.queue.cfg = cfg
-	g.gated = cfg.Queue.Saturation != scenario.Saturation{}
+	g.gated = cfg.Queue.Saturation != scenario.Saturation{} || cfg.Queue.Batch > 0
 	g.polls = cfg.Queue.Waiting > 0 || cfg.Queue.KV > 0
 	g.look.Init(c.loop, g.release)
 }
@@ -35,7 +38,7 @@ func (g *gateway) accept(f *flight) {
 	}
 	f.band = g.queue.bandOf(f.call.Priority)
 	switch {
-	case g.queue.size == 0 && g.hasRoomFor(f.band):
+	case g.queue.size == 0 && g.hasRoomFor(f.band) && !g.batchIsFull():
 		g.send(f)
 	case c.isLost():
 		c.endSoon(f, result.Failed, reasonNoReplica)
@@ -51,7 +54,17 @@ func (g *gateway) hasRoomFor(b *band) bool {
 	return len(serving.members) > 0 && serving.saturation(&g.cfg.Queue.Saturation) < g.queue.ceilingOf(b)
 }
 
+func (g *gateway) batchIsFull() bool {
+	return g.batched == g.cfg.Queue.Batch && g.cluster.loop.Now() < g.batchEnd
+}
+
 func (g *gateway) send(f *flight) {
+	if g.cfg.Queue.Batch > 0 {
+		if now := g.cluster.loop.Now(); now >= g.batchEnd {
+			g.batched, g.batchEnd = 0, now+clock.Time(g.cfg.Queue.Poll)
+		}
+		g.batched++
+	}
 	if g.cfg.Queue.Evict {
 		f.band.running.PushBack(&f.link)
 		f.evictable = true
@@ -144,6 +157,9 @@ func (g *gateway) release() {
 	for g.queue.size > 0 {
 		b := g.queue.nextBand()
 		switch {
+		case g.batchIsFull():
+			g.look.Reset(g.batchEnd)
+			return
 		case g.hasRoomFor(b):
 			f := g.queue.serve(b)
 			g.take(f)

@@ -104,6 +104,7 @@ func TestQueue(t *testing.T) {
 			"queue: {in_flight: 2, order: priority, ceiling: 0.5}",
 			[]req{high, low, high}, "100ms 200ms 100ms", "",
 		},
+		"batch": {"queue: {batch: 2, poll: 130ms}", times(5, req{}), "100ms 100ms 230ms 230ms 360ms", ""},
 		// The second is sent at the first look after the first has begun to run, and joins the next step.
 		"poll": {"queue: {waiting: 1, poll: 130ms}", times(2, req{out: 5}), "500ms 700ms", ""},
 	} {

@@ -1,11 +1,23 @@
 package engine
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // admit moves requests from the queue into the batch, until something stalls it.
-func (e *Engine) admit(budget int) {
+// It reports whether it stopped short, with requests left that the next step might admit.
+func (e *Engine) admit(budget int) (short bool) {
 	cause := onTransfer // if the queue empties, only those that follow a load are left
-	for e.loaded.Len()+e.waiting.len() > 0 {
+	looks := math.MaxInt
+	if e.running.Len() > 0 {
+		looks = e.rules.lookahead
+	}
+	for ; e.loaded.Len()+e.waiting.len() > 0; looks-- {
+		if short = looks == 0; short {
+			cause = onBudget
+			break
+		}
 		tokens, stall := e.admitNext(budget)
 		if tokens == stalled {
 			cause = stall
@@ -22,6 +34,7 @@ func (e *Engine) admit(budget int) {
 	}
 	e.setAside, e.following = e.setAside[:0], e.following[:0]
 	e.stalls.set(e.loop.Now(), cause)
+	return short
 }
 
 // stalled stands for the tokens of a request that cannot be admitted, and that nobody may overtake.

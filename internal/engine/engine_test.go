@@ -93,6 +93,14 @@ func (r *rig) wantWait(i int, want result.Wait) {
 	}
 }
 
+func TestLookaheadHoldsOnlyWhileOthersRun(t *testing.T) {
+	r := newRig(t, clock.NewVirtual(), func(_ *latency.Replica, settings *scenario.Engine) { settings.Lookahead = 1 })
+	for _, at := range []clock.Time{0, 0, 5 * ms, 5 * ms, 5 * ms} {
+		r.send(at, 16, 5)
+	}
+	r.run().want("0s 10ms 50ms", "0s 10ms 50ms", "10ms 20ms 60ms", "20ms 30ms 70ms", "30ms 40ms 80ms")
+}
+
 func TestFrontEndTokenizesOneRequestAtATime(t *testing.T) {
 	r := newRig(t, clock.NewVirtual(), func(replica *latency.Replica, _ *scenario.Engine) {
 		replica.FrontEnd, replica.FrontEndPerToken = 2*ms, 10*time.Microsecond

@@ -21,13 +21,13 @@ func (e *Engine) plan() bool {
 
 	preemptions := e.counted.Preemptions
 	budget := e.grantRunning()
-	preempted := e.counted.Preemptions > preemptions
+	preempted, short := e.counted.Preemptions > preemptions, false
 	if preempted { // admitting now would take back the blocks just freed
 		e.stalls.set(e.loop.Now(), onKV)
 	} else {
-		e.admit(budget)
+		short = e.admit(budget)
 	}
-	e.settled = !preempted && len(e.active) == 0 && (e.rules.chunking || e.waiting.len() == 0) && !e.feedsQueue()
+	e.settled = !preempted && !short && len(e.active) == 0 && (e.rules.chunking || e.waiting.len() == 0) && !e.feedsQueue()
 	e.sumBatch()
 	return preempted || e.running.Len() > 0
 }

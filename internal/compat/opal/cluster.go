@@ -3,6 +3,7 @@ package opal
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/loadline/loadline/internal/compat"
 	"github.com/loadline/loadline/internal/latency/gpu"
@@ -12,18 +13,17 @@ func (c *config) worker(worker compat.Section) {
 	hw, timing := worker.Key("hw"), worker.Key("inference_params")
 	c.engine(worker.Key("vllm_params"))
 	c.unused("Opal does not read it either", worker.Key("worker_params").Key("worker_local_queue_capacity"))
-	c.unused("a worker has tp GPUs, as in Opal's formulas", hw.Key("num_gpus"))
 	if known, ok := gpu.Find(get(c, hw.Key("gpu"), "H100")); ok {
 		c.Set(hw.Key("gpu"), "cluster.gpu", known.Name) // for its price and links; the rates are the config's
 	}
-	pass(c, hw.Key("tp"), 1, "cluster.tp")
+	tp := pass(c, hw.Key("tp"), 1, "cluster.tp")
 	c.positive(hw.Key("memory_gb"), 80, "cluster.gpu_spec.memory", "GiB")
 
-	byFormat := keys(hw, "tflops_fp16", "tflops_fp32", "tflops_fp8", "tflops_fp4")
+	ofWorker := keys(hw, "tflops_fp16", "tflops_fp32", "tflops_fp8", "tflops_fp4", "num_gpus")
 	efficiencies := keys(timing, "compute_efficiency", "memory_efficiency")
-	model := c.choice(timing.Key("model"), "roofline", "synthetic", "llm_inference")
+	model := c.timingModel(timing.Key("model"))
 	if model != "llm_inference" {
-		c.unused("only llm_inference reads it", slices.Concat(byFormat, efficiencies)...)
+		c.unused("only llm_inference reads it", slices.Concat(ofWorker, efficiencies)...)
 	}
 	if model == "synthetic" {
 		c.positive(timing.Key("mean_latency_secs"), 1, "cluster.step_time", "s")
@@ -41,6 +41,29 @@ func (c *config) worker(worker compat.Section) {
 		return
 	}
 	c.byArchitecture(hw, timing)
+	c.pipeline(hw.Key("num_gpus"), tp)
+}
+
+// timingModel takes any other name for roofline, as Opal's documentation does, but not in silence.
+func (c *config) timingModel(key compat.Section) string {
+	name := strings.ToLower(get(c, key, "roofline"))
+	if !slices.Contains([]string{"roofline", "synthetic", "llm_inference"}, name) {
+		c.Warnf("%s: %q is neither synthetic nor llm_inference, so it is taken for roofline.", key.Place(), name)
+		return "roofline"
+	}
+	return name
+}
+
+// pipeline gives a worker's GPUs beyond tp the only work left for them, which is other layers.
+func (c *config) pipeline(key compat.Section, tp int) {
+	switch gpus := get(c, key, tp); {
+	case gpus == tp || tp < 1:
+	case gpus < tp || gpus%tp != 0:
+		key.Failf("write a multiple of tp, which is %d", tp)
+	default:
+		c.Set(key, "cluster.pp", gpus/tp)
+		c.Warnf("%s: a worker's %d GPUs are %d pipeline stages of %d. Opal's own formulas count only tp.", key.Place(), gpus, gpus/tp, tp)
+	}
 }
 
 // positive is pass for a native option to which 0 would mean its own default.
@@ -54,7 +77,12 @@ func (c *config) positive(key compat.Section, fallback float64, path, unit strin
 func (c *config) byArchitecture(hw, timing compat.Section) {
 	c.Set(timing, "cluster.timing.model", "roofline")
 	peak := c.positive(hw.Key("tflops_fp16"), get(c, hw.Key("tflops"), 989.5), "cluster.gpu_spec.bf16_tflops", "")
-	c.unused("a float32 checkpoint is served in 16 bits, as in Opal and vLLM", hw.Key("tflops_fp32"))
+	if fp32 := hw.Key("tflops_fp32"); fp32.Given() && isFloat32(c.Scenario.Model) { // else it is served in 16 bits, as in Opal and vLLM
+		c.Set(fp32, "cluster.weight_dtype", "fp32")
+		c.positive(fp32, peak/2, "cluster.gpu_spec.fp32_tflops", "")
+	} else {
+		c.unused("the model is not a float32 checkpoint in config_dir", fp32)
+	}
 	c.positive(hw.Key("tflops_fp8"), 2*peak, "cluster.gpu_spec.fp8_tflops", "")
 	c.positive(hw.Key("tflops_fp4"), 2*peak, "cluster.gpu_spec.fp4_tflops", "")
 	compute, memory := 0.4, 0.6
@@ -81,7 +109,7 @@ func (c *config) engine(vllm compat.Section) {
 		c.Set(vllm.Key("chunked_prefill"), engine+"enable_chunked_prefill", false)
 		c.unused("without chunked_prefill a step must hold the longest prompt", budget)
 	}
-	c.unused("vLLM's scheduler looks at its queue in every step, as far as requests fit", vllm.Key("lookahead_reqs"))
+	c.positive(vllm.Key("lookahead_reqs"), 256, engine+"lookahead", "")
 	vllm.Key("apc_eviction_policy").Choice("lru", "lru")
 	c.unused("vLLM evicts the least recently used block when it needs one",
 		keys(vllm, "apc_lru_ttl", "hbm_eviction_threshold", "apc_eviction_check_interval_sec")...)
@@ -140,7 +168,8 @@ func (c *config) tier(kvc compat.Section, kind tierKind, level int) {
 }
 
 func (c *config) router(router, worker compat.Section, workers int) {
-	c.unused("routing takes no time, so requests never wait for a cycle", router.Key("max_event_batch_size"))
+	c.positive(router.Key("max_event_batch_size"), 64, "cluster.gateway.queue.batch", "")
+	c.Set(router, "cluster.gateway.queue.poll", "1ms") // Opal gives its router's cycle no length; this is its workers'
 	c.unused("it only shapes Opal's telemetry", keys(router, "latency_percentile", "latency_window")...)
 	scales := c.scaling(router, workers)
 	key := router.Key("policy")

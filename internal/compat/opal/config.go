@@ -2,7 +2,6 @@ package opal
 
 import (
 	"fmt"
-	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -115,38 +114,4 @@ func keys(section compat.Section, names ...string) (list []compat.Section) {
 // beside the config and above it, where Opal's own folder has its traces and models.
 func (c *config) locate(path string) (found string, ok bool) {
 	return compat.Locate(path, c.dir, filepath.Join(c.dir, ".."))
-}
-
-func (c *config) model(params compat.Section) {
-	name, dir, id := params.Key("name"), params.Key("config_dir"), params.Key("hf_url")
-	if id.Given() {
-		if dir.Given() {
-			id.Failf("this and config_dir are two sources for one model; keep one")
-		}
-		c.Set(id, "model", get(c, id, ""))
-		c.unused("hf_url names the model", name, dir)
-		return
-	}
-	model := get(c, name, "granite-3.3-8b-instruct")
-	root, _ := c.locate(get(c, dir, "./model-configs/"))
-	if folder := findModel(root, model); folder != "" {
-		model = folder
-	} else if dir.Given() {
-		delete(c.usage.Used, dir.Path())
-		c.unused("it has no folder "+model+" with a config.json, so the catalogue's is used", dir)
-	}
-	c.Set(name, "model", model)
-}
-
-func findModel(root, name string) (folder string) {
-	wanted := string(filepath.Separator) + filepath.Join(name, "config.json")
-	// A folder that cannot be read holds no model, like one that is not there.
-	_ = filepath.WalkDir(root, func(path string, _ fs.DirEntry, _ error) error {
-		if strings.HasSuffix(string(filepath.Separator)+path, wanted) {
-			folder = filepath.Dir(path)
-			return fs.SkipAll
-		}
-		return nil
-	})
-	return folder
 }

@@ -94,9 +94,11 @@ var effects = map[string]string{
 	busy + "vllm.enable_gpu_apc=true":                "vllm.block_size=100",
 	busy + "timing.model=synthetic":                  "timing.mean_latency_secs=0.1",
 	busy + "model.name=tiny model.config_dir=models": "model.config_dir=other-models",
-	detailed:                              "hw.tflops_fp16=500 timing.compute_efficiency=0.9 timing.memory_efficiency=0.9 timing.a=4 timing.b=24",
-	detailed + "model.name=qwen3-32b-fp8": "hw.tflops_fp8=900",
-	detailed + "model.name=minimax-m2.5-nvfp4 hw.tp=4": "hw.tflops_fp4=100",
+	detailed: "hw.tflops_fp16=500 timing.compute_efficiency=0.9 timing.memory_efficiency=0.9 timing.a=4 timing.b=24 hw.num_gpus=2",
+	detailed + "model.name=tiny model.config_dir=other-models hw.tflops_fp32=100": "hw.tflops_fp32=1",
+	busy + "stage.request_rate=5000 stage.prompt_size_max=64":                     "vllm.lookahead_reqs=1 router.max_event_batch_size=1",
+	detailed + "model.name=qwen3-32b-fp8":                                         "hw.tflops_fp8=900",
+	detailed + "model.name=minimax-m2.5-nvfp4 hw.tp=4":                            "hw.tflops_fp4=100",
 	corpus: `stage.num_documents=3 stage.document_size=999 stage.system_prompt_size=0 stage.docs_per_request=2 stage.output_tokens=9
 		stage.max_concurrent_requests=1 stage.jitter=0.5 vllm.max_kvc_ready_requests=1`,
 	fleet: `router.policy=RoundRobin router.policy=LeastLoaded router.policy=Random
@@ -130,14 +132,22 @@ func TestEachKeyHasAnEffect(t *testing.T) {
 	}
 }
 
+func TestAnyOtherTimingModelIsRoofline(t *testing.T) {
+	usual, _ := simulate(t, busy)
+	other, c := simulate(t, busy+"timing.model=moonshot")
+	if warnings := fmt.Sprint(c.TakeWarnings()); other.TTFT.Mean != usual.TTFT.Mean || !strings.Contains(warnings, "taken for roofline") {
+		t.Errorf("TTFT is %g ms and not %g; warned %s", other.TTFT.Mean, usual.TTFT.Mean, warnings)
+	}
+}
+
 func TestEveryKeyOfOpalsDocumentIsCovered(t *testing.T) {
 	document, err := os.ReadFile(shareddata.Path(t, "seeds/opal.txt"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	covered := fmt.Sprint(effects) + // and those of the command's own script, then those that are reported as unused
+	covered := fmt.Sprint(effects) + // and those of the command's own script, then those that the document calls dead
 		" .max_wall_time_sec= .save_simulation_data= .show_progress= .gpu=" +
-		" .worker_local_queue_capacity= .save_unfull_chunk= .num_gpus= .tflops_fp32= .lookahead_reqs= .max_event_batch_size="
+		" .worker_local_queue_capacity= .save_unfull_chunk="
 	rows := regexp.MustCompile(`(?m)^(\w+)\t(?:float|int|bool|string|list)`).FindAllSubmatch(document, -1)
 	if len(rows) < 60 {
 		t.Fatalf("found only %d keys", len(rows))

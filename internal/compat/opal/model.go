@@ -1,0 +1,53 @@
+package opal
+
+import (
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/loadline/loadline/internal/compat"
+	"github.com/loadline/loadline/internal/textfile"
+)
+
+func (c *config) model(params compat.Section) {
+	name, dir, id := params.Key("name"), params.Key("config_dir"), params.Key("hf_url")
+	if id.Given() {
+		if dir.Given() {
+			id.Failf("this and config_dir are two sources for one model; keep one")
+		}
+		c.Set(id, "model", get(c, id, ""))
+		c.unused("hf_url names the model", name, dir)
+		return
+	}
+	model := get(c, name, "granite-3.3-8b-instruct")
+	root, _ := c.locate(get(c, dir, "./model-configs/"))
+	if folder := findModel(root, model); folder != "" {
+		model = folder
+	} else if dir.Given() {
+		delete(c.usage.Used, dir.Path())
+		c.unused("it has no folder "+model+" with a config.json, so the catalogue's is used", dir)
+	}
+	c.Set(name, "model", model)
+}
+
+func findModel(root, name string) (folder string) {
+	wanted := string(filepath.Separator) + filepath.Join(name, "config.json")
+	// A folder that cannot be read holds no model, like one that is not there.
+	_ = filepath.WalkDir(root, func(path string, _ fs.DirEntry, _ error) error {
+		if strings.HasSuffix(string(filepath.Separator)+path, wanted) {
+			folder = filepath.Dir(path)
+			return fs.SkipAll
+		}
+		return nil
+	})
+	return folder
+}
+
+func isFloat32(folder string) bool {
+	text, _ := textfile.Read(filepath.Join(folder, "config.json")) // a model of the catalogue has none
+	return slices.ContainsFunc(gjson.GetManyBytes(text, "torch_dtype", "dtype", "text_config.torch_dtype", "text_config.dtype"),
+		func(dtype gjson.Result) bool { return dtype.Str == "float32" })
+}
