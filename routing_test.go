@@ -26,19 +26,20 @@ const (
 )
 
 var routingExperiments = []struct {
-	name, warmup     string
+	name, arrival    string
+	warmup           string
 	exact, estimated measuredRouter
 	// evicts says that the prompts overflow the caches. Otherwise the estimate is never
 	// wrong, and the simulation, unlike the measurement, finds the two views level.
 	evicts bool
 }{
 	{
-		"73-capacity", "rate: 15, duration: 50s",
+		"73-capacity", "poisson", "rate: 15, duration: 50s",
 		measuredRouter{"precise", "refresh: 50ms, score: {best_prefix: 3, kv: 2, queue: 2}"},
 		measuredRouter{"estimated", "refresh: 50ms, score: {prefix: 1, kv: 1, queue: 1}, " + estimatedView}, true,
 	},
 	{
-		"37-capacity", "rate: 9, duration: 30s",
+		"37-capacity", "constant", "rate: 9, duration: 30s",
 		measuredRouter{"precise", "refresh: 50ms, score: {best_prefix: 2, kv: 1, queue: 1}"},
 		measuredRouter{"default", "refresh: 50ms, score: {prefix: 2, kv: 1, queue: 1}, " + estimatedView}, false,
 	},
@@ -67,7 +68,7 @@ func TestRealRouting(t *testing.T) {
 		for i, router := range routers {
 			stages := measuredStages(t, experiment.name, router.name+"-scheduling")
 			last := len(stages) - 3
-			figures = append(figures, simulateStages(t, stages, experiment.warmup, router.keys)[last:])
+			figures = append(figures, simulateStages(t, stages, experiment.arrival, experiment.warmup, router.keys)[last:])
 			misses = append(misses, compareStages(t, []string{"exact", "estimated", "load only", "random"}[i], stages[last:], figures[i])...)
 		}
 		beats := [][2]int{{exact, load}, {exact, random}, {estimated, load}, {estimated, random}}
@@ -142,16 +143,17 @@ func writePrompts(t *testing.T, stage measuredStage) (path string) {
 	return path
 }
 
-func simulateStages(t *testing.T, stages []measuredStage, warmup, router string) (figures []result.Figures) {
+func simulateStages(t *testing.T, stages []measuredStage, arrival, warmup, router string) (figures []result.Figures) {
 	first := stages[0]
 	text := fmt.Sprintf(`
 model: %s
 trace: {file: %q, block_tokens: %s, wrap: true, wrap_text: same}
 rate: 1
+arrival: %s
 cluster: {gpu: h100, tp: %s, replicas: %s, engine: {version: 0.10.2, kv_blocks: %.0f}, router: {%s}}
 stages:
   - {warmup: true, %s}
-`, first["model"], writePrompts(t, first), first["question_len"], first["tp"], first["replicas"], first.number(t, "kv_tokens_per_replica")/16, router, warmup)
+`, first["model"], writePrompts(t, first), first["question_len"], arrival, first["tp"], first["replicas"], first.number(t, "kv_tokens_per_replica")/16, router, warmup)
 	for _, stage := range stages {
 		text += fmt.Sprintf("  - {name: s%s, rate: %s, duration: %ss}\n", stage["stage"], stage["rate"], stage["duration_s"])
 	}

@@ -42,7 +42,7 @@ type CacheView struct {
 	Tiers     float64  `yaml:"tiers" min:"0" max:"1" help:"What a token in one of a replica's tiers counts for in the exact view, where one on its GPU counts 1. By default tiers are not looked at."`
 	Remember  int      `yaml:"remember" min:"0" help:"Tokens that the estimate keeps for each replica, forgetting the least recently sent. By default what the replica's KV cache holds."`
 	BlockSize int      `yaml:"block_size" min:"0" help:"The estimate matches whole blocks of this many tokens. By default the engine's block size."`
-	MaxMatch  int      `yaml:"max_match" min:"0" help:"The estimate looks at only this many leading tokens of a prompt. By default at all of them."`
+	MaxMatch  int      `yaml:"max_match" min:"0" help:"The estimate looks at only this many leading tokens of a prompt, and scores a match as a share of them. By default at all of them."`
 }
 
 // PrefillRouter chooses the prefill replica, after the router has chosen the one that decodes.

@@ -59,8 +59,8 @@ func (r *router) weighted(f *flight) int {
 	return chosen
 }
 
-func (r *router) ratePrefix(f *flight, values []float64) {
-	perToken := 1 / float64(max(f.call.Record.Input, 1))
+func (r *router) ratePrefix(_ *flight, values []float64) {
+	perToken := 1 / float64(max(r.view.visible(), 1))
 	for i, m := range r.group.members {
 		values[i] = float64(r.view.cached(m)) * perToken
 	}
@@ -73,8 +73,8 @@ func (r *router) rateBestPrefix(_ *flight, values []float64) {
 	stretch(values)
 }
 
-func (r *router) rateSentPrefix(f *flight, values []float64) {
-	perToken := 1 / float64(max(f.call.Record.Input, 1))
+func (r *router) rateSentPrefix(_ *flight, values []float64) {
+	perToken := 1 / float64(max(r.view.matchable(), 1))
 	for i, m := range r.group.members {
 		values[i] = float64(r.view.remembered(m)) * perToken
 	}

@@ -122,9 +122,20 @@ func (v *view) remember(r *replica) {
 	r.sight.sent.add(v.spans(c), v.matchableBlocks(c))
 }
 
-func (v *view) matchableBlocks(c *cut) int {
+func (v *view) matchableBlocks(c *cut) int { return v.matchable() / c.blockSize }
+
+// matchable is how many leading tokens of the prompt an estimate looks at.
+func (v *view) matchable() int {
 	input := v.call.Record.Input
-	return min(input, orDefault(v.cfg.MaxMatch, input)) / c.blockSize
+	return min(input, orDefault(v.cfg.MaxMatch, input))
+}
+
+// visible is the most that cached can be.
+func (v *view) visible() int {
+	if v.cfg.View == "estimated" {
+		return v.matchable()
+	}
+	return v.call.Record.Input
 }
 
 // news carries the replicas' reports of their caches to the router. Every report

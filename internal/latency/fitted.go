@@ -12,12 +12,15 @@ const (
 	micro = 1e-6
 	// graphTokens is the largest step that vLLM captures as a CUDA graph.
 	graphTokens = 512
+	// termClockGHz is the clock for which the fixed times of kernels are stated. They are so many cycles.
+	termClockGHz = 2
 )
 
 // Fitted is the step-time model whose terms are fitted to real GPUs: the work of
 // a step, at the rates that the terms allow. Times are in seconds.
 type Fitted struct {
 	FrontEndS, FrontEndPerTokenS float64
+	ColdStartS                   float64
 
 	// Requests are dealt to lanes: data-parallel ranks, or the batches in a pipeline.
 	lanes, stages, tokenBudget int
@@ -41,7 +44,8 @@ type Fitted struct {
 func NewFitted(m *Machine, t *profile.Terms) Fitted {
 	f := Fitted{
 		FrontEndS: t[profile.FrontEndUs] * micro, FrontEndPerTokenS: t[profile.FrontEndTokenUs] * micro,
-		lanes: m.DP * m.PP, stages: m.PP, tokenBudget: m.TokenBudget,
+		ColdStartS: t[profile.ColdStartMs] / 1000,
+		lanes:      m.DP * m.PP, stages: m.PP, tokenBudget: m.TokenBudget,
 		overlap: overlap(t[profile.OverlapLoss]), traffic: m.traffic(t),
 		hostStep: t[profile.HostStepUs] * micro, hostRequest: t[profile.HostRequestUs] * micro,
 		async: m.Async,
@@ -69,7 +73,7 @@ func (f *Fitted) addMatrices(m *Machine, t *profile.Terms) {
 func (f *Fitted) addAttention(m *Machine, t *profile.Terms) {
 	a, lanes, p := m.attentionWork(), float64(f.lanes), m.Model.Precision
 	perByte := 1 / (m.GPU.BandwidthGBs * giga * t[profile.KVReadEfficiency])
-	perFLOP := 1 / (m.sustained(p.Base, t) * t[profile.AttentionEfficiency])
+	perFLOP := 1 / m.sustained(p.Base, t, profile.AttentionEfficiency)
 	f.perRequest += a.stateBytes * perByte
 	f.perToken += a.scanFLOPs * perFLOP
 	if p.KV == model.FP8 {
@@ -109,9 +113,10 @@ func (f *Fitted) addOverheads(m *Machine, t *profile.Terms) {
 		return 0
 	}
 	each := func(layers int, term profile.Term) float64 { return float64(layers) * t[term] * micro }
-	f.fixed += each(1, profile.StepUs) + each(mixers+dense, profile.LayerUs) + each(latent, profile.LatentLayerUs) +
+	kernels := each(1, profile.StepUs) + each(mixers+dense, profile.LayerUs) + each(latent, profile.LatentLayerUs) +
 		each(s.Experts.Layers, profile.ExpertLayerUs) + each(shared, profile.SharedExpertUs) +
 		each(quantizing(mixers, s.Precision.Attention)+quantizing(dense+shared, s.Precision.MLP), profile.QuantizeUs)
+	f.fixed += kernels * termClockGHz / m.GPU.ClockGHz
 	f.launch = each(mixers+dense+shared+latent, profile.LaunchUs) + each(s.Experts.Layers, profile.ExpertLaunchUs)
 }
 

@@ -215,6 +215,8 @@ func (m *Machine) Peak(f model.Format) float64 {
 		tflops = g.FP8TFLOPS
 	case f == model.INT8:
 		tflops = cmp.Or(g.FP8TFLOPS, 2*g.BF16TFLOPS)
+	case f == model.MXFP4 && g.FP8TFLOPS > 0: // what a B300 has beyond this is for NVFP4
+		tflops = min(g.FP4TFLOPS, 2*g.FP8TFLOPS)
 	case f == model.NVFP4, f == model.MXFP4:
 		tflops = g.FP4TFLOPS
 	}

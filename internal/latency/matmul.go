@@ -21,17 +21,22 @@ func (o overlap) of(a, b float64) float64 {
 	return a + float64(o)*b*b/a
 }
 
-// sustained is the operations a second that the GPU's power limit allows. Data
+// sustained is the operations a second of a kind of kernel, within the GPU's power limit. Data
 // sheets quote a boost clock, which a GPU with many operations to the watt cannot hold.
-func (m *Machine) sustained(f model.Format, t *profile.Terms) float64 {
+func (m *Machine) sustained(f model.Format, t *profile.Terms, efficiency profile.Term) float64 {
 	const pico = 1e-12
-	wide := m.Peak(model.BF16)
-	rate := wide / (1 + t[profile.MatmulPicojoules]*pico*wide/m.GPU.Watts)
-	speedup := m.Peak(f) / wide
-	if speedup > 1 {
-		speedup = math.Pow(speedup, t[profile.NarrowSpeedup])
+	wide, speedup := m.Peak(model.BF16), m.Peak(f)/m.Peak(model.BF16)
+	if m.GPU.Halved {
+		wide *= 2
 	}
-	return rate * speedup
+	// Narrow values save energy by their width. More units for them, as a B300 has, do not.
+	saving := speedup
+	if speedup > 1 {
+		widths := math.Round(model.BF16.Bytes() / f.Bytes())
+		speedup, saving = math.Pow(speedup, t[profile.NarrowSpeedup]), math.Pow(min(speedup, widths), t[profile.NarrowSpeedup])
+	}
+	seconds := 1/(wide*speedup) + t[profile.MatmulPicojoules]*pico/(saving*m.GPU.Watts)
+	return min(m.Peak(f), t[efficiency]/seconds)
 }
 
 // A matmul multiplies tokens by weights, which it must also read.
@@ -41,7 +46,7 @@ type matmul struct {
 
 func (m *Machine) matmul(params float64, f model.Format, t *profile.Terms) matmul {
 	return matmul{
-		perToken:   2 * params / (m.sustained(f, t) * t[profile.MatmulEfficiency]),
+		perToken:   2 * params / m.sustained(f, t, profile.MatmulEfficiency),
 		rampTokens: t[profile.MatmulRampTokens],
 		read:       params * f.Bytes() / (m.GPU.BandwidthGBs * giga * t[profile.WeightReadEfficiency]),
 	}

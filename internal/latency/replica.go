@@ -63,6 +63,9 @@ type Replica struct {
 	// FrontEnd delays each request before the engine sees it. FrontEndPerToken
 	// adds to that for each prompt token, and is served one request at a time.
 	FrontEnd, FrontEndPerToken clock.Time
+	// ColdStart is how long a fresh server stalls at its first requests. A simulated one is
+	// warm, so this is only for comparing it with a benchmark that counted them.
+	ColdStart clock.Time
 	// DraftCost is the time to draft one speculative token, as a share of a plain decode step.
 	DraftCost float64
 	// Async says that a step is planned while the one before it runs.

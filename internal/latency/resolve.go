@@ -181,6 +181,7 @@ func (r *Replica) UseProfile(p *profile.Profile) {
 	fitted := NewFitted(r.Machine, &terms)
 	r.Step = newDecodeTable(&fitted, r.MaxSeqs)
 	r.FrontEnd, r.FrontEndPerToken = clock.Seconds(fitted.FrontEndS), clock.Seconds(fitted.FrontEndPerTokenS)
+	r.ColdStart = clock.Seconds(fitted.ColdStartS)
 	r.Trust = trustIn(p, r.Machine)
 	r.useServer(p)
 }

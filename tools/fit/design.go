@@ -13,6 +13,15 @@ const sharedSpread = 0.6
 // noise is the error that a well-fitted run still has. E2E follows from the other two.
 var noise = fit.Means{fit.TTFT: 0.15, fit.TPOT: 0.05}
 
+// priors are where every fit starts. Over PCIe an all-reduce passes through the host, so that
+// each byte crosses a link twice, and the wait is several times NVLink's.
+func priors() *p.Profile {
+	return &p.Profile{Terms: p.Priors(), Adjustments: []p.Adjustment{
+		{When: "pcie", Term: p.LinkEfficiency, Factor: 0.25},
+		{When: "pcie", Term: p.AllReduceUs, Factor: 3},
+	}}
+}
+
 // adjustments say which terms may differ between machines, and by how much as a
 // log. Narrow spreads are what lets a GPU with few runs, or none, borrow from the others.
 var adjustments = []struct {
@@ -23,7 +32,7 @@ var adjustments = []struct {
 		p.MatmulEfficiency: 0.7, p.WeightReadEfficiency: 0.5, p.ExpertEfficiency: 0.4, p.ExpertReadEfficiency: 0.4,
 		p.AttentionEfficiency: 0.5, p.KVReadEfficiency: 0.7, p.NarrowKVSpeedup: 0.7,
 		p.LayerUs: 0.2, p.ExpertLayerUs: 0.3, p.LatentLayerUs: 0.7, p.AllReduceUs: 0.3, p.LinkEfficiency: 0.5,
-		p.LaunchUs: 0.4, p.ExpertLaunchUs: 0.7, p.FrontEndUs: 0.5, p.FrontEndTokenUs: 0.5,
+		p.LaunchUs: 0.4, p.ExpertLaunchUs: 0.4, p.FrontEndUs: 0.5, p.FrontEndTokenUs: 0.5, p.ColdStartMs: 1,
 	}},
 	{[]string{"ampere", "gddr", "hopper", "blackwell", "cdna3", "cdna4"}, p.Terms{
 		p.MatmulEfficiency: 0.4, p.WeightReadEfficiency: 0.3, p.ExpertEfficiency: 0.3, p.ExpertReadEfficiency: 0.3,
@@ -45,7 +54,8 @@ var adjustments = []struct {
 		p.MatmulEfficiency: 0.3, p.ExpertEfficiency: 0.3, p.KVReadEfficiency: 0.5, p.ActivationPasses: 0.3, p.LayerUs: 0.2, p.ExpertLayerUs: 0.2,
 		p.AllReduceUs: 0.5, p.LaunchUs: 0.7, p.FrontEndUs: 0.4, p.FrontEndTokenUs: 0.5,
 	}},
-	{[]string{"blackwell+sglang"}, p.Terms{p.FrontEndUs: 2}}, // these runs have slow first tokens that no other explains
+	// Some kernels come built, and others are compiled when first called, which takes seconds.
+	{[]string{"amd+fp4", "amd+widened", "sglang", "blackwell+sglang", "trtllm"}, p.Terms{p.ColdStartMs: 1.5}},
 	{[]string{"trtllm"}, p.Terms{
 		p.MatmulEfficiency: 0.5, p.KVReadEfficiency: 0.5, p.ActivationPasses: 0.3, p.LayerUs: 0.5,
 		p.AllReduceUs: 0.5, p.LaunchUs: 0.7, p.FrontEndUs: 1.5, p.FrontEndTokenUs: 0.5,

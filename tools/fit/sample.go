@@ -76,5 +76,3 @@ func newSample(ctx context.Context, p *validate.Point, anchor *fit.Anchor) (samp
 	machine.Model = validate.ShortModel(p.Setup.Model)
 	return sample{p, anchor, machine}, nil
 }
-
-func priors() *profile.Profile { return &profile.Profile{Terms: profile.Priors()} }

@@ -38,6 +38,7 @@ const (
 	sharedPrefillSteps // with several prompts, as in a burst
 	frontEnd
 	frontEndPerToken
+	coldStart
 	numParts
 
 	numStepParts = frontEnd
@@ -118,7 +119,7 @@ func (t trial) findPace(ctx context.Context, measured Means) (pace parts, watche
 	var lastPace, lastMiss float64
 	for i := range mostPacingRuns {
 		by := math.Exp(logPace)
-		stretch := parts{by, by, by, 1, 1}
+		stretch := parts{by, by, by, 1, 1, 1}
 		s, got, err := t.run(ctx, stretch, true)
 		if err != nil {
 			return pace, nil, means, err
@@ -172,7 +173,7 @@ func (a *Anchor) measureElasticity(ctx context.Context, t trial, pace parts, par
 // price is the mean time of each part under some terms.
 func (a *Anchor) price(terms *profile.Terms) parts {
 	model := latency.NewFitted(&a.Machine, terms)
-	seconds := parts{frontEnd: model.FrontEndS, frontEndPerToken: model.FrontEndPerTokenS}
+	seconds := parts{frontEnd: model.FrontEndS, frontEndPerToken: model.FrontEndPerTokenS, coldStart: model.ColdStartS}
 	for part, steps := range a.Steps {
 		for i := range steps {
 			seconds[part] += steps[i].Weight * model.Seconds(&steps[i].Batch)

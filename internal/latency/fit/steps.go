@@ -47,6 +47,7 @@ func stretchReplica(r *latency.Replica, by parts, watch bool) *stretched {
 	r.Step = s
 	r.FrontEnd = clock.Time(float64(r.FrontEnd) * by[frontEnd])
 	r.FrontEndPerToken = clock.Time(float64(r.FrontEndPerToken) * by[frontEndPerToken])
+	r.ColdStart = clock.Time(float64(r.ColdStart) * by[coldStart])
 	return s
 }
 

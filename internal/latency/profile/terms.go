@@ -40,6 +40,7 @@ const (
 	HostRequestUs
 	FrontEndUs
 	FrontEndTokenUs
+	ColdStartMs
 	NumTerms
 )
 
@@ -74,7 +75,7 @@ var Specs = [NumTerms]Spec{
 	ActivationPasses:     {"activation_passes", 15, false, "times that a layer's small kernels move a token's hidden state"},
 	RoutedPasses:         {"routed_passes", 6, false, "times that it is moved for each expert that it goes to"},
 	SamplerPasses:        {"sampler_passes", 10, false, "times that sampling moves a request's logits"},
-	StepUs:               {"step_us", 300, false, "fixed GPU time of a step: its inputs, embedding and sampler"},
+	StepUs:               {"step_us", 300, false, "fixed GPU time of a step, at 2 GHz: its inputs, embedding and sampler"},
 	LayerUs:              {"layer_us", 20, false, "fixed time of the kernels of an attention, Mamba or dense layer"},
 	ExpertLayerUs:        {"expert_layer_us", 35, false, "the same for a layer of routed experts"},
 	SharedExpertUs:       {"shared_expert_us", 30, false, "the same for a shared expert, and joining it with the routed ones"},
@@ -90,6 +91,7 @@ var Specs = [NumTerms]Spec{
 	HostRequestUs:        {"host_request_us", 10, false, "further host time for each request in it"},
 	FrontEndUs:           {"front_end_us", 6000, false, "time of a request in HTTP and the API server"},
 	FrontEndTokenUs:      {"front_end_token_us", 3, false, "time to tokenize a prompt token"},
+	ColdStartMs:          {"cold_start_ms", 50, false, "stall of a fresh server while it compiles kernels, which only a benchmark's first wave meets"},
 }
 
 func (t Term) String() string { return Specs[t].Name }

@@ -108,7 +108,7 @@ func termsInUse(anchors []*fit.Anchor, p *profile.Profile) (used []profile.Term)
 	price := func(m latency.Machine, terms profile.Terms) float64 {
 		m.Async = false // or the host's time would be hidden
 		model := latency.NewFitted(&m, &terms)
-		return model.FrontEndS + model.FrontEndPerTokenS + model.Seconds(&batches[0]) + model.Seconds(&batches[1])
+		return model.FrontEndS + model.FrontEndPerTokenS + model.ColdStartS + model.Seconds(&batches[0]) + model.Seconds(&batches[1])
 	}
 	for t := range profile.NumTerms {
 		if slices.ContainsFunc(anchors, func(a *fit.Anchor) bool {

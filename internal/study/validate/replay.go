@@ -55,7 +55,8 @@ func (sim Simulator) Replay(ctx context.Context, p *Point) (*result.Summary, err
 
 // Predict gives the figures of a point's replay, as its source would have worked them out.
 func (sim Simulator) Predict(ctx context.Context, p *Point) (Figures, error) {
-	s, err := sim.Replay(ctx, p)
+	var coldStart clock.Time
+	s, err := sim.Replay(latency.WithAdjustment(ctx, func(r *latency.Replica) { coldStart = r.ColdStart }), p)
 	switch {
 	case err != nil:
 		return Figures{}, err
@@ -74,7 +75,26 @@ func (sim Simulator) Predict(ctx context.Context, p *Point) (Figures, error) {
 			f.TPOT = (f.E2E - f.TTFT) / (float64(s.Tokens.Output)/float64(s.Requests.OK) - 1)
 		}
 	}
+	if p.startsCold() {
+		f.stall(coldStart.Seconds(), math.Ceil(p.Load.Level)/float64(s.Requests.OK), s.DurationS)
+	}
 	return f, nil
+}
+
+// startsCold is true of a closed loop of so many requests, for which the usual benchmark scripts start a server.
+func (p *Point) startsCold() bool {
+	return p.Load.Kind == "concurrency" && p.Load.DurationS == 0 && p.Load.Trace == "" && !p.Flagged("warmed_up")
+}
+
+// stall delays the start of a closed loop. The first wave, a share of all requests, waits it out, and the rest are only sent later.
+func (f *Figures) stall(seconds, firstWave, durationS float64) {
+	ms := 1000 * seconds
+	f.TTFT += min(1, firstWave) * ms
+	f.E2E += min(1, firstWave) * ms
+	if firstWave > 0.01 { // its prompts queue behind each other, so they are the tail
+		f.TTFTP99 += ms
+	}
+	f.Throughput *= durationS / (durationS + seconds)
 }
 
 func (u *Setup) apply(s *scenario.Scenario) {

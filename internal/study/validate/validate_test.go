@@ -81,6 +81,30 @@ func TestRunsAreReplayedAsTheyWereMade(t *testing.T) {
 	}
 }
 
+func TestOnlyTheFirstWaveMeetsAColdServer(t *testing.T) {
+	dir := t.TempDir()
+	for name, text := range map[string]string{
+		"profile.yaml": "format: 1\nterms: {cold_start_ms: 1000}\n",
+		"points.csv": "id,model,gpu,load_kind,load,num_requests,input_mean,output_mean,flags\n" +
+			"cold,llama-3.1-8b,h100,concurrency,4,40,100,10,\nwarm,llama-3.1-8b,h100,concurrency,4,40,100,10,warmed_up\n",
+	} {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	points, err := Read(filepath.Join(dir, "points.csv"), "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	outcomes, err := Simulator{Run: runner.Simulate, Profile: filepath.Join(dir, "profile.yaml")}.PredictAll(t.Context(), points, func() {})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if cold, warm := outcomes[0].Predicted, outcomes[1].Predicted; math.Abs(cold.TTFT-warm.TTFT-100) > 1e-6 || cold.TPOT != warm.TPOT {
+		t.Errorf("a tenth of the requests should wait a second: %+v cold, %+v warm", cold, warm)
+	}
+}
+
 func TestGroupsCountEqually(t *testing.T) {
 	outcome := func(gpu string, predicted, measured float64) Outcome {
 		point := &Point{Setup: Setup{Engine: "vllm"}, Measured: Figures{TPOT: measured}}
