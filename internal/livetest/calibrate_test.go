@@ -98,9 +98,11 @@ func TestCalibrationPredictsAHiddenServer(t *testing.T) {
 	}
 }
 
-// The tiny model on a CPU is nothing like the one that is described, so this shows only that the probes suit a real server.
+// A CPU is nothing like the GPU that is described, so this shows only that the probes suit a real server.
 func TestCalibrateOnLlama(t *testing.T) {
-	found := calibrateOn(t, llamaBench(t), parse(t, "{model: llama-3.1-8b, server: {model: "+llamatest.Model+"}}"), calibrate.ShortestBudget)
+	s := parse(t, "server: {model: "+llamatest.Model+"}")
+	must(t, s.Set("model", llamatest.Config(t)))
+	found := calibrateOn(t, llamaBench(t), s, calibrate.ShortestBudget)
 	if found.FittedRequests == 0 || len(found.Terms) == 0 || found.Covers.LongestPrompt > 2048 {
 		t.Errorf("%+v", found)
 	}

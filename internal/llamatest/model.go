@@ -3,12 +3,17 @@ package llamatest
 import (
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"testing"
 )
 
 const (
 	width       = 64
 	hiddenWidth = 128
 	layers      = 2
+	heads       = 2
+	mostContext = 8192
 
 	// Tokens 0 to 255 are the bytes, and 256 is the one merge that a BPE vocabulary must have.
 	startToken = 257
@@ -19,16 +24,28 @@ const (
 const chatML = `{% for m in messages %}{{ '<|im_start|>' + m['role'] + '\n' + m['content'] + '<|im_end|>\n' }}{% endfor %}` +
 	`{% if add_generation_prompt %}{{ '<|im_start|>assistant\n' }}{% endif %}`
 
+// Config returns the path of a config.json that describes the model.
+func Config(t testing.TB) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "config.json")
+	config := fmt.Appendf(nil, `{"architectures": ["LlamaForCausalLM"], "model_type": "llama", "hidden_size": %d, "intermediate_size": %d,
+"num_hidden_layers": %d, "num_attention_heads": %d, "vocab_size": %d, "max_position_embeddings": %d}`, width, hiddenWidth, layers, heads, vocabulary, mostContext)
+	if err := os.WriteFile(path, config, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
 // tinyModel returns a Llama with random weights, of under 500 kB.
 func tinyModel(garbled bool) []byte {
 	var g gguf
 	g.setString("general.architecture", "llama")
-	g.setUint("llama.context_length", 8192)
+	g.setUint("llama.context_length", mostContext)
 	g.setUint("llama.embedding_length", width)
 	g.setUint("llama.block_count", layers)
 	g.setUint("llama.feed_forward_length", hiddenWidth)
-	g.setUint("llama.attention.head_count", 2)
-	g.setUint("llama.attention.head_count_kv", 2)
+	g.setUint("llama.attention.head_count", heads)
+	g.setUint("llama.attention.head_count_kv", heads)
 	g.setFloat("llama.attention.layer_norm_rms_epsilon", 1e-5)
 	addTokenizer(&g)
 	addWeights(&g, garbled)

@@ -170,7 +170,7 @@ func TestClientKeysReachTheWire(t *testing.T) {
 		"max_tokens_param: most, min_tokens_param: least": {`"most":3`, `"least":3`},
 		"max_tokens_param: null, ignore_eos: false":       {"-max_", "-ignore_eos"},
 		"address_append_value: own/completions":           {"/v1/own/completions "},
-		"type: openai_completions":                        {"/v1/completions ", `"max_tokens":3`, `"prompt"`, "-stream", "-ignore_eos"},
+		"type: openai_completions":                        {"/v1/completions ", `"max_tokens":3`, `"prompt"`, `-"stream"`, "-ignore_eos"},
 		`additional_sampling_params: '{"until": ["a"], "max_gen_toks": 7, "top_p": 0.5, "user": "12"}'`: {`"stop":["a"]`, `"max_completion_tokens":7`, `"top_p":0.5`, `"user":"12"`},
 	} {
 		inFolder(t, "c.yml", single+"runtime: {max_sessions: 1}\nclient: {"+client+"}")
