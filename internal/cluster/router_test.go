@@ -98,6 +98,15 @@ func TestCacheViews(t *testing.T) {
 	}
 }
 
+// The second request weighs a match of 160 tokens on the busy replica against an idle one.
+func TestAMatchIsScoredAsAShareOfMaxMatch(t *testing.T) {
+	long := req{prefix: "doc", shared: 160, in: 1600}
+	for maxMatch, want := range map[string]string{"160": "0 0", "1600": "0 1"} {
+		newRig(t, "replicas: 2, router: {ties: first, score: {prefix: 2, in_flight: 1}, cache: {view: estimated, max_match: "+maxMatch+"}}").
+			send(long, long).run().want(replicaOf, want)
+	}
+}
+
 func TestPrefixIgnoresLoadAndBalancedBoundsIt(t *testing.T) {
 	clump := times(8, req{at: time.Second, prefix: "doc", shared: 1600})
 	newRig(t, "replicas: 2, router: {policy: prefix, ties: first}").send(req{prefix: "doc", shared: 1600}).send(clump...).
