@@ -17,6 +17,10 @@ const lastClass = 1 << 63
 // Init readies an unarmed timer, which must not be copied afterwards.
 func (t *Timer) Init(l *Loop, fire func()) { *t = Timer{loop: l, fire: fire} }
 
+// Ready reports whether Init has been called. An owner that seldom arms its timer
+// can put that off, and so the allocation of its function. Stop is safe before it.
+func (t *Timer) Ready() bool { return t.loop != nil }
+
 // At arms a new timer.
 func (l *Loop) At(due Time, fire func()) *Timer {
 	t := &Timer{loop: l, fire: fire}

@@ -39,10 +39,7 @@ const (
 
 func (c *Cluster) newFlight(cl *call.Call) *flight {
 	f := c.spare.Get()
-	if f.cluster == nil {
-		f.cluster, f.link.Item = c, f
-		f.timer.Init(c.loop, f.expire)
-	}
+	f.cluster, f.link.Item = c, f
 	f.call, cl.Held = cl, f
 	cl.Record.Replica = -1
 	if c.meter.inFlight.count == 0 {
@@ -56,7 +53,14 @@ func (c *Cluster) newFlight(cl *call.Call) *flight {
 // waitAs leaves f to its timer for a while.
 func (f *flight) waitAs(stage stage, while clock.Time) {
 	f.stage, f.since = stage, f.cluster.loop.Now()
-	f.timer.Reset(f.since + while)
+	f.expireAt(f.since + while)
+}
+
+func (f *flight) expireAt(t clock.Time) {
+	if !f.timer.Ready() {
+		f.timer.Init(f.cluster.loop, f.expire)
+	}
+	f.timer.Reset(t)
 }
 
 func (f *flight) endWait() { f.call.Record.Wait.Gateway += f.cluster.loop.Now() - f.since }
@@ -102,7 +106,7 @@ func (c *Cluster) endSoon(f *flight, status result.Status, reason string) {
 	record := &f.call.Record
 	record.Status, record.Reason, record.Done = status, reason, now
 	f.stage = ending
-	f.timer.Reset(now)
+	f.expireAt(now)
 }
 
 func (c *Cluster) finish(f *flight) {

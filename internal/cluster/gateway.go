@@ -113,7 +113,7 @@ func (g *gateway) hold(f *flight) {
 	g.queue.push(f)
 	g.peak = max(g.peak, g.queue.size)
 	if timeout := clock.Time(g.cfg.Queue.Timeout); timeout > 0 {
-		f.timer.Reset(now + timeout)
+		f.expireAt(now + timeout)
 	}
 	if g.cfg.Queue.Evict && !g.hasRoomFor(f.band) {
 		if victim := g.victimFor(f, func(b *band) *flight { return b.running.Back() }); victim != nil {

@@ -36,10 +36,7 @@ const bytesPerToken = 4
 
 func (c *client) newRequest(s *session, node int, due clock.Time) *request {
 	r := c.spareRequests.Get()
-	if r.client == nil {
-		r.client, r.link.Item = c, r
-		c.driver.waits.Adopt(&r.timer, r.fire)
-	}
+	r.client, r.link.Item = c, r
 	r.session, r.node, r.due, r.stoppedAs = s, node, due, result.OK
 	s.nodes[node].request = r
 	return r
@@ -65,7 +62,13 @@ func (r *request) leave() {
 	r.list = nil
 }
 
-func (r *request) wakeAt(t clock.Time) { r.client.driver.waits.Reset(&r.timer, t) }
+func (r *request) wakeAt(t clock.Time) {
+	waits := &r.client.driver.waits
+	if !r.timer.Ready() {
+		waits.Adopt(&r.timer, r.fire)
+	}
+	waits.Reset(&r.timer, t)
+}
 
 func (r *request) phase() phase { return r.session.nodes[r.node].phase }
 

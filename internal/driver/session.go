@@ -30,6 +30,13 @@ type session struct {
 	cut     bool // time ran out before some were sent
 	lent    bool // a target may still read its prompts
 	resting clock.Timer
+
+	// Most sessions are one request. With room for it here, one that queues makes no small objects to allocate and trace.
+	room struct {
+		node     [1]node
+		planned  [1]workload.Node
+		segments [2]call.Segment
+	}
 }
 
 // A node is the state of a workload.Node.
@@ -60,8 +67,8 @@ const (
 func (c *client) newSession() *session {
 	s := c.spareSessions.Get()
 	if s.client == nil {
-		s.client = c
-		c.driver.waits.Adopt(&s.resting, s.vacate)
+		s.client, s.nodes, s.Nodes = c, s.room.node[:0], s.room.planned[:0]
+		s.room.planned[0].New = s.room.segments[:0]
 	}
 	return s
 }
@@ -301,11 +308,15 @@ func (s *session) closeIfDone() {
 	c.open--
 	d.open--
 	d.openNodes -= len(s.Nodes)
-	if pause := s.pause(); pause == 0 {
+	pause := s.pause()
+	if pause == 0 {
 		s.vacate()
-	} else {
-		d.waits.Reset(&s.resting, d.loop.Now()+pause)
+		return
 	}
+	if !s.resting.Ready() {
+		d.waits.Adopt(&s.resting, s.vacate)
+	}
+	d.waits.Reset(&s.resting, d.loop.Now()+pause)
 }
 
 // pause is how long the session's slot stays empty. A closed loop that is refused
