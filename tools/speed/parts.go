@@ -109,13 +109,21 @@ func (b *bench) million(ctx context.Context) error {
 	if !b.wants("million") {
 		return nil
 	}
-	one, err := b.runLoadline(ctx, b.native("chat"), "--requests", "1000000")
-	if err != nil {
-		return err
-	}
-	ten, err := b.runLoadline(ctx, b.native("chat"), "--requests", "10000000")
-	if err != nil {
-		return err
+	// A machine's speed drifts, and the fastest of some short runs would meet a better
+	// moment than any long one can. So one long run lies amid ten short ones, and all count.
+	single := *b
+	single.runs = 1
+	var one, ten sample
+	for i := range 11 {
+		into, requests, share := &one, "1000000", 0.1
+		if i == 5 {
+			into, requests, share = &ten, "10000000", 1
+		}
+		s, err := single.runLoadline(ctx, b.native("chat"), "--requests", requests)
+		if err != nil {
+			return err
+		}
+		into.cpuSeconds, into.peakMB = into.cpuSeconds+share*s.cpuSeconds, max(into.peakMB, s.peakMB)
 	}
 	growth := ten.cpuSeconds / one.cpuSeconds
 	fmt.Printf("million: 1M chat requests in %.2f CPU s and %.0f MB (target under 100 MB: %s)\n", one.cpuSeconds, one.peakMB, b.verdict(one.peakMB > 0 && one.peakMB < 100))
