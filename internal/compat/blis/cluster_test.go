@@ -92,10 +92,23 @@ func TestNoFlagIsDroppedInSilence(t *testing.T) {
 			t.Errorf("%s: got %v, want a refusal with %q", flags, err, want)
 		}
 	}
-	for _, flags := range []string{"--prompt-tokens 9 --workload chatbot", "--token-bucket-capacity 5", "--detectors all", "--routing-scorers vllm-dp:1", "--request-ttl 5"} {
+	for _, flags := range []string{
+		"--prompt-tokens 9 --workload chatbot", "--token-bucket-capacity 5", "--detectors all", "--routing-scorers vllm-dp:1", "--request-ttl 5",
+		"--snapshot-refresh-interval 5", "--cache-signal-delay 5 --routing-policy least-loaded", "--trace-level decisions",
+	} {
 		if _, stderr, err := try(t, "run --print"+qwen+flags); err != nil || !strings.Contains(stderr, strings.Fields(flags)[0]+" has no effect") {
 			t.Errorf("%s: got %v and %q, want a warning", flags, err, stderr)
 		}
+	}
+}
+
+func TestOnlyAModelThatDoesNotFitGetsMoreGPUs(t *testing.T) {
+	inScratch(t)
+	if _, stderr, err := try(t, "run --print --model llama-3.3-70b"); err != nil || !strings.Contains(stderr, "does not fit one h100") {
+		t.Errorf("a large model: %v, %q", err, stderr)
+	}
+	if _, stderr, err := try(t, "run --dp 2"+qwen); !badinput.Is(err) || stderr != "" {
+		t.Errorf("a small model with another fault: %v, %q", err, stderr)
 	}
 }
 

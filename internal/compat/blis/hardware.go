@@ -127,10 +127,13 @@ func (t *translation) leastTP(pool *scenario.Pool) int {
 	}
 	layouts, _ := latency.Layouts(t.Scenario, pool)
 	for _, layout := range layouts {
-		if layout.GPUs() == layout.TP {
-			t.Warnf("The model does not fit one %s, so each instance has %d; set --tp to choose.", pool.GPU, layout.TP)
-			return layout.TP
+		if layout.GPUs() != layout.TP {
+			continue
 		}
+		if layout.TP > 1 { // or else it fits, and something else is wrong
+			t.Warnf("The model does not fit one %s, so each instance has %d; set --tp to choose.", pool.GPU, layout.TP)
+		}
+		return layout.TP
 	}
 	return 1
 }

@@ -97,13 +97,17 @@ func (t *translation) setSignals() {
 	scores := func(weight func(*scenario.Score) float64) bool {
 		return weight(&router.Score)+weight(&router.Prefill.Score) > 0
 	}
-	refresh, delay := micros(t.flag("--snapshot-refresh-interval"), defaultStalenessUs), micros(t.flag("--cache-signal-delay"), defaultStalenessUs)
+	refresh, delay := t.flag("--snapshot-refresh-interval"), t.flag("--cache-signal-delay")
 	if scores(func(s *scenario.Score) float64 { return s.Queue + s.Running + s.VLLMDP + s.KV + s.Load + s.QueueRoom }) ||
 		router.Policy == "busiest" || queue.Waiting > 0 || t.shedsByLoad {
-		router.Refresh = duration(refresh)
+		router.Refresh = duration(micros(refresh, defaultStalenessUs))
+	} else {
+		refresh.Ignore("neither routing nor admission reads the instances' reports of load")
 	}
 	if scores(func(s *scenario.Score) float64 { return s.BestPrefix + s.ColdRotation }) || router.Prefill.Above > 0 {
-		router.Cache.Delay = duration(delay)
+		router.Cache.Delay = duration(micros(delay, defaultStalenessUs))
+	} else {
+		delay.Ignore("the router does not look at the instances' caches")
 	}
 	if scores(func(s *scenario.Score) float64 { return s.SentPrefix }) {
 		const rememberedBlocks = 10_000

@@ -122,8 +122,10 @@ func (t *translation) readSections() sections {
 		}
 		s.fitness[key] = amount(part(t.Draft, weights, weight), 0)
 	}
-	if t.flag("--trace-level").Choice("none", "none", "decisions") == "decisions" {
-		s.decisions = compat.Read(t.flag("--summarize-trace"), false)
+	if level := t.flag("--trace-level"); level.Choice("none", "none", "decisions") == "decisions" {
+		if s.decisions = compat.Read(t.flag("--summarize-trace"), false); !s.decisions {
+			level.Ignore("only --summarize-trace shows the decisions")
+		}
 	}
 	return s
 }
