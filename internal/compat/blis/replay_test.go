@@ -138,3 +138,18 @@ func TestTracesCrossToRealBLISAndBack(t *testing.T) {
 	write(t, "preset.yaml", realBLIS(t, "convert preset --name chatbot --rate 10 --num-requests 20"))
 	near(t, "requests of its converted spec", clusterOf(t, blis(t, "run --workload-spec preset.yaml"+qwen)).Completed, 20, 0)
 }
+
+func TestAReplaySaysWhatItCannotKeep(t *testing.T) {
+	inScratch(t)
+	write(t, "t.yaml", "trace_version: 3")
+	const columns = "request_id,arrival_time_us,input_tokens,output_tokens,session_id,round_index,prefix_length,prefix_group,deadline_us\n"
+	for rows, want := range map[string]string{
+		"0,0,9,9,,0,500,,0\n1,9,9,9,,0,500,,0\n2,9,9,9,,0,0,,0\n": "2 rows have a prefix_length and no prefix_group",
+		"0,0,9,9,,0,500,g,0\n1,9,9,9,,0,500,g,9000000\n":          "its rows allow different times",
+	} {
+		write(t, "t.csv", columns+rows)
+		if _, stderr, err := try(t, "run --workload-spec t.yaml"+qwen); err != nil || !strings.Contains(stderr, want) || strings.Count(stderr, "t.csv") != 1 {
+			t.Errorf("got %v and %q, want only %q", err, stderr, want)
+		}
+	}
+}

@@ -12,7 +12,10 @@ import (
 func Tool() *compat.Tool {
 	return &compat.Tool{
 		Name: "blis", Short: "Run BLIS's command lines, workload specs and policy files", Commands: commands,
-		Spellings:  []string{"--requests or --duration", "--num-requests or --horizon", "; --wait 5m waits for one to start, and --mock needs none", ""},
+		Spellings: []string{
+			"--requests or --duration", "--num-requests or --horizon", "; --wait 5m waits for one to start, and --mock needs none", "",
+			"; set timeout to give requests a deadline", ", because its rows allow different times",
+		},
 		Recognizes: func(file *schema.Node) bool { return isSpec(file) || isPolicy(file) }, Translate: translateFile,
 	}
 }
