@@ -77,6 +77,9 @@ func (c *config) positive(key compat.Section, fallback float64, path, unit strin
 func (c *config) byArchitecture(hw, timing compat.Section) {
 	c.Set(timing, "cluster.timing.model", "roofline")
 	peak := c.positive(hw.Key("tflops_fp16"), get(c, hw.Key("tflops"), 989.5), "cluster.gpu_spec.bf16_tflops", "")
+	if hw.Key("tflops_fp16").Given() {
+		c.unused("tflops_fp16 takes its place", hw.Key("tflops"))
+	}
 	if fp32 := hw.Key("tflops_fp32"); fp32.Given() && isFloat32(c.Scenario.Model) { // else it is served in 16 bits, as in Opal and vLLM
 		c.Set(fp32, "cluster.weight_dtype", "fp32")
 		c.positive(fp32, peak/2, "cluster.gpu_spec.fp32_tflops", "")

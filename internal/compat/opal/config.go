@@ -99,6 +99,7 @@ func (c *config) unused(reason string, keys ...compat.Section) {
 	for _, key := range keys {
 		if key.Accept(); key.Given() {
 			c.usage.Unused[key.Path()] = reason
+			delete(c.usage.Used, key.Path())
 		}
 	}
 }

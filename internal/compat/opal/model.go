@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/loadline/loadline/internal/compat"
+	"github.com/loadline/loadline/internal/latency/model"
 	"github.com/loadline/loadline/internal/textfile"
 )
 
@@ -22,15 +23,31 @@ func (c *config) model(params compat.Section) {
 		c.unused("hf_url names the model", name, dir)
 		return
 	}
-	model := get(c, name, "granite-3.3-8b-instruct")
+	source := get(c, name, "granite-3.3-8b-instruct")
 	root, _ := c.locate(get(c, dir, "./model-configs/"))
-	if folder := findModel(root, model); folder != "" {
-		model = folder
+	if folder := findModel(root, source); folder != "" {
+		source = folder
 	} else if dir.Given() {
-		delete(c.usage.Used, dir.Path())
-		c.unused("it has no folder "+model+" with a config.json, so the catalogue's is used", dir)
+		c.unused("it has no folder "+source+" with a config.json, so the catalogue's is used", dir)
 	}
-	c.Set(name, "model", model)
+	c.Set(name, "model", source)
+}
+
+// unusedPeaks notes the peak rates of formats that the model has no weights in.
+// It is not part of translate, since a native verb may be given another model.
+func (c *config) unusedPeaks(hw compat.Section) {
+	for name, formats := range map[string][]model.Format{"tflops_fp8": {model.FP8, model.INT8}, "tflops_fp4": {model.NVFP4, model.MXFP4}} {
+		key := hw.Key(name)
+		if c.usage.Used[key.Path()] == "" {
+			continue
+		}
+		shape, err := model.Load(c.Scenario.Model) // if it fails, the run will say why
+		p := shape.Precision
+		has := func(f model.Format) bool { return f == p.Attention || f == p.MLP || f == p.Experts }
+		if err == nil && (p.WeightOnly || !slices.ContainsFunc(formats, has)) {
+			c.unused("the model multiplies no weights in that format", key)
+		}
+	}
 }
 
 func findModel(root, name string) (folder string) {

@@ -35,7 +35,10 @@ func Tool() *compat.Tool {
 				{Names: []string{"--no-graphs"}, Switch: true},
 			},
 		}},
-		Spellings:  []string{"--requests or --duration", "total_requests or time_duration_sec", "--tokenizer", "the key tokenizer"},
+		Spellings: []string{
+			"--requests or --duration", "total_requests or time_duration_sec", "--tokenizer", "the key tokenizer",
+			"cluster.router had no effect: there was one replica", "The router's policy had no effect: there was one worker", "; trace.wrap repeats a trace", "",
+		},
 		Recognizes: recognizes,
 		Translate: func(d *compat.Draft, path string, file *schema.Node) {
 			root := d.Adopt(file)
@@ -71,7 +74,9 @@ func run(ctx context.Context, env *compat.Env, d *compat.Draft, flags compat.Sec
 	if err != nil {
 		return err
 	}
-	c := translate(d, path, d.Adopt(file))
+	root := d.Adopt(file)
+	c := translate(d, path, root)
+	c.unusedPeaks(root.Key("worker").Key("hw"))
 	c.warnUnused(" (" + usageFile + " says why)")
 	c.maxWallS = compat.Read(flags.Key("--max-wall-time"), c.maxWallS)
 	parent := compat.Read(flags.Key("--output-dir"), "simulation-runs")

@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -175,6 +177,24 @@ func TestOpalsOwnConfigurations(t *testing.T) {
 			}
 		} else if err != nil || !regexp.MustCompile(`Failed requests +: +0.00`).Match(out.Bytes()) {
 			t.Errorf("%s: %v\n%s", path, err, &out)
+		}
+	}
+}
+
+func TestPeakRatesThatNoWeightUses(t *testing.T) {
+	for words, want := range map[string]string{
+		"hw.tflops_fp8=9 hw.tflops_fp4=9":                          "[worker.hw.tflops_fp4 worker.hw.tflops_fp8]",
+		"hw.tflops_fp8=9 hw.tflops_fp4=9 model.name=qwen3-32b-fp8": "[worker.hw.tflops_fp4]",
+		"hw.tflops_fp4=9 model.name=minimax-m2.5-nvfp4":            "[]",
+		"hw.tflops_fp16=9 hw.tflops=9":                             "[worker.hw.tflops]",
+	} {
+		d := compat.NewDraft(nil)
+		root := d.Adopt(configOf(t, detailed+words))
+		c := translate(d, "testdata/config.json", root)
+		c.unusedPeaks(root.Key("worker").Key("hw"))
+		unused := slices.Sorted(maps.Keys(c.usage.Unused))
+		if fmt.Sprint(unused) != want || slices.ContainsFunc(unused, func(path string) bool { return c.usage.Used[path] != "" }) {
+			t.Errorf("%s: unused are %v, want %s; used are %v", words, unused, want, c.usage.Used)
 		}
 	}
 }
