@@ -47,7 +47,9 @@ type calibration struct {
 	data *Data
 	// stated is the server as the user described it.
 	stated *scenario.Scenario
-	parts  []part
+	// replicas is how many of it the scenario has.
+	replicas int
+	parts    []part
 }
 
 // Fit calibrates the one replica that s describes. A table's rows describe their own.
@@ -64,6 +66,7 @@ func (c *calibration) fit(ctx context.Context, s *scenario.Scenario) (_ *Result,
 	if c.stated, err = serverOf(s, c.data.Model); err != nil {
 		return nil, err
 	}
+	c.replicas = poolOf(s).Replicas
 	if pool := poolOf(c.stated); pool.Profile != "" && c.Start == nil {
 		if c.Start, err = profile.Read(pool.Profile); err != nil {
 			return nil, err

@@ -142,8 +142,30 @@ func TestSavedProbesAreSplitAsWhenTheyWereSent(t *testing.T) {
 func TestABurstIsNotCut(t *testing.T) {
 	burst := writeAs(t, "requests.csv", slowServer(t, "requests: 64\nconcurrency: 64\noutput: 20", ""))
 	steady := writeAs(t, "requests.csv", slowServer(t, "requests: 64\nrate: 20\noutput: 20", ""))
-	if parts := must(split(must(Read(t.Context(), []string{burst, steady}, ReadOptions{})).Runs, Options{})); len(parts) != 1+4 {
-		t.Errorf("%d parts", len(parts))
+	runs := must(Read(t.Context(), []string{burst, steady}, ReadOptions{})).Runs
+	for fitFirst, steadyParts := range map[int]int{0: 4, 10: 2} {
+		if parts := must(split(runs, Options{FitFirst: fitFirst})); len(parts) != 1+steadyParts {
+			t.Errorf("%d parts with --fit-first %d", len(parts), fitFirst)
+		}
+	}
+}
+
+func TestEachErrorIsJudged(t *testing.T) {
+	for _, c := range []struct {
+		ttft, tpot, e2e   float64
+		warnings, invalid int
+	}{{5, 1, 1, 0, 0}, {300, 1, 8, 1, 0}, {5, 1, 20, 1, 0}, {5, 20, 1, 1, 0}, {500, 14, 51, 0, 1}} {
+		r := Result{Before: Figures{new(30.0), new(30.0), new(30.0)}, After: Figures{&c.ttft, &c.tpot, &c.e2e}}
+		if r.judge(); len(r.Warnings) != c.warnings || len(r.Invalid) != c.invalid {
+			t.Errorf("%+v: %q, %q", c, r.Warnings, r.Invalid)
+		}
+	}
+}
+
+func TestReplicasAreSaidToBeIgnored(t *testing.T) {
+	data := must(Read(t.Context(), []string{writeAs(t, "requests.csv", slowServer(t, "requests: 9\nrate: 5\noutput: 5", ""))}, ReadOptions{}))
+	if found := must(Fit(t.Context(), parse(model+"cluster: {replicas: 3}"), data, Options{})); !strings.Contains(fmt.Sprint(found.Warnings), "3 replicas") {
+		t.Errorf("%q", found.Warnings)
 	}
 }
 

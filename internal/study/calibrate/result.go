@@ -79,6 +79,9 @@ type Term struct {
 
 func (c *calibration) conclude(ctx context.Context, e *estimate) (*Result, error) {
 	r := &Result{Format: study.Format, Notes: c.data.Notes, Warnings: append([]string{}, c.data.Warnings...)}
+	if c.replicas > 1 {
+		r.Warnings = append(r.Warnings, fmt.Sprintf("The scenario has %d replicas, but the measurements are taken to be of one.", c.replicas))
+	}
 	for _, parts := range byRun(only(c.parts, false)) {
 		r.FittedRuns, r.FittedRequests = r.FittedRuns+1, r.FittedRequests+countOver(parts)
 	}
@@ -199,9 +202,20 @@ func (r *Result) listTerms(start *profile.Profile, e *estimate) {
 // Errors in the time per token or E2E, in percent, at which a fit is doubtful, and at which it is of no use.
 const doubtfulError, uselessError = 10, 50
 
+// doubtfulTTFTError is larger, since a queue magnifies any error in the steps.
+const doubtfulTTFTError = 25
+
+// pace is the larger of the errors in TPOT and E2E, or nil if neither is known.
+func (f Figures) pace() *float64 {
+	if f.TPOT != nil && f.E2E != nil {
+		return new(max(*f.TPOT, *f.E2E))
+	}
+	return cmp.Or(f.TPOT, f.E2E)
+}
+
 func (r *Result) judge() {
 	const advice = "Check that the model, --gpu, --tp and the formats describe the server, that it is one replica, and that nobody else was using it."
-	before, after := cmp.Or(r.Before.TPOT, r.Before.E2E), cmp.Or(r.After.TPOT, r.After.E2E)
+	before, after := r.Before.pace(), r.After.pace()
 	switch {
 	case after == nil:
 		r.Warnings = append(r.Warnings, "There was too little data to hold any out, so the profile's error is not known.")
@@ -209,6 +223,9 @@ func (r *Result) judge() {
 		r.Invalid = append(r.Invalid, fmt.Sprintf("The profile is %.0f%% off on requests that it did not fit. %s", *after, advice))
 	case *after > doubtfulError:
 		r.Warnings = append(r.Warnings, fmt.Sprintf("The profile is still %.0f%% off on requests that it did not fit. %s", *after, advice))
+	case r.After.TTFT != nil && *r.After.TTFT > doubtfulTTFTError:
+		r.Warnings = append(r.Warnings, fmt.Sprintf("The profile is still %.0f%% off in TTFT on requests that it did not fit. "+
+			"State the engine's limits if you know them, and measure at a load that the server keeps up with.", *r.After.TTFT))
 	case before != nil && *after > *before+1:
 		r.Warnings = append(r.Warnings, "The starting profile predicts the held-out requests better than this one. Measure more, and at more loads.")
 	case before != nil && *before > uselessError:

@@ -26,12 +26,12 @@ func split(runs []*Run, o Options) ([]part, error) {
 			parts = append(parts, part{run, 0, n, true})
 		case run.whole && o.FitFirst == 0 || n == 0:
 			parts = append(parts, part{run, 0, n, false})
+		case len(runs) > 1 && run.isBurst(): // its requests reach the engine in any order, so only their whole can be replayed
+			parts = append(parts, part{run, 0, n, false})
 		case o.FitFirst > 0 && o.FitFirst < n:
 			parts = append(append(parts, cut(run, o.FitFirst, 1)...), part{run, o.FitFirst, n, true})
 		case len(runs) == 1:
 			parts = append(parts, cut(run, n, heldOutEvery)...)
-		case run.isBurst(): // its requests reach the engine in any order, so only their whole can be replayed
-			parts = append(parts, part{run, 0, n, false})
 		default:
 			parts = append(parts, cut(run, n, 1)...)
 		}
@@ -46,7 +46,7 @@ func split(runs []*Run, o Options) ([]part, error) {
 	case held == len(parts):
 		return nil, badinput.Errorf("there is nothing to fit: no request succeeded, or all are held out")
 	case held == 0 && chosen:
-		return nil, badinput.Errorf("nothing is held out to test the fit: --hold-out must match a run's name, such as %q, or --fit-first be less than a run's requests", runs[0].Name)
+		return nil, badinput.Errorf("nothing is held out to test the fit: --hold-out must match a run's name, such as %q, or --fit-first be less than the requests of a run that is not one burst", runs[0].Name)
 	}
 	return parts, nil
 }
