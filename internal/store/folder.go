@@ -25,6 +25,12 @@ const (
 	SummaryFile    = "summary.json"
 )
 
+// What marks the folder of a study, and within ShardsFolder that of a benchmark in shards. Packages study and spread write them.
+const (
+	StudyFile    = "study.json"
+	ShardsFolder = "shards"
+)
+
 const seriesFormat = 1
 
 type storedSeries struct {
@@ -54,22 +60,33 @@ func (j journal) explain(err error) error { return atomicfile.WriteError(j.file.
 
 func (j journal) discard() error { return errors.Join(j.file.Close(), os.Remove(j.file.Name())) }
 
+// Taken refuses a folder that holds other results.
+func Taken(dir string) error {
+	return badinput.At(dir, 0, "", "this folder already holds results, which are kept; choose another --out, or remove it first")
+}
+
 // Create takes a folder that holds no results yet, and saves the scenario in it.
 func Create(dir string, s *scenario.Scenario) (*Folder, error) {
+	if atomicfile.Vacant(filepath.Join(dir, ShardsFolder, StudyFile)) != nil { // which is kept for Join
+		return nil, Taken(dir)
+	}
+	return create(dir, s)
+}
+
+func create(dir string, s *scenario.Scenario) (*Folder, error) {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return nil, atomicfile.WriteError(dir, err)
 	}
-	taken := badinput.At(dir, 0, "", "this folder already holds results, which are kept; choose another --out, or remove it first")
-	for _, name := range []string{SummaryFile, HistogramsFile, SeriesFile, SessionsFile} {
+	for _, name := range []string{SummaryFile, HistogramsFile, SeriesFile, SessionsFile, StudyFile} {
 		if atomicfile.Vacant(filepath.Join(dir, name)) != nil {
-			return nil, taken
+			return nil, Taken(dir)
 		}
 	}
 	// Creating the records file exclusively is what keeps two runs out of one folder.
 	path := filepath.Join(dir, RecordsFile)
 	records, err := createJournal(path)
 	if errors.Is(err, fs.ErrExist) {
-		return nil, taken
+		return nil, Taken(dir)
 	} else if err != nil {
 		return nil, atomicfile.WriteError(path, err)
 	}

@@ -23,7 +23,7 @@ import (
 // Join makes one results folder of several runs on one clock. If it fails it leaves
 // no results behind, since they would read as those of a run that was killed.
 func Join(ctx context.Context, dir string, s *scenario.Scenario, parts []*Results, summary *result.Summary, counts *metrics.State) error {
-	folder, err := Create(dir, s)
+	folder, err := create(dir, s)
 	if err != nil {
 		return err
 	}

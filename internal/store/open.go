@@ -90,7 +90,7 @@ func (r *Results) rebuildSummary() error {
 		return err
 	}
 	r.Summary = &result.Summary{Format: result.Format, Mode: "bench", Model: r.Scenario.Model, Interrupted: true}
-	r.Summary.Warnings = []string{"The run was killed before it wrote a summary, so these figures come from the records that reached the disk."}
+	r.Summary.Warnings = []string{"The run was killed, or its disk filled, before it wrote a summary, so these figures come from the records that reached the disk."}
 	collector.Report(r.Summary)
 	if r.Summary.Queue != nil { // only a simulation knows when a request was scheduled
 		r.Summary.Mode = "run"

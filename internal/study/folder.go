@@ -11,11 +11,12 @@ import (
 
 	"github.com/loadline/loadline/internal/atomicfile"
 	"github.com/loadline/loadline/internal/badinput"
+	"github.com/loadline/loadline/internal/store"
 	"github.com/loadline/loadline/scenario"
 )
 
 // DefinitionFile, in a study's folder, is all that another process needs to run any part of it.
-const DefinitionFile = "study.json"
+const DefinitionFile = store.StudyFile
 
 // Format is the version of a study's files, and of what its verb prints.
 const Format = 1
@@ -102,6 +103,9 @@ func Unplaced(err error) error {
 // save puts the definition in dir, unless it is there already. Several shards may race to do so.
 func (d *Definition) save(dir string) error {
 	if !IsFolder(dir) {
+		if store.IsFolder(dir) || IsFolder(filepath.Join(dir, store.ShardsFolder)) {
+			return store.Taken(dir)
+		}
 		if err := atomicfile.Create(filepath.Join(dir, DefinitionFile), atomicfile.JSON(d)); !IsFolder(dir) {
 			return err
 		}

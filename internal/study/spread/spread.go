@@ -23,7 +23,7 @@ import (
 
 const (
 	kind         = "bench"
-	shardsFolder = "shards"
+	shardsFolder = store.ShardsFolder
 	// MostShards is bounded by the files that a merge holds open.
 	MostShards = 1000
 )
@@ -49,8 +49,8 @@ func Create(dir string, s *scenario.Scenario, shards int) (*Bench, error) {
 	if shards > MostShards {
 		return nil, badinput.Errorf("a benchmark has at most %d shards", MostShards)
 	}
-	if store.IsFolder(dir) && !IsFolder(dir) {
-		return nil, badinput.At(dir, 0, "", "this folder already holds results, which are kept; choose another --out, or remove it first")
+	if study.IsFolder(dir) || store.IsFolder(dir) && !IsFolder(dir) {
+		return nil, store.Taken(dir)
 	}
 	if err := runner.CheckBench(s, driver.Shard{Count: shards}); err != nil {
 		return nil, err
