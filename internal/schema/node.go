@@ -106,6 +106,32 @@ var yamlErrorLine = regexp.MustCompile(`line (\d+)(?:, column \d+)?: `)
 
 // ParseYAML reads one YAML or JSON document of UTF-8 text.
 func ParseYAML(source string, text []byte) (*Node, error) {
+	n, err := parseYAML(source, text)
+	if err != nil && jsonStart.Match(text) {
+		return parseYAML(source, jsonPiece.ReplaceAllFunc(text, asYAML))
+	}
+	return n, err
+}
+
+var (
+	jsonStart = regexp.MustCompile(`^(?:\s|//.*)*\{`)
+	jsonPiece = regexp.MustCompile(`(?m)"(?:[^"\\\n]|\\.)*"|(?:^|[ \t,])//.*`)
+)
+
+// asYAML mends what JSON files hold and the YAML parser refuses: // comments, and escapes such as \/ and surrogate pairs.
+func asYAML(piece []byte) []byte {
+	if piece[0] != '"' {
+		before, _, _ := bytes.Cut(piece, []byte("//"))
+		return before
+	}
+	var text string
+	if json.Unmarshal(piece, &text) != nil {
+		return piece
+	}
+	return strconv.AppendQuote(nil, text)
+}
+
+func parseYAML(source string, text []byte) (*Node, error) {
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	var document yaml.Node
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {

@@ -51,6 +51,22 @@ func load(text string, sets ...string) (*fleet, Origins, error) {
 	return f, origins, err
 }
 
+func TestJSONAsProgramsAndEditorsWriteIt(t *testing.T) {
+	const text = `// Monday
+{
+  "name": "\ud83d\ude80 http:\/\/a //b", // the fleet's
+  // "slots": 2,
+  "think": 3,
+}`
+	n, err := ParseYAML("f.json", []byte(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, want := string(n.JSON()), `{"name":"🚀 http://a //b","think":3}`; got != want || n.Child("think").Line != 5 {
+		t.Errorf("got %s with think on line %d, want %s", got, n.Child("think").Line, want)
+	}
+}
+
 func TestPatches(t *testing.T) {
 	for _, c := range []struct{ name, text, sets, want string }{
 		{"text stays as written", "name: 1.10", "", `name: "1.10"`},
