@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -13,6 +14,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/loadline/loadline/internal/badinput"
+	"github.com/loadline/loadline/internal/schema"
 	"github.com/loadline/loadline/internal/textfile"
 )
 
@@ -85,7 +87,11 @@ func parse(source string, text []byte, fallback *Profile) (*Profile, error) {
 	return p, nil
 }
 
+// quotedValue is a number or a boolean in quotes. A field of text takes one without them just as it is written.
+var quotedValue = regexp.MustCompile(`(:\s*)["'](?i:([-+]?[\d.]+(?:e[-+]?\d+)?|true|false))["']`)
+
 func decode(source string, text []byte) (*file, error) {
+	text = quotedValue.ReplaceAll(text, []byte("$1 $2"))
 	var version struct {
 		Format int `yaml:"format"`
 	}
@@ -96,6 +102,9 @@ func decode(source string, text []byte) (*file, error) {
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	decoder.KnownFields(true)
 	if err := decoder.Decode(&f); err != nil && !errors.Is(err, io.EOF) {
+		if _, err := schema.ParseYAML(source, text); err != nil { // which names the usual slips
+			return nil, err
+		}
 		problem := strings.TrimPrefix(err.Error(), "yaml: ")
 		if wrong, ok := errors.AsType[*yaml.TypeError](err); ok {
 			problem, _, _ = strings.Cut(wrong.Errors[0], " in type ")

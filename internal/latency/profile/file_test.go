@@ -36,9 +36,21 @@ func TestWritingAndReadingChangesNothing(t *testing.T) {
 	}
 }
 
+func TestQuotedNumbersAreNumbers(t *testing.T) {
+	p, err := Parse("p.json", []byte(`{"format":"1", "terms": {"layer_us": '30.5'}, "calibrated": "True",
+		"server": {"engine": {"version": "0.10", "max_num_seqs": "512.0"}}}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if e := p.Server.Engine; p.Terms[LayerUs] != 30.5 || !p.Calibrated || e.Version != "0.10" || e.MaxSeqs != 512 {
+		t.Errorf("got %+v and %+v", p, e)
+	}
+}
+
 var refused = map[string]string{
 	"format: 1\nterms:\n  step_us:\n":                     "has no value",
 	"":                                                    "needs the line format: 1",
+	"format: 1\nterms:\n\tstep_us: 1":                     "p.yaml:3: this line is indented with a tab",
 	"format: 2\nkernels: {}":                              "needs a later loadline",
 	"format: 1\nrate: 20":                                 "line 2: field rate not found",
 	"format: 1\nterms: {layer_uss: 1}":                    `did you mean "layer_us"?`,
