@@ -31,14 +31,15 @@ type Dates struct {
 
 // Parse reads an ISO 8601 date and time, or one as spreadsheets write them.
 func (d *Dates) Parse(text string) (time.Time, error) {
-	if t, err := time.Parse(d.layout, text); err == nil && d.layout != "" {
+	capitals := strings.ToUpper(text) // for T, Z and PM
+	if t, err := time.Parse(d.layout, capitals); err == nil && d.layout != "" {
 		return t, nil
 	}
 	if parts := slashedDate.FindStringSubmatch(text); parts != nil {
 		return d.parseSlashed(text, parts)
 	}
 	for _, layout := range dateLayouts {
-		if t, err := time.Parse(layout, text); err == nil {
+		if t, err := time.Parse(layout, capitals); err == nil {
 			d.layout = layout
 			return t, nil
 		}

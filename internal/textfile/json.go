@@ -15,11 +15,18 @@ import (
 const MaxDepth = 200
 
 // IsJSON reports whether text begins like something that NextObject reads.
+// So do JSON lines under a title, which NextObject then names as the fault.
 func IsJSON(text []byte) bool {
+	titled := false
 	for line := range bytes.Lines(text) {
-		line = bytes.TrimSpace(line)
-		if len(line) > 0 && !isRemark(line[0]) {
-			return line[0] == '{' || line[0] == '['
+		switch line = bytes.TrimSpace(line); {
+		case len(line) == 0 || isRemark(line[0]):
+		case titled:
+			return line[0] == '{' && gjson.ValidBytes(line)
+		case line[0] == '{' || line[0] == '[':
+			return true
+		default:
+			titled = true
 		}
 	}
 	return false

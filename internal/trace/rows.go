@@ -118,9 +118,16 @@ func (r *rowReader) row() error {
 	return r.err
 }
 
-// session is equal for 7, "7" and 7.0.
+// nullWords are how databases and data frames export a missing value.
+var nullWords = []string{"null", "none", "nan", "na", "n/a", "<na>", "#n/a", `\n`}
+
+// session is equal for 7, "7" and 7.0, and empty for a row that is in none.
 func (r *rowReader) session() string {
-	return strings.TrimSuffix(strings.TrimSpace(r.cells[sessionField].text), ".0")
+	id := strings.TrimSpace(r.cells[sessionField].text)
+	if len(id) <= 4 && slices.Contains(nullWords, strings.ToLower(id)) {
+		return ""
+	}
+	return strings.TrimSuffix(id, ".0")
 }
 
 // ownSession names a session that lies wholly in the current row.

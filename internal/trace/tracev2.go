@@ -1,8 +1,8 @@
 package trace
 
 import (
-	"bytes"
 	"cmp"
+	"fmt"
 	"math"
 	"os"
 	"path/filepath"
@@ -10,11 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/loadline/loadline/internal/badinput"
 	"github.com/loadline/loadline/internal/call"
 	"github.com/loadline/loadline/internal/clock"
+	"github.com/loadline/loadline/internal/schema"
 	"github.com/loadline/loadline/internal/textfile"
 	"github.com/loadline/loadline/result"
 )
@@ -25,7 +24,7 @@ const traceV2 = "BLIS TraceV2"
 // DeadlinesUnused ends the warning about a TraceV2 that has deadlines.
 const DeadlinesUnused = "its deadline_us column is not used; set timeout to give requests a deadline."
 
-var traceVersionLine = regexp.MustCompile(`(?m)^trace_version *:`)
+var traceVersionLine = regexp.MustCompile(`(?mi)^trace_version *:`)
 
 func isTraceV2Header(head []byte) bool { return traceVersionLine.Match(head) }
 
@@ -61,9 +60,38 @@ func (l *loader) readTraceV2Beside() error {
 }
 
 type traceV2Header struct {
-	Version       int    `yaml:"trace_version"`
-	WarmUp        int    `yaml:"warm_up_requests"`
-	ContextGrowth string `yaml:"session_context_growth"`
+	version, warmUp int
+	accumulates     bool
+}
+
+func parseTraceV2Header(path string, text []byte) (header traceV2Header, err error) {
+	document, err := schema.ParseYAML(path, text)
+	if err != nil {
+		return header, err
+	}
+	if document.Kind != schema.Mapping {
+		return header, badinput.At(path, 0, "", "is not a TraceV2 header, which has keys such as trace_version")
+	}
+	for _, n := range document.Children {
+		var count int64
+		switch key := strings.ToLower(n.Key); {
+		case n.Kind == schema.Null:
+		case key == "trace_version":
+			count, err = textfile.DecimalPoint.Int(n.Text)
+			header.version = int(count)
+		case key == "warm_up_requests":
+			count, err = textfile.DecimalPoint.Int(n.Text)
+			header.warmUp = int(count)
+		case key == "session_context_growth":
+			if header.accumulates = strings.EqualFold(n.Text, "accumulate"); !header.accumulates && n.Text != "" {
+				err = fmt.Errorf("%s is not known; write accumulate, or remove the line", textfile.Quote(n.Text))
+			}
+		}
+		if err != nil {
+			return header, n.Errorf(n.Key, "%v", err)
+		}
+	}
+	return header, nil
 }
 
 func (l *loader) readTraceV2Header() (header traceV2Header, err error) {
@@ -75,14 +103,14 @@ func (l *loader) readTraceV2Header() (header traceV2Header, err error) {
 	if err != nil || l.options.Header == "" && !isTraceV2Header(text) {
 		return header, err
 	}
-	if err := yaml.NewDecoder(bytes.NewReader(text)).Decode(&header); err != nil {
-		return header, badinput.At(path, 0, "", "is not a TraceV2 header: %v", err)
+	if header, err = parseTraceV2Header(path, text); err != nil {
+		return header, err
 	}
-	if header.Version > 3 {
-		l.warnf("its header says trace_version %d, and the latest known is 3.", header.Version)
+	if header.version > 3 {
+		l.warnf("its header says trace_version %d, and the latest known is 3.", header.version)
 	}
-	if header.WarmUp > 0 {
-		l.notef("its header has warm_up_requests: %d, but they are measured unless the scenario has a warm-up too.", header.WarmUp)
+	if header.warmUp > 0 {
+		l.notef("its header has warm_up_requests: %d, but they are measured unless the scenario has a warm-up too.", header.warmUp)
 	}
 	return header, nil
 }
@@ -229,7 +257,7 @@ func (r *traceV2Reader) readTimes() {
 func (r *traceV2Reader) readPrompt() {
 	q := &r.request
 	input := r.tokens("input_tokens", true)
-	accumulates := r.header.ContextGrowth == "accumulate" || r.options.Prompts == "delta"
+	accumulates := r.header.accumulates || r.options.Prompts == "delta"
 	if accumulates {
 		q.extent = added
 	}
