@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/scenario"
@@ -63,6 +64,9 @@ func (r *Result) diagnose(s *scenario.Scenario, counter *tailCounter) {
 	} else {
 		findf("The cause is %s.", statements[r.Cause])
 	}
+	if r.Cause == BatchCap && r.higherCapIsNoHelp() {
+		findf("But a higher cap does not help: larger batches get through no more work.")
+	}
 	switch s := r.Summary; {
 	case s.Lateness != nil && s.Queue != nil && s.Lateness.Mean > s.Queue.Mean:
 		findf("The client's own concurrency held requests back for a mean of %.0f ms before they were sent, which is not in that figure.", s.Lateness.Mean)
@@ -85,6 +89,18 @@ func (r *Result) diagnose(s *scenario.Scenario, counter *tailCounter) {
 			findf("%.0f%% of them belong to the client %s.", 100*share, name)
 		}
 	}
+}
+
+// higherCapIsNoHelp reports whether other batch caps were simulated, and all in vain.
+func (r *Result) higherCapIsNoHelp() (tried bool) {
+	for _, remedy := range r.Remedies {
+		if strings.Contains(remedy.Set[0], "max_num_seqs=") {
+			if tried = true; remedy.Helps {
+				return false
+			}
+		}
+	}
+	return tried
 }
 
 func (r *Result) largestCause(s *scenario.Scenario, counter *tailCounter) Cause {
