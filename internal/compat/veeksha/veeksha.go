@@ -42,7 +42,8 @@ func toolOn(dial client.Dialer) *compat.Tool {
 			command("stress", "Set throughput against latency as the load rises", server+"--mode.type auto", planMicro(micro.KindStress)),
 		},
 		Spellings: []string{
-			"--requests or --duration", "runtime.max_sessions or runtime.benchmark_timeout", "--duration", "point_duration", "--output 4", "--output_tokens 4",
+			"--requests or --duration", "runtime.max_sessions or runtime.benchmark_timeout", "--duration", "point_duration", "--warmup", "warmup_duration",
+			"--output 4", "--output_tokens 4",
 			"--wait 5m", "--set server.wait=5m", ", and --mock needs none", "", "--tokenizer", "--set tokenizer=PATH",
 		},
 		Recognizes: recognizes,

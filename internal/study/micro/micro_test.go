@@ -77,3 +77,13 @@ func TestStressFindsTheKneeAndObeysLittlesLaw(t *testing.T) {
 		}
 	}
 }
+
+func TestStressSaysWhenTheWarmUpWasTooShort(t *testing.T) {
+	r, err := Stress(t.Context(), parse(t, "cluster: {step_time: 10ms}"), Simulator, StressOptions{
+		Input: 10, Output: 300, Levels: []float64{50}, ByRate: true,
+		Duration: scenario.Duration(7 * time.Second), Warmup: scenario.Duration(time.Second),
+	})
+	if err != nil || len(r.Warnings) != 1 || !strings.Contains(r.Warnings[0], "longer than the warm-up") {
+		t.Errorf("%v %+v", err, r)
+	}
+}

@@ -146,6 +146,8 @@ func (m *series) stress(ctx context.Context, level float64, o StressOptions) err
 		m.warn(at, "%d requests failed, and are left out of the figures: %s", point.Failed, commonestReason(summary))
 	case point.Requests == 0:
 		m.invalidate(at, "no request both began and ended after the warm-up; lengthen --duration")
+	case point.E2E != nil && point.E2E.Mean > 1000*clock.Time(o.Warmup).Seconds():
+		m.warn(at, "a request took %.3g s, which is longer than the warm-up, so throughput may read low; lengthen --duration and --warmup", point.E2E.Mean/1000)
 	}
 	m.add(point)
 	return nil
