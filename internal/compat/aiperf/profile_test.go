@@ -272,6 +272,17 @@ func TestBadCommandLines(t *testing.T) {
 	}
 }
 
+func TestAFlagWithoutItsSubjectIsReported(t *testing.T) {
+	for _, args := range []string{
+		"--image-batch-size 2", "--audio-batch-size 2", "--audio-length-stddev 2", "--use-legacy-max-tokens",
+		"--session-turn-delay-stddev 9", "--session-delay-ratio 2", "--session-delay-ratio 2 --session-turns-mean 3",
+	} {
+		if _, remarks, err := printed("-m m " + args); err != nil || !strings.Contains(remarks, strings.Fields(args)[0]+" has no effect") {
+			t.Errorf("%s gave %q, %v", args, remarks, err)
+		}
+	}
+}
+
 // Whatever is accepted prints a scenario that loadline reads.
 func FuzzCommandLine(f *testing.F) {
 	f.Add("--seq-dist 128|9,64:25;512,128:75 --extra-inputs a:1,b:[1,2] -H A:b --goodput request_latency:5")

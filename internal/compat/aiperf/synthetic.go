@@ -65,6 +65,7 @@ func (t *translator) readLengths() {
 	}
 	if server := &t.scenario.Server; c.Output == nil && server.Endpoint != "embeddings" {
 		server.CapField = "none"
+		t.ignore("no cap is sent without --osl", "--use-legacy-max-tokens")
 	}
 }
 
@@ -118,23 +119,23 @@ func (t *translator) readPrefixes() {
 }
 
 func (t *translator) readTurns() {
-	const delayFlag, spreadFlag = "--session-turn-delay-mean", "--session-turn-delay-stddev"
+	const delayFlag, spreadFlag, ratioFlag = "--session-turn-delay-mean", "--session-turn-delay-stddev", "--session-delay-ratio"
 	turns := t.lengths("--session-turns-mean", "--session-turns-stddev", 1)
-	t.data.delayRatio = t.amount("--session-delay-ratio", 1)
+	t.data.delayRatio = t.amount(ratioFlag, 1)
 	secondsPerMs := t.data.delayRatio / 1000
 	delay, spread := compat.Seconds(t.amount(delayFlag, 0)*secondsPerMs), compat.Seconds(t.amount(spreadFlag, 0)*secondsPerMs)
 	switch {
 	case turns == nil:
 		t.flag("--session-turns-mean").Failf("a session has at least 1 turn")
 	case turns.Value == 1:
-		if delay > 0 {
-			t.ignore("sessions have one turn", delayFlag)
+		if delay > 0 || spread > 0 || t.data.delayRatio != 1 {
+			t.ignore("sessions have one turn", delayFlag, spreadFlag, ratioFlag)
 		}
 	case delay > 0:
 		t.client.Turns, t.client.Think = turns, normal(delay, spread, 0)
 	default:
-		if t.client.Turns = turns; spread > 0 {
-			t.ignore("the mean delay is 0", spreadFlag)
+		if t.client.Turns = turns; spread > 0 || t.data.delayRatio > 0 && t.data.delayRatio != 1 {
+			t.ignore("the mean delay is 0", spreadFlag, ratioFlag)
 		}
 	}
 }
@@ -147,7 +148,7 @@ func (t *translator) readImages() {
 	images.Format = t.choice("--image-format", "png", "png", "jpeg")
 	switch {
 	case images.Width == nil && images.Height == nil:
-		t.ignore("there are no images without --image-width-mean and --image-height-mean", "--image-format")
+		t.ignore("there are no images without --image-width-mean and --image-height-mean", "--image-format", "--image-batch-size")
 	case images.Width == nil:
 		t.needs("--image-width-mean", "--image-height-mean")
 	case images.Height == nil:
@@ -170,7 +171,7 @@ func (t *translator) readAudio() {
 		}
 	}
 	if mean == 0 {
-		t.ignore("there is no sound without --audio-length-mean", "--audio-sample-rates", "--audio-format")
+		t.ignore("there is no sound without --audio-length-mean", "--audio-sample-rates", "--audio-format", "--audio-length-stddev", "--audio-batch-size")
 	} else if audio.Count.Value > 0 {
 		t.client.Audio = audio
 	}
