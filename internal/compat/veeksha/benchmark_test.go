@@ -85,6 +85,9 @@ func TestTraceFlavors(t *testing.T) {
 		return texts[0].Str[:40] == texts[2].Str[:40]
 	}
 	run("type: request_log", turns).expect(rowsFile, sent, "[[0,32],[0.2,84],[1,32]]")
+	if r := run("type: request_log", `{"input_length":9,"output_length":1}`); strings.Contains(r.stderr, "no effect") {
+		t.Errorf("a log with no sessions gave %s", r.stderr)
+	}
 	r := run("type: timed_synthetic_session, page_size: 8", turns)
 	if r.expect(rowsFile, sent, "[[0,30],[0.6,42],[1,32]]"); shares(r) {
 		t.Error("timed sessions share a prefix")

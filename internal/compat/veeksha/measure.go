@@ -88,6 +88,8 @@ func (f *frontEnd) measureAs(ctx context.Context, c *config, s *scenario.Scenari
 		_ = os.Remove(dir) // only if it is empty
 		return nil, runErr
 	}
+	// The flavor request_log sets this, in case its rows have sessions.
+	summary.Warnings = slices.DeleteFunc(summary.Warnings, func(w string) bool { return strings.Contains(w, "trace.prompts has no effect") })
 	o := newOutcome(c, dir, summary, sent.requests)
 	return o, errors.Join(runErr, o.save(), o.grade(exam))
 }
