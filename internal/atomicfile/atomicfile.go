@@ -65,7 +65,24 @@ func Replace(path string, content Content) error {
 	return write(path, content, func(draft string) error { return os.Rename(draft, path) })
 }
 
-// Vacant says early what Create would say after the work is done.
+// Ready says early what Create would say after the work is done: that the name
+// is taken, or that its folder cannot be written. It leaves nothing behind.
+func Ready(path string) error {
+	if err := Vacant(path); err != nil {
+		return err
+	}
+	for dir := filepath.Dir(path); ; dir = filepath.Dir(dir) {
+		probe, err := newDraft(dir)
+		if err == nil {
+			return WriteError(path, errors.Join(probe.Close(), os.Remove(probe.Name())))
+		}
+		if !errors.Is(err, fs.ErrNotExist) || dir == filepath.Dir(dir) {
+			return WriteError(path, err)
+		}
+	}
+}
+
+// Vacant refuses a name that is taken.
 func Vacant(path string) error {
 	if _, err := os.Lstat(path); err == nil {
 		return badinput.At(path, 0, "", "this already exists and is kept; choose another name, or remove it first")
@@ -73,16 +90,20 @@ func Vacant(path string) error {
 	return nil
 }
 
+func newDraft(dir string) (*os.File, error) {
+	return os.OpenFile(filepath.Join(dir, ".loadline-"+rand.Text()+".tmp"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+}
+
 func write(path string, content Content, publish func(draft string) error) error {
 	dir := filepath.Dir(path)
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return WriteError(path, err)
 	}
-	draft := filepath.Join(dir, ".loadline-"+rand.Text()+".tmp")
-	file, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	file, err := newDraft(dir)
 	if err != nil {
 		return WriteError(path, err)
 	}
+	draft := file.Name()
 	defer func() { _ = os.Remove(draft) }()
 	buffered := bufio.NewWriter(file)
 	if err = content(buffered); err == nil {

@@ -66,7 +66,7 @@ func (f *calibrateFlags) run(ctx context.Context, args []string) error {
 		}
 	}
 	s, err := f.scenario.load(files)
-	if err = cmp.Or(err, f.check(results), atomicfile.Vacant(f.file)); err != nil {
+	if err = cmp.Or(err, f.check(results), atomicfile.Ready(f.file)); err != nil {
 		return err
 	}
 	data, err := f.gather(ctx, s, results)

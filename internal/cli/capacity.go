@@ -41,7 +41,7 @@ func newCapacity() *cobra.Command {
 			target = server(out, *dir)
 		}
 		if *dir != "" {
-			if err := atomicfile.Vacant(filepath.Join(*dir, capacityFile)); err != nil {
+			if err := atomicfile.Ready(filepath.Join(*dir, capacityFile)); err != nil {
 				return err
 			}
 		}

@@ -105,7 +105,7 @@ func (c *conversion) settle(json bool) error {
 		c.Files = []string{stem + ".csv", stem + header}
 	}
 	for _, file := range c.Files {
-		if err := atomicfile.Vacant(file); err != nil {
+		if err := atomicfile.Ready(file); err != nil {
 			return err
 		}
 	}

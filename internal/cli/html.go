@@ -29,7 +29,7 @@ func (p *printer) offerHTML() *cobra.Command {
 		if p.html.path == "" {
 			return run(cmd, args)
 		}
-		if err := atomicfile.Vacant(p.html.path); err != nil {
+		if err := atomicfile.Ready(p.html.path); err != nil {
 			return err
 		}
 		runErr := run(cmd, args)

@@ -128,10 +128,10 @@ func microVerb(cmd *cobra.Command, common *micro.Common, measure func(context.Co
 			}}
 		}
 		if *dir != "" {
-			err = atomicfile.Vacant(filepath.Join(*dir, microFile))
+			err = atomicfile.Ready(filepath.Join(*dir, microFile))
 		}
 		if *csv != "" {
-			err = cmp.Or(err, atomicfile.Vacant(*csv))
+			err = cmp.Or(err, atomicfile.Ready(*csv))
 		}
 		if err != nil {
 			return err

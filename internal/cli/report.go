@@ -67,7 +67,7 @@ func (f *reportFlags) checkFiles() error {
 		if slices.Contains(paths, filepath.Clean(path)) {
 			return badinput.At(path, 0, "", "two options name this file; give each its own")
 		}
-		if err := atomicfile.Vacant(path); err != nil {
+		if err := atomicfile.Ready(path); err != nil {
 			return err
 		}
 		paths = append(paths, filepath.Clean(path))

@@ -90,7 +90,7 @@ func addSweepView(cmd *cobra.Command) *sweepView {
 
 func (v *sweepView) check(w *sweep.Sweep) error {
 	if v.csv != "" {
-		if err := atomicfile.Vacant(v.csv); err != nil {
+		if err := atomicfile.Ready(v.csv); err != nil {
 			return err
 		}
 	}

@@ -33,7 +33,7 @@ func newValidate() *cobra.Command {
 			_, err = profile.Read(simulator.Profile)
 		}
 		if err == nil && *predictions != "" {
-			err = atomicfile.Vacant(*predictions)
+			err = atomicfile.Ready(*predictions)
 		}
 		if err != nil {
 			return err
