@@ -144,6 +144,8 @@ func (d *Distribution[T]) parseCall(kind, arguments string) error {
 			name = strings.ToLower(strings.TrimSpace(name))
 		case order[0] == "values":
 			name, value = "values", argument
+		case len(f.forms) > 1: // lognormal(700, 0.7) would be read as a near constant
+			return fmt.Errorf("%s takes %s, so name its parameters; write it like %s", d.Kind, f.describe(), f.example)
 		case i < len(order):
 			name, value = strings.TrimSuffix(order[i], "?"), argument
 		default:

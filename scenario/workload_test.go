@@ -32,6 +32,7 @@ func TestBadWorkloadsSayWhatToWrite(t *testing.T) {
 		"input: {mean: 5}":                  "name the family with dist",
 		"input: {dist: normal, median: 5}":  "normal takes mean and stddev",
 		"input: lognormal(median=9, p99=5)": "below the median",
+		"input: lognormal(700, 0.7)":        "so name its parameters",
 		"input: empirical(1, 2, weights=1)": "2 values have 1 weights",
 		"reasoning: 50":                     "write values from 0 to 1",
 		"think: 5..30s":                     `"5" needs a unit`,

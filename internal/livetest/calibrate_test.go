@@ -56,7 +56,7 @@ func calibrateOn(t *testing.T, bench benchFunc, s *scenario.Scenario, budget tim
 }
 
 func TestCalibrationPredictsAHiddenServer(t *testing.T) {
-	const unseen = "requests: 150\nprefix: {tokens: 300, pool: 3}\ninput: lognormal(700, 0.7)\noutput: 20..200\nturns: 1..2\nthink: 1s\n"
+	const unseen = "requests: 150\nprefix: {tokens: 300, pool: 3}\ninput: lognormal(median=700, sigma=0.7)\noutput: 20..200\nturns: 1..2\nthink: 1s\n"
 	for i, c := range []struct{ name, model, stated, hidden, load, limits string }{
 		{"dense", "llama-3.1-8b", "gpu: h100", "max_num_seqs: 48, max_num_batched_tokens: 1024, kv_blocks: 9000", "rate: 6",
 			"max_num_seqs 48 inferred, max_num_batched_tokens 1024 inferred, kv_blocks 9000 metrics, async_scheduling true assumed"},

@@ -83,7 +83,7 @@ func TestContinuousDistributions(t *testing.T) {
 		"gamma(300, 100)":                 of(distuv.Gamma{Alpha: 9, Beta: 9.0 / 300}),
 		"lognormal(median=200,sigma=0.5)": of(body),
 		"lognormal(median=300, p99=1500)": of(distuv.LogNormal{Mu: math.Log(300), Sigma: math.Log(5) / unit.Quantile(0.99)}),
-		"lognormal(400, 300)":             {distuv.LogNormal{Mu: math.Log(320), Sigma: math.Sqrt(math.Log(1.5625))}.CDF, 400, 0.75},
+		"lognormal(mean=400, stddev=300)": {distuv.LogNormal{Mu: math.Log(320), Sigma: math.Sqrt(math.Log(1.5625))}.CDF, 400, 0.75},
 		"pareto-lognormal(median=200, sigma=0.5, alpha=6, tail_from=500, tail=0.2)": {
 			func(x float64) float64 { return 0.8*body.CDF(x) + 0.2*tail.CDF(x) }, mixMean, math.Sqrt(mixSquare/mixMean/mixMean - 1),
 		},
