@@ -126,6 +126,7 @@ type traceV2Reader struct {
 	prefixes  map[string]call.Segment
 	request   request
 	hadRounds bool
+	ungrouped tally  // rows with a prefix that they cannot share
 	model     string // the first that a row names
 }
 
@@ -145,6 +146,10 @@ func (l *loader) readTraceV2(t *textfile.Table) error {
 				return err
 			}
 		}
+	}
+	if r.ungrouped.rows > 0 {
+		l.warnf("there is a prefix_length and no prefix_group in %v, as BLIS writes rounds. Those prefixes are not shared, "+
+			"so TTFT may be far above that of the recorded run.", r.ungrouped)
 	}
 	return t.Err()
 }
@@ -261,10 +266,13 @@ func (r *traceV2Reader) readPrompt() {
 	if accumulates {
 		q.extent = added
 	}
-	group := r.text("prefix_group")
+	group, length := r.text("prefix_group"), r.tokens("prefix_length", false)
+	if group == "" && length > 0 {
+		r.ungrouped.add(r.table.Line())
+	}
 	if counted := r.tokens("server_input_tokens", false); counted > 0 && group == "" && !accumulates {
 		input = counted
-	} else if length := r.tokens("prefix_length", false); group == "" {
+	} else if group == "" {
 		input += length // a prefix that the trace does not name is still part of the prompt
 	} else if !accumulates || q.turn == 0 {
 		prefix, known := r.prefixes[group]

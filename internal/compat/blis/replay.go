@@ -59,10 +59,6 @@ func (t *translation) replay(ctx context.Context, env *compat.Env, headerFile co
 	}
 	client.Timeout = duration(rows.timeoutUs)
 	keepClasses(s, rows.classes)
-	if rows.unnamedPrefixes > 0 {
-		t.Warnf("%s: %d rows have a prefix_length and no prefix_group, as BLIS writes rounds. Their prefixes are not shared, "+
-			"so TTFT may be far above that of the recorded run.", files.data, rows.unnamedPrefixes)
-	}
 	resultsPath := outputPath(t.flag("--results-path"), "")
 	return t.simulate(ctx, env, simulation{mode: "replayed", targets: header.Goodput, keepRequests: resultsPath != "", review: func(o *outcome) error {
 		// BLIS writes vllm_priority from the class, and does not read it back either.
@@ -78,9 +74,8 @@ func (t *translation) replay(ctx context.Context, env *compat.Env, headerFile co
 
 // A survey is what holds for a trace's rows as a whole.
 type survey struct {
-	timeoutUs       int64 // the time that every row's deadline allows, or 0 if they differ
-	classes         map[string]bool
-	unnamedPrefixes int
+	timeoutUs int64 // the time that every row's deadline allows, or 0 if they differ
+	classes   map[string]bool
 }
 
 func surveyOf(path string) (survey, error) {
@@ -89,9 +84,6 @@ func surveyOf(path string) (survey, error) {
 		allowed := max(r.deadline-r.arrival, 0)
 		least, most = min(least, allowed), max(most, allowed)
 		rows.classes[r.class] = true
-		if r.unnamedPrefix {
-			rows.unnamedPrefixes++
-		}
 	})
 	if least == most && most <= mostMicros {
 		rows.timeoutUs = int64(most)

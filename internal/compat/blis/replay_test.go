@@ -144,7 +144,7 @@ func TestAReplaySaysWhatItCannotKeep(t *testing.T) {
 	write(t, "t.yaml", "trace_version: 3")
 	const columns = "request_id,arrival_time_us,input_tokens,output_tokens,session_id,round_index,prefix_length,prefix_group,deadline_us\n"
 	for rows, want := range map[string]string{
-		"0,0,9,9,,0,500,,0\n1,9,9,9,,0,500,,0\n2,9,9,9,,0,0,,0\n": "2 rows have a prefix_length and no prefix_group",
+		"0,0,9,9,,0,500,,0\n1,9,9,9,,0,500,,0\n2,9,9,9,,0,0,,0\n": "no prefix_group in 2 rows",
 		"0,0,9,9,,0,500,g,0\n1,9,9,9,,0,500,g,9000000\n":          "its rows allow different times",
 	} {
 		write(t, "t.csv", columns+rows)

@@ -96,7 +96,6 @@ type recorded struct {
 	line, id, input, output              int
 	class                                string
 	ok                                   bool
-	unnamedPrefix                        bool // it has a prefix, but no group to share it with
 	arrival, deadline, sent, first, last int
 }
 
@@ -118,13 +117,12 @@ func eachRecorded(path string, visit func(recorded)) error {
 	}
 	prefix, counted, deadline := number("prefix_length"), number("server_input_tokens"), number("deadline_us")
 	sent, first, last := number("send_time_us"), number("first_chunk_time_us"), number("last_chunk_time_us")
-	class, status, group := table.Column("slo_class"), table.Column("status"), table.Column("prefix_group")
+	class, status := table.Column("slo_class"), table.Column("status")
 	for table.Next() {
 		r := recorded{
 			line: table.Line(), id: table.Int(id), input: table.Int(input) + prefix(), output: table.Int(output),
 			class: strings.Clone(table.Text(class)), ok: strings.EqualFold(table.Text(status), "ok"),
 			arrival: table.Int(arrival), deadline: deadline(), sent: sent(), first: first(), last: last(),
-			unnamedPrefix: prefix() > 0 && !table.Has(group),
 		}
 		if counted() > 0 {
 			r.input = counted()
