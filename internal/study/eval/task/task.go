@@ -58,9 +58,11 @@ var (
 		"generation_kwargs", "repeats", "filter_list", "metric_list",
 		"should_decontaminate", "doc_to_decontamination_query", "unsafe_code", // no score depends on these
 	}, formatKeys...)
-	// A name becomes part of a file's.
-	namePattern = regexp.MustCompile(`^[\pL\d_][\pL\d_.+=() -]{0,127}$`)
+	// A name becomes part of a file's. Its length is checked apart: a counted repeat takes 10 ms to compile, at every start.
+	namePattern = regexp.MustCompile(`^[\pL\d_][\pL\d_.+=() -]*$`)
 )
+
+const longestNameBytes = 128
 
 // build adds a task. leaveOut, if not nil, picks rows that are not its own.
 func (l *loader) build(config section, name string, group *Group, leaveOut func(document) bool) {
@@ -102,7 +104,7 @@ func (l *loader) describe(config section, name string) *Task {
 	}
 	config.allow(taskKeys...)
 	switch {
-	case !namePattern.MatchString(name):
+	case !namePattern.MatchString(name) || len(name) > longestNameBytes:
 		config.get("task").failf("give the task a name of letters, digits, - and _")
 	case slices.ContainsFunc(l.tasks, func(t *Task) bool { return t.Name == name }):
 		config.get("task").failf("the task %s is named twice", name)
