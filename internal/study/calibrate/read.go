@@ -52,6 +52,9 @@ func Read(ctx context.Context, paths []string, o ReadOptions) (*Data, error) {
 	case len(r.Runs) > mostRuns:
 		return nil, badinput.Errorf("there are %d runs; choose at most %d, all of one server, with --only", len(r.Runs), mostRuns)
 	}
+	if o.Models != "" && !slices.ContainsFunc(r.Runs, func(run *Run) bool { return run.point != nil }) {
+		r.Warnings = append(r.Warnings, "--models had no effect: no table of points was read.")
+	}
 	r.holdOutAProbe()
 	return &r.Data, nil
 }
