@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/loadline/loadline/internal/atomicfile"
 	"github.com/loadline/loadline/internal/clock"
 	"github.com/loadline/loadline/internal/compat"
 	"github.com/loadline/loadline/internal/report"
@@ -82,6 +83,9 @@ func run(ctx context.Context, env *compat.Env, d *compat.Draft, flags compat.Sec
 	parent := compat.Read(flags.Key("--output-dir"), "simulation-runs")
 	graphs, noGraphs := compat.Read(flags.Key("--graphs"), false), compat.Read(flags.Key("--no-graphs"), false)
 	if ready, err := env.Ready(d); !ready {
+		return err
+	}
+	if err := atomicfile.Ready(filepath.Join(parent, folderPrefix)); err != nil {
 		return err
 	}
 	summary, stages, runErr := c.simulate(ctx, env)

@@ -16,6 +16,8 @@ import (
 	"github.com/loadline/loadline/result"
 )
 
+const folderPrefix = "sim-"
+
 const usageFile = "config_usage.json"
 
 // An output is a finished run, to be shown and saved as Opal would.
@@ -37,7 +39,7 @@ func (o *output) began(yield func(string, result.Figures) bool) {
 }
 
 func (o *output) save(parent string) (dir string, err error) {
-	if dir, err = compat.NewFolder(filepath.Join(parent, "sim-"+time.Now().Format("06-01-02_15_04_05"))); err != nil {
+	if dir, err = compat.NewFolder(filepath.Join(parent, folderPrefix+time.Now().Format("06-01-02_15_04_05"))); err != nil {
 		return "", err
 	}
 	log := slices.Concat(o.tables(), []byte(strings.Join(slices.Concat(o.summary.Notes, o.summary.Warnings, []string{""}), "\n")))
