@@ -129,7 +129,10 @@ func prepare(ctx context.Context, s *scenario.Scenario, options *Options, r *Res
 		}
 	}
 	for _, name := range names {
-		if err := atomicfile.Vacant(filepath.Join(options.Out, name)); err != nil && options.Out != "" {
+		if options.Out == "" {
+			break
+		}
+		if err := atomicfile.Ready(filepath.Join(options.Out, name)); err != nil {
 			return nil, err
 		}
 	}

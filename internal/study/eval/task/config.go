@@ -4,13 +4,16 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
+	"math"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/loadline/loadline/internal/badinput"
+	"github.com/loadline/loadline/internal/schema"
 	"github.com/loadline/loadline/internal/study/eval/jinja"
 	"github.com/loadline/loadline/internal/textfile"
 )
@@ -71,12 +74,15 @@ func (e entry) text(otherwise string) string { return decode(e, otherwise, "a te
 func (e entry) flag(otherwise bool) bool     { return decode(e, otherwise, "true or false") }
 
 func (e entry) count(otherwise, least, most int) int {
-	n := decode(e, otherwise, "a whole number")
-	if e.given() && (n < least || n > most || e.node.Tag != "!!int") {
+	if !e.given() {
+		return otherwise
+	}
+	n, err := strconv.ParseFloat(decode(e, "", "a whole number"), 64) // which takes "5" and 5.0 too
+	if err != nil || n != math.Trunc(n) || n < float64(least) || n > float64(most) {
 		e.failf("write a whole number from %d to %d", least, most)
 		return otherwise
 	}
-	return n
+	return int(n)
 }
 
 // list takes a lone value for a list of one.
@@ -196,6 +202,9 @@ func parseFile(path string) (*yaml.Node, error) {
 	}
 	var document yaml.Node
 	if err := yaml.Unmarshal(text, &document); err != nil {
+		if _, err := schema.ParseYAML(path, text); err != nil { // which names the usual slips
+			return nil, err
+		}
 		return nil, badinput.At(path, 0, "", "%v", strings.TrimPrefix(err.Error(), "yaml: "))
 	}
 	if len(document.Content) == 0 {
