@@ -7,16 +7,30 @@ import (
 	"runtime/metrics"
 )
 
-// collectLessOften lets a small heap grow ninefold between collections, where Go
-// lets it double. A simulation reuses its objects, so its heap grows only with
-// the queue, and collections find nothing. From 256 MB on, Go's own pace applies.
+// collectLessOften lets a small heap grow up to ninefold between collections, where Go lets it double.
 func collectLessOften() {
-	if os.Getenv("GOGC") != "" {
-		return
+	if os.Getenv("GOGC") == "" {
+		pace(heapState{})
 	}
-	const headroomBytes = 256 << 20
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	debug.SetGCPercent(int(min(max(100*headroomBytes/(live[0].Value.Uint64()+1), 100), 800)))
-	runtime.AddCleanup(new(*byte), func(struct{}) { collectLessOften() }, struct{}{}) // again after the next collection
+}
+
+type heapState struct{ liveBytes, allocatedBytes uint64 }
+
+// pace sets when the next collection comes, and runs again after it.
+func pace(before heapState) {
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/heap/allocs:bytes"}}
+	metrics.Read(samples)
+	now := heapState{samples[0].Value.Uint64(), samples[1].Value.Uint64()}
+	debug.SetGCPercent(growthPercent(before, now))
+	runtime.AddCleanup(new(*byte), pace, now)
+}
+
+// growthPercent waits longest while most of what is allocated stays alive. A simulation
+// reuses its objects, so its heap grows only with the queue, and collections find nothing.
+func growthPercent(before, now heapState) int {
+	headroomBytes := uint64(32 << 20)
+	if now.liveBytes > before.liveBytes+(now.allocatedBytes-before.allocatedBytes)/2 {
+		headroomBytes = 256 << 20
+	}
+	return int(min(max(100*headroomBytes/(now.liveBytes+1), 100), 800))
 }
