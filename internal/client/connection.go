@@ -74,7 +74,7 @@ func newTransport(options *scenario.Server, dial Dialer) (*http.Transport, error
 		Protocols:              new(http.Protocols),
 	}
 	if dial == nil {
-		t.DialContext = (&net.Dialer{Timeout: connectTimeout}).DialContext
+		t.DialContext = withQuietReads((&net.Dialer{Timeout: connectTimeout}).DialContext)
 		t.Proxy = http.ProxyFromEnvironment
 	}
 	if slices.ContainsFunc(options.URLs, scenario.Address.Secure) {

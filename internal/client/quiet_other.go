@@ -1,0 +1,5 @@
+//go:build !linux
+
+package client
+
+func withQuietReads(dial Dialer) Dialer { return dial }
