@@ -53,17 +53,17 @@ func (t *translation) replay(ctx context.Context, env *compat.Env, headerFile co
 	if t.flag("--session-mode").Choice("fixed", "fixed", "closed-loop") == "closed-loop" {
 		client.Trace.Replay, client.Trace.Think = "serial", t.readThinkTime()
 	}
-	rows, err := surveyOf(files.data)
+	timeoutUs, sending, err := survey(files.data)
 	if err != nil {
 		return err
 	}
-	client.Timeout = duration(rows.timeoutUs)
-	keepClasses(s, rows.classes)
+	client.Timeout = duration(timeoutUs)
+	keepClasses(s, sending)
 	resultsPath := outputPath(t.flag("--results-path"), "")
 	return t.simulate(ctx, env, simulation{mode: "replayed", targets: header.Goodput, keepRequests: resultsPath != "", review: func(o *outcome) error {
 		// BLIS writes vllm_priority from the class, and does not read it back either.
 		o.summary.Warnings = slices.DeleteFunc(o.summary.Warnings, func(w string) bool {
-			return rows.timeoutUs > 0 && strings.HasSuffix(w, trace.DeadlinesUnused) || strings.HasSuffix(w, trace.PrioritiesUnused)
+			return timeoutUs > 0 && strings.HasSuffix(w, trace.DeadlinesUnused) || strings.HasSuffix(w, trace.PrioritiesUnused)
 		})
 		if err := o.restoreIDs(client.Trace); err != nil || resultsPath == "" {
 			return err
@@ -72,23 +72,18 @@ func (t *translation) replay(ctx context.Context, env *compat.Env, headerFile co
 	}})
 }
 
-// A survey is what holds for a trace's rows as a whole.
-type survey struct {
-	timeoutUs int64 // the time that every row's deadline allows, or 0 if they differ
-	classes   map[string]bool
-}
-
-func surveyOf(path string) (survey, error) {
-	least, most, rows := math.MaxInt, 0, survey{classes: map[string]bool{}}
-	err := eachRecorded(path, func(r recorded) {
+// survey finds the time that every row's deadline allows, which is 0 if they differ, and the rows' classes.
+func survey(path string) (timeoutUs int64, sending map[string]bool, err error) {
+	least, most, sending := math.MaxInt, 0, map[string]bool{}
+	err = eachRecorded(path, func(r recorded) {
 		allowed := max(r.deadline-r.arrival, 0)
 		least, most = min(least, allowed), max(most, allowed)
-		rows.classes[r.class] = true
+		sending[r.class] = true
 	})
-	if least == most && most <= mostMicros {
-		rows.timeoutUs = int64(most)
+	if least != most || most > mostMicros {
+		return 0, sending, err
 	}
-	return rows, err
+	return int64(most), sending, err
 }
 
 // restoreIDs gives each request the id of its row, by playing the trace once more for the rows' lines.
