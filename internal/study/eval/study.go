@@ -128,12 +128,11 @@ func prepare(ctx context.Context, s *scenario.Scenario, options *Options, r *Res
 			}
 		}
 	}
-	for _, name := range names {
-		if options.Out == "" {
-			break
-		}
-		if err := atomicfile.Ready(filepath.Join(options.Out, name)); err != nil {
-			return nil, err
+	if options.Out != "" {
+		for _, name := range names {
+			if err := atomicfile.Ready(filepath.Join(options.Out, name)); err != nil {
+				return nil, err
+			}
 		}
 	}
 	for _, t := range options.Tasks {
