@@ -3,6 +3,7 @@ package cli
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -57,12 +58,17 @@ func addScenarioFlags(cmd *cobra.Command, parts ...part) *scenarioFlags {
 	return flags
 }
 
+// flaggedOptions lists the options that have a flag. Most verbs need it, and every start of the program defines all verbs.
+var flaggedOptions = sync.OnceValue(func() []schema.Option {
+	return slices.DeleteFunc(schema.Options(new(scenario.Scenario)), func(o schema.Option) bool { return !o.HasFlag() })
+})
+
 // defineScenarioFlags leaves out shell completion, since cobra keeps every flag that has it until the program ends.
 func defineScenarioFlags(cmd *cobra.Command, parts ...part) *scenarioFlags {
 	flags := new(scenarioFlags)
-	for _, option := range schema.Options(new(scenario.Scenario)) {
+	for _, option := range flaggedOptions() {
 		p := partOf(option.Path)
-		if !option.HasFlag() || p != commonPart && !slices.Contains(parts, p) {
+		if p != commonPart && !slices.Contains(parts, p) {
 			continue
 		}
 		if cmd.Flags().Lookup(option.Flag) != nil { // The verb has its own meaning for this name.

@@ -13,7 +13,7 @@ type Cache struct {
 	// uncachedHead counts the blocks at the head of the free queue that nobody can hit.
 	uncachedHead int
 	queue        list.List[extent] // the rest of the free queue, next to be evicted first
-	nodes        nodeIndex
+	nodes        Index[node]
 
 	listener Listener
 }
@@ -69,7 +69,7 @@ func (c *Cache) Cached(spans []Span) int {
 	for len(spans) > 0 {
 		middle := (len(spans) - 1) / 2
 		span := spans[middle]
-		switch n := c.nodes.get(span.Key); {
+		switch n := c.nodes.Get(span.Key); {
 		case n == nil:
 			spans = spans[:middle]
 		case n.To < span.To:
@@ -92,10 +92,8 @@ func (c *Cache) Take(blocks int) {
 
 // ReportLoss tells the listener that every block is gone. The cache is not used again.
 func (c *Cache) ReportLoss() {
-	for _, slot := range c.nodes.slots {
-		if slot.node != nil {
-			c.resize(slot.node, slot.node.From)
-		}
+	for n := range c.nodes.All {
+		c.resize(n, n.From)
 	}
 }
 
@@ -128,7 +126,7 @@ func (c *Cache) shrink(n *node) {
 	}
 	c.resize(n, to)
 	if n.copies.Len() == 0 {
-		c.nodes.remove(n.Key)
+		c.nodes.Remove(n.Key)
 		c.spareNodes.Put(n)
 	}
 }

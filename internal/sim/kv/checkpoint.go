@@ -55,7 +55,7 @@ func (c *Cache) Resumable(t *Table, hits int) int {
 
 // wholeCheckpoint is nil if any of its blocks has been evicted.
 func (c *Cache) wholeCheckpoint(key Key) *node {
-	if n := c.nodes.get(key); n != nil && n.To == n.checkpointBlocks {
+	if n := c.nodes.Get(key); n != nil && n.To == n.checkpointBlocks {
 		return n
 	}
 	return nil
@@ -107,14 +107,14 @@ func (c *Cache) saveCheckpoint(key Key, blocks int32) {
 	if int(blocks) > c.free {
 		return
 	}
-	if old := c.nodes.get(key); old != nil {
+	if old := c.nodes.Get(key); old != nil {
 		e := old.copies.Front()
 		c.unqueue(e)
 		c.free += int(old.To)
 		c.uncachedHead += int(old.To)
 		old.copies.Remove(&e.inNode)
 		c.spareExtents.Put(e)
-		c.nodes.remove(key)
+		c.nodes.Remove(key)
 		c.spareNodes.Put(old)
 	}
 	c.Take(int(blocks))

@@ -77,7 +77,7 @@ func (c *Cache) Fits(t *Table, hits, blocks int) bool {
 	}
 	needed := blocks - hits
 	for i, at := 0, int32(0); at < int32(hits); i++ {
-		n, limit := c.nodes.get(t.spans[i].Key), min(t.spans[i].To, int32(hits))
+		n, limit := c.nodes.Get(t.spans[i].Key), min(t.spans[i].To, int32(hits))
 		for at < limit {
 			e, to := n.firstCopy(at, limit)
 			if e.refCount == 0 {
@@ -92,7 +92,7 @@ func (c *Cache) Fits(t *Table, hits, blocks int) bool {
 // Attach gives an empty table the hits that Lookup has just found.
 func (c *Cache) Attach(t *Table, hits int) {
 	for i := 0; t.indexed < int32(hits); i++ {
-		n, limit := c.nodes.get(t.spans[i].Key), min(t.spans[i].To, int32(hits))
+		n, limit := c.nodes.Get(t.spans[i].Key), min(t.spans[i].To, int32(hits))
 		for t.indexed < limit {
 			e, to := n.firstCopy(t.indexed, limit)
 			if to < e.to {
@@ -159,12 +159,12 @@ func (t *Table) growable(key Key) *extent {
 }
 
 func (c *Cache) node(span Span) *node {
-	n := c.nodes.get(span.Key)
+	n := c.nodes.Get(span.Key)
 	if n == nil {
 		n = c.spareNodes.Get()
 		n.Span = Span{span.Key, span.From, span.From}
 		n.checkpointBlocks = 0
-		c.nodes.add(n)
+		c.nodes.Set(n.Key, n)
 	}
 	return n
 }

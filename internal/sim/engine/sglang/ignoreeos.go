@@ -23,8 +23,9 @@ type finish struct {
 	tokens    int
 }
 
-func (f *finishOrder) emptied() finishOrder {
-	return finishOrder{candidates: f.candidates[:0], finishes: f.finishes[:0], unsorted: f.unsorted, keys: f.keys}
+func (f *finishOrder) empty() {
+	f.candidates, f.finishes = f.candidates[:0], f.finishes[:0]
+	f.listed = 0
 }
 
 // tryIgnoringEOS is the test for a request with ignore_eos when the cache is off, as benchmarks often have it.
@@ -33,7 +34,7 @@ func (s *scheduler) tryIgnoringEOS(r *request) verdict {
 	a, f := &s.adder, &s.adder.finishes
 	want := r.total()
 	need := s.roundUp(want) + s.stateTokens()
-	if float64(need) > s.spare() || need > s.available()-a.now {
+	if !s.spares(need) && float64(need) > s.spare() || need > s.available()-a.now {
 		return outOfMemory
 	}
 	if len(f.candidates) == 0 {

@@ -11,8 +11,9 @@ type prefillAdder struct {
 	input, chunk int // the tokens that are left of max_prefill_tokens and of chunked_prefill_size
 	// now is the KV that this step takes. promised adds the output reserved for the requests of the batch.
 	now, promised int
-	// runningReserve is the KV reserved for the output of the running requests.
+	// runningReserve is the KV reserved for the output of the running requests. It is worked out at most once in a pass.
 	runningReserve float64
+	knowsReserve   bool
 
 	finishes finishOrder // for requests that ignore EOS, without a cache
 }
@@ -30,7 +31,17 @@ const (
 
 // spare is the KV that is neither held nor reserved. It changes whenever a node is locked.
 func (s *scheduler) spare() float64 {
-	return float64(s.available()-s.adder.promised) - s.adder.runningReserve
+	a := &s.adder
+	if !a.knowsReserve {
+		a.runningReserve, a.knowsReserve = s.ratio*float64(s.runningOutputLeft()), true
+	}
+	return float64(s.available()-a.promised) - a.runningReserve
+}
+
+// spares reports whether more than so many tokens are spare. With ample memory it need not look at the running requests.
+func (s *scheduler) spares(tokens int) bool {
+	mostReserved := s.running.Len() * min(s.highestLimit, maxReservedOutput)
+	return s.available()-s.adder.promised-mostReserved > tokens || s.spare() > float64(tokens)
 }
 
 // choosePrefills fills the turn's prefill batch: the chunked request first, then the queue in order until one does not fit.
@@ -70,19 +81,20 @@ func (s *scheduler) resetAdder(seats int) {
 	if s.mixed {
 		decodes = s.running.Len()
 	}
-	s.adder = prefillAdder{
-		seats: seats, input: s.maxPrefillTokens - decodes, chunk: s.chunkSize - decodes, now: decodes, promised: decodes,
-		runningReserve: s.ratio * float64(s.runningOutputLeft()), finishes: s.adder.finishes.emptied(),
-	}
+	a := &s.adder
+	a.seats, a.knowsReserve = seats, false
+	a.input, a.chunk = s.maxPrefillTokens-decodes, s.chunkSize-decodes
+	a.now, a.promised = decodes, decodes
+	a.finishes.empty()
 }
 
 // continueChunked gives the chunked request its next chunk, which is not rounded to pages.
 // It reports false where SGLang would run out of memory. The running requests then decode, and some are retracted.
 func (s *scheduler) continueChunked() bool {
 	r := s.chunked
-	chunk := min(s.adder.chunk, int(s.spare()))
-	if chunk <= 0 {
-		chunk = s.adder.chunk
+	chunk := s.adder.chunk
+	if !s.spares(chunk) && s.spare() >= 1 {
+		chunk = int(s.spare())
 	}
 	tokens := min(chunk, r.total()-r.kv)
 	if tokens <= 0 || (s.rank.BlocksFor(r.kv+tokens)-r.pages)*s.page > s.available() {
@@ -137,8 +149,8 @@ func (s *scheduler) try(r *request) verdict {
 	n, hit := s.match(r, r.total()-1) // The last token is always computed, to get the next.
 	n, hit = s.lastState(r, n, hit)
 	want := r.total() - hit
-	need := float64(want + min(r.limit-r.out, maxReservedOutput) + s.page + s.stateTokens())
-	if need >= s.spare() {
+	need := want + min(r.limit-r.out, maxReservedOutput) + s.page + s.stateTokens()
+	if !s.spares(need) {
 		return outOfMemory
 	}
 	if !s.chunking && len(s.current.prefills) > 0 && s.roundUp(want) >= a.input {
@@ -151,7 +163,7 @@ func (s *scheduler) try(r *request) verdict {
 	}
 	result := taken
 	switch {
-	case need >= s.spare(): // Its own hit can no longer be evicted.
+	case !s.spares(need): // Its own hit can no longer be evicted.
 		result = outOfMemory
 	case tokens == 0 || tokens < want && s.chunked != nil:
 		result = outOfBudget
@@ -169,7 +181,7 @@ func (s *scheduler) try(r *request) verdict {
 // budgetLeft says whether the pass goes on after an admission.
 func (s *scheduler) budgetLeft() verdict {
 	switch a := &s.adder; {
-	case s.spare() <= 0 || s.available() <= a.now:
+	case !s.spares(0) || s.available() <= a.now:
 		return outOfMemory
 	case a.input <= 0 || a.chunk <= 0:
 		return outOfBudget

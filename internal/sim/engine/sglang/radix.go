@@ -1,8 +1,6 @@
 package sglang
 
 import (
-	"container/heap"
-
 	"github.com/loadline/loadline/internal/core/list"
 	"github.com/loadline/loadline/internal/sim/kv"
 )
@@ -11,13 +9,14 @@ import (
 // Locking a node locks its ancestors, so the nodes that can be evicted are whole subtrees.
 type radixTree struct {
 	root *node
-	// children finds a node by its first page. A page's key names all the text before it too, so one map serves every parent.
-	children  map[uint64]*node
+	// children finds a node by its first page. A page's key names all the text before it too, so one index serves every parent.
+	children  kv.Index[node]
 	leaves    leafHeap // the unlocked leaves
 	evictable int      // pages in unlocked nodes
 	clock     int64
 	listener  kv.Listener
 	states    list.List[node] // the nodes that have a recurrent state, the least recently used first
+	spare     *list.Spares[node]
 }
 
 // A node is a run of pages, from one position of a text up to another. Nodes are split, but never joined.
@@ -36,14 +35,14 @@ type node struct {
 
 const notEvictable = -1
 
-func newRadixTree() radixTree {
-	return radixTree{root: &node{slot: notEvictable}, children: map[uint64]*node{}}
+func newRadixTree(spare *list.Spares[node]) radixTree {
+	return radixTree{root: &node{slot: notEvictable}, spare: spare}
 }
 
 // pageKey names one page of one text.
-func pageKey(key kv.Key, page int32) uint64 { return uint64(key) + uint64(page)*0x9e3779b97f4a7c15 }
+func pageKey(key kv.Key, page int32) kv.Key { return key + kv.Key(page)*0x9e3779b97f4a7c15 }
 
-func (n *node) key() uint64 { return pageKey(n.spans[0].Key, n.from) }
+func (n *node) key() kv.Key { return pageKey(n.spans[0].Key, n.from) }
 
 // spansFrom drops the spans that end before a page.
 func spansFrom(spans []kv.Span, page int32) []kv.Span {
@@ -56,7 +55,7 @@ func spansFrom(spans []kv.Span, page int32) []kv.Span {
 // descend finds the child with which a text goes on at a page, and the page at which the two part.
 // The first of the text's spans must hold that page.
 func (t *radixTree) descend(text []kv.Span, page int32) (child *node, end int32) {
-	child = t.children[pageKey(text[0].Key, page)]
+	child = t.children.Get(pageKey(text[0].Key, page))
 	if child == nil {
 		return nil, page
 	}
@@ -85,7 +84,7 @@ func (t *radixTree) match(text []kv.Span, pages int32) *node {
 		}
 		child.stamp = t.clock
 		if child.slot != notEvictable {
-			heap.Fix(&t.leaves, child.slot)
+			t.leaves.replace(child, child)
 		}
 		end = min(end, pages)
 		if end < child.to {
@@ -118,12 +117,15 @@ func (t *radixTree) split(n *node, at int32) *node {
 	upper.stamp = n.stamp
 	n.parent, n.from = upper, at
 	n.spans = spansFrom(n.spans, at)
-	t.children[n.key()] = n
+	t.children.Set(n.key(), n)
 	return upper
 }
 
 func (t *radixTree) newNode(parent *node, text []kv.Span, from, to int32) *node {
-	n := &node{parent: parent, from: from, to: to, slot: notEvictable}
+	n := t.spare.Get()
+	*n = node{}
+	n.parent, n.slot = parent, notEvictable
+	n.from, n.to = from, to
 	n.spans = n.fewSpans[:0]
 	for _, span := range spansFrom(text, from) {
 		if span.From >= to {
@@ -131,7 +133,7 @@ func (t *radixTree) newNode(parent *node, text []kv.Span, from, to int32) *node 
 		}
 		n.spans = append(n.spans, span)
 	}
-	t.children[n.key()] = n
+	t.children.Set(n.key(), n)
 	return n
 }
 
@@ -157,7 +159,7 @@ func (t *radixTree) lock(n *node) {
 			t.evictable -= int(n.to - n.from)
 		}
 		if n.slot != notEvictable {
-			heap.Remove(&t.leaves, n.slot)
+			t.leaves.remove(n)
 		}
 		n.locks++
 	}
@@ -168,24 +170,24 @@ func (t *radixTree) unlock(n *node) {
 		n.locks--
 		if n.locks == 0 {
 			t.evictable += int(n.to - n.from)
-			t.offerForEviction(n)
+			if n.children == 0 {
+				t.leaves.push(n)
+			}
 		}
-	}
-}
-
-func (t *radixTree) offerForEviction(n *node) {
-	if n != t.root && n.children == 0 && n.locks == 0 {
-		heap.Push(&t.leaves, n)
 	}
 }
 
 // evictOldest removes the unlocked leaf that was used least recently, whole, and returns its pages.
 func (t *radixTree) evictOldest() int {
-	n := heap.Pop(&t.leaves).(*node)
-	delete(t.children, n.key())
+	n := t.leaves.oldest()
+	t.children.Remove(n.key())
 	t.dropState(n)
 	n.parent.children--
-	t.offerForEviction(n.parent)
+	if p := n.parent; p != t.root && p.children == 0 && p.locks == 0 {
+		t.leaves.replace(n, p) // It is nearly always the next oldest, and so stays at the top.
+	} else {
+		t.leaves.remove(n)
+	}
 	if t.listener != nil {
 		for _, span := range n.spans {
 			span.To = max(span.From, n.from)
@@ -193,6 +195,7 @@ func (t *radixTree) evictOldest() int {
 		}
 	}
 	t.evictable -= int(n.to - n.from)
+	t.spare.Put(n)
 	return int(n.to - n.from)
 }
 
@@ -201,36 +204,10 @@ func (t *radixTree) reportLoss() {
 	if t.listener == nil {
 		return
 	}
-	for _, n := range t.children {
+	for n := range t.children.All {
 		for _, span := range n.spans {
 			span.To = span.From
 			t.listener.Holds(span)
 		}
 	}
-}
-
-// A leafHeap is a container/heap of nodes, the oldest stamp first. Two leaves never have the same stamp.
-type leafHeap []*node
-
-func (h leafHeap) Len() int           { return len(h) }
-func (h leafHeap) Less(i, j int) bool { return h[i].stamp < h[j].stamp }
-
-func (h leafHeap) Swap(i, j int) {
-	h[i], h[j] = h[j], h[i]
-	h[i].slot, h[j].slot = i, j
-}
-
-func (h *leafHeap) Push(x any) {
-	n := x.(*node)
-	n.slot = len(*h)
-	*h = append(*h, n)
-}
-
-func (h *leafHeap) Pop() any {
-	last := len(*h) - 1
-	n := (*h)[last]
-	(*h)[last] = nil
-	*h = (*h)[:last]
-	n.slot = notEvictable
-	return n
 }

@@ -86,6 +86,9 @@ type batch struct {
 	decodes  []*request // in order
 	// decoded says that all running requests decode in it, steady or not.
 	decoded bool
+	// dropped holds the ended requests that left the running batch in this turn. They are reused
+	// when this batch is, since by then no other lists them.
+	dropped []*request
 }
 
 // A prefill is one request's chunk in a batch.
@@ -95,7 +98,10 @@ type prefill struct {
 	middle bool // more of the prompt follows, so the step yields no token
 }
 
-func (b *batch) reset() { *b = batch{prefills: b.prefills[:0], decodes: b.decodes[:0]} }
+func (b *batch) reset() {
+	b.prefills, b.decodes = b.prefills[:0], b.decodes[:0]
+	b.dropped, b.decoded = b.dropped[:0], false
+}
 
 func (b *batch) ran() bool { return b.decoded || len(b.prefills) > 0 }
 

@@ -42,7 +42,7 @@ type scheduler struct {
 
 	sincePoll    int  // decode steps since the inbox was emptied
 	queuedTokens int  // prompt tokens of the queued requests
-	highestLimit int  // at least the limit of every request held
+	highestLimit int  // at least the limit of every request that is held or in the running batch
 	changed      bool // the engine has called since the turn began
 	prepared     bool // the turn has begun
 	// yieldToPrefill says that another rank prefills in this turn, and that this one may not decode meanwhile.
@@ -104,6 +104,9 @@ func (s *scheduler) prepare() {
 	}
 	s.prepared, s.changed = true, false
 	s.previous, s.current = s.current, s.previous
+	for _, r := range s.current.dropped {
+		s.spareRequests.Put(r)
+	}
 	s.current.reset()
 
 	s.receive()
@@ -211,6 +214,7 @@ func (s *scheduler) dropEnded() bool {
 	s.active = slices.DeleteFunc(s.active, func(r *request) bool {
 		if r.status == ended {
 			s.running.Remove(&r.inRunning)
+			s.current.dropped = append(s.current.dropped, r)
 		}
 		return r.status == ended
 	})
@@ -224,9 +228,6 @@ func (s *scheduler) end(r *request) {
 	}
 	r.status = ended
 	s.held.Remove(&r.inHeld)
-	if s.held.Len() == 0 {
-		s.highestLimit = 0
-	}
 	r.Drop()
 	r.Request = nil
 }
@@ -250,7 +251,10 @@ func (s *scheduler) roomForOutput(input int) int {
 
 // Add lowers the request's cap to what the context and the pool allow, as SGLang does.
 func (s *scheduler) Add(arrived *engine.Request) {
-	r := &request{Request: arrived, input: arrived.Input, ignoreEOS: s.ignoresEOS(arrived), handedOff: arrived.NeedsPull()}
+	r := s.spareRequests.Get()
+	*r = request{}
+	r.Request, r.input = arrived, arrived.Input
+	r.ignoreEOS, r.handedOff = s.ignoresEOS(arrived), arrived.NeedsPull()
 	r.State = r
 	r.inRunning.Item, r.inHeld.Item = r, r
 	context := min(s.rank.MaxModelLen, s.rank.Blocks*s.page)
@@ -266,6 +270,9 @@ func (s *scheduler) Add(arrived *engine.Request) {
 		r.opening = openingOf(arrived)
 	}
 
+	if s.held.Len()+s.running.Len() == 0 {
+		s.highestLimit = 0
+	}
 	s.held.PushBack(&r.inHeld)
 	r.enqueue(&s.inbox)
 	s.queuedTokens += r.input

@@ -10,6 +10,7 @@ package sglang
 import (
 	"math"
 
+	"github.com/loadline/loadline/internal/core/list"
 	"github.com/loadline/loadline/internal/sim/engine"
 	"github.com/loadline/loadline/scenario"
 )
@@ -39,6 +40,9 @@ type Kind struct {
 
 	// ignoresEOS reports whether a request is known to write all the tokens that it declares.
 	ignoresEOS func(*engine.Request) bool
+
+	spareRequests list.Spares[request]
+	spareNodes    list.Spares[node]
 }
 
 // New returns SGLang for replicas with so many data-parallel ranks.
@@ -68,7 +72,7 @@ func New(settings *scenario.Engine, ranks int) *Kind {
 func (k *Kind) NewScheduler(rank *engine.Rank) engine.Scheduler {
 	s := &scheduler{Kind: k, rank: rank, page: rank.BlockSize, ratio: k.firstRatio, chunkSize: math.MaxInt32}
 	s.free = rank.Blocks * s.page
-	s.tree = newRadixTree()
+	s.tree = newRadixTree(&k.spareNodes)
 	s.current, s.previous = new(batch), new(batch)
 	if k.chunking {
 		s.chunkSize = max(rank.MaxBatchedTokens, s.page)

@@ -1,6 +1,8 @@
 package trtllm
 
 import (
+	"slices"
+
 	"github.com/loadline/loadline/internal/sim/engine"
 	"github.com/loadline/loadline/internal/sim/kv"
 	"github.com/loadline/loadline/internal/sim/latency"
@@ -14,7 +16,7 @@ type blockName struct {
 
 // scheduleContexts shares what the decodes have left of the token budget among prompts, in order of arrival.
 func (s *scheduler) scheduleContexts(b *latency.Batch) {
-	clear(s.contributed)
+	s.contributed = s.contributed[:0]
 	// A static batch is closed once it has begun to generate.
 	closed := s.policy == staticBatch && b.Decodes > 0
 	for _, r := range s.contexts {
@@ -105,13 +107,10 @@ func (s *scheduler) contributes(r *request, hits int) bool {
 			continue
 		}
 		name := blockName{span.Key, hits}
-		if s.contributed[name] {
+		if slices.Contains(s.contributed, name) {
 			return false
 		}
-		if s.contributed == nil {
-			s.contributed = map[blockName]bool{}
-		}
-		s.contributed[name] = true
+		s.contributed = append(s.contributed, name)
 		break
 	}
 	return true

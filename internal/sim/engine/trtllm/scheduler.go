@@ -37,7 +37,7 @@ type scheduler struct {
 	settled      bool // scheduling again would admit nobody, as long as only the steady decodes run
 	skipped      int  // steps that the engine has skipped since the balancer last looked
 
-	contributed map[blockName]bool // the first uncached block of each context request of this step
+	contributed []blockName // the first uncached block of each context request of this step
 }
 
 // Schedule chooses the next batch.
@@ -209,6 +209,9 @@ func (s *scheduler) end(r *request) {
 	r.status = ended
 	s.held.Remove(&r.inHeld)
 	r.Drop()
+	if len(s.aborts) == 0 { // An abort that is yet to be processed may point at it.
+		s.spare.Put(r)
+	}
 }
 
 func (s *scheduler) deactivate(r *request) {
@@ -229,8 +232,9 @@ func (s *scheduler) Refusal(input, output, _ int) string {
 
 // Add queues a request.
 func (s *scheduler) Add(arrived *engine.Request) {
-	r := &request{Request: arrived}
-	r.State = r
+	r := s.spare.Get()
+	*r = request{}
+	r.Request, arrived.State = arrived, r
 	r.inRunning.Item, r.inHeld.Item = r, r
 	s.cache.Open(&r.table, r.Call().Adapter, r.Call().Prompt, r.Reply())
 	if s.cache.PrefixCaching {

@@ -10,6 +10,7 @@
 package trtllm
 
 import (
+	"github.com/loadline/loadline/internal/core/list"
 	"github.com/loadline/loadline/internal/sim/engine"
 	"github.com/loadline/loadline/internal/sim/kv"
 	"github.com/loadline/loadline/scenario"
@@ -37,6 +38,7 @@ type Kind struct {
 	timeoutSteps, batchingWaitSteps int
 
 	caches kv.Config
+	spare  list.Spares[request]
 }
 
 // New returns TensorRT-LLM for a pool, which may be one that only decodes.

@@ -65,7 +65,9 @@ func Read(path string) (*Profile, error) {
 }
 
 // Parse reads a profile. A term that it leaves out is the built-in profile's, with that one's adjustments.
-func Parse(source string, text []byte) (*Profile, error) { return parse(source, text, BuiltIn()) }
+func Parse(source string, text []byte) (*Profile, error) {
+	return parse(source, quotedValue.ReplaceAll(text, []byte("$1 $2")), BuiltIn())
+}
 
 func parse(source string, text []byte, fallback *Profile) (*Profile, error) {
 	f, err := decode(source, text)
@@ -99,20 +101,17 @@ func parse(source string, text []byte, fallback *Profile) (*Profile, error) {
 var quotedValue = regexp.MustCompile(`(:\s*)["'](?i:([-+]?[\d.]+(?:e[-+]?\d+)?|true|false))["']`)
 
 func decode(source string, text []byte) (*file, error) {
-	text = quotedValue.ReplaceAll(text, []byte("$1 $2"))
 	if err := schema.CheckValueCount(source, text); err != nil {
 		return nil, err
-	}
-	var version struct {
-		Format int `yaml:"format"`
-	}
-	if err := yaml.Unmarshal(text, &version); err == nil && version.Format > Format {
-		return nil, badinput.At(source, 0, "format", "%d needs a later loadline; this one reads %d", version.Format, Format)
 	}
 	var f file
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	decoder.KnownFields(true)
-	if err := decoder.Decode(&f); err != nil && !errors.Is(err, io.EOF) {
+	err := decoder.Decode(&f) // It goes on past the keys and values that it does not know.
+	if f.Format > Format {
+		return nil, badinput.At(source, 0, "format", "%d needs a later loadline; this one reads %d", f.Format, Format)
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
 		if _, err := schema.ParseYAML(source, text); err != nil { // which names the usual slips
 			return nil, err
 		}
