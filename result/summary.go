@@ -89,6 +89,8 @@ type Requests struct {
 	Failed     int `json:"failed"`
 	Skipped    int `json:"skipped"`
 	Unfinished int `json:"unfinished"`
+	// SkippedAfterCancel is the part of Skipped that follows a request canceled on purpose. Like Canceled, it is no failure.
+	SkippedAfterCancel int `json:"skipped_after_cancel,omitempty"`
 }
 
 // Tokens are totals over successful requests.

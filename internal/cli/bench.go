@@ -33,9 +33,10 @@ func newBench() *cobra.Command {
 			"  loadline bench --mock --concurrency 8 --requests 40",
 	}
 	flags := addScenarioFlags(cmd, workloadPart, serverPart, clusterPart)
+	hidePart(cmd, clusterPart)
 	out := addPrinter(cmd)
 	dir := cmd.Flags().String("out", "", "Save the results in this `folder`. By default a new one under results/.")
-	mock := cmd.Flags().Bool("mock", false, "Measure the scenario's simulated cluster, served in this process, in place of a real server.")
+	mock := cmd.Flags().Bool("mock", false, "Measure the scenario's simulated cluster, served in this process, in place of a real server. The cluster's flags of run then apply.")
 	shards := addBenchShards(out)
 	repeats := addRepeatFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, files []string) error {

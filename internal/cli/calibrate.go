@@ -34,9 +34,10 @@ func newCalibrate() *cobra.Command {
 	}
 	f := &calibrateFlags{budget: scenario.Duration(5 * time.Minute)}
 	f.scenario = addScenarioFlags(cmd, clusterPart, serverPart)
+	hideFlags(cmd, "gpu-price", "gpu-metrics", "batch-size")
 	f.target = addTargetFlags(cmd)
 	f.out = addPrinter(cmd)
-	addDurationFlag(cmd, &f.budget, "budget", "Probe the server for at most this long. Default: 5m.")
+	addDurationFlag(cmd, &f.budget, "budget", "Probe the server for at most this `duration`. Default: 5m.")
 	cmd.Flags().StringVar(&f.file, "out", "profile.yaml", "Write the profile to this `file`.")
 	cmd.Flags().StringVar(&f.runs, "runs", "", "Save the probes in this `folder`, which calibrate can later read in place of --url. By default a new one under results/.")
 	pattern := func(into **regexp.Regexp) func(string) error {

@@ -54,6 +54,10 @@ func execute(ctx context.Context, argv []string, stdout, stderr io.Writer) (err 
 	var text bytes.Buffer
 	showHelp := root.HelpFunc()
 	root.SetHelpFunc(func(cmd *cobra.Command, args []string) {
+		if hasVerbHelp(cmd) {
+			text.WriteString(verbHelp(cmd, cmd.Flags().Changed("help")))
+			return
+		}
 		cmd.SetOut(&text)
 		showHelp(cmd, args)
 	})
@@ -110,7 +114,6 @@ func newRoot() *cobra.Command {
 		}
 		for _, verb := range group.verbs {
 			verb.GroupID = group.title
-			verb.Flags().SortFlags = false
 			showUsageOnWrongArguments(verb)
 			root.AddCommand(verb)
 		}

@@ -17,6 +17,7 @@ func newFrontier() *cobra.Command {
 	}
 	flags := addScenarioFlags(cmd, workloadPart, clusterPart)
 	cmd.Flags().Lookup("gpu").Usage = "The GPUs to chart, each perhaps with its price an hour, like h100=2.49,b200; or all. Default: h100."
+	hideFlags(cmd, "rate", "concurrency", "arrival", "arrival-cv", "requests", "sessions", "duration", "grace", "warmup", "speed", "wrap", "replicas")
 	var request frontier.Request
 	addDesignFlags(cmd, &request.PrefillGPUs)
 	cmd.Flags().StringVar(&request.Search, "search", "", "The `kind` of fleets to try: full, or simple, which has identical replicas in the usual layouts. Default: full.")

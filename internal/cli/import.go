@@ -37,7 +37,7 @@ func newImport() *cobra.Command {
 	flags := addScenarioFlags(cmd, workloadPart, clusterPart)
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
 		own, isOption := flag.Value.(*optionFlag)
-		flag.Hidden = isOption && partOf(own.option.Path) == workloadPart &&
+		flag.Hidden = flag.Hidden || isOption && partOf(own.option.Path) == workloadPart &&
 			!slices.Contains([]string{"arrival", "arrival-cv", "input", "output", "prefix", "max-tokens", "slo"}, flag.Name)
 	})
 	f, out := &importFlags{timeout: scenario.Duration(2 * time.Minute)}, addPrinter(cmd)
@@ -46,9 +46,9 @@ func newImport() *cobra.Command {
 	cmd.Flags().StringVar(&f.query.TokenVariable, "token-env", usualTokenVariable, "The environment `variable` that holds a bearer token for Prometheus.")
 	addTimeFlag(cmd, &f.query.From, "from", "The `time` to start at, such as 2026-03-01T09:00:00Z or seconds since 1970. Without a zone it is UTC.")
 	addTimeFlag(cmd, &f.query.To, "to", "The `time` to end at. Default: now.")
-	addDurationFlag(cmd, &f.since, "since", "Read this long up to the end, in place of --from. Default: 24h.")
-	addDurationFlag(cmd, &f.window, "window", "The length of the windows over which the metrics are averaged. Default: 5m for a day, and in proportion for longer times.")
-	addDurationFlag(cmd, &f.timeout, "query-timeout", "Give up on a query after this long. Default: 2m.")
+	addDurationFlag(cmd, &f.since, "since", "Read this `duration` up to the end, in place of --from. Default: 24h.")
+	addDurationFlag(cmd, &f.window, "window", "The `duration` of the windows over which the metrics are averaged. Default: 5m for a day, and in proportion for longer times.")
+	addDurationFlag(cmd, &f.timeout, "query-timeout", "Give up on a query after this `duration`. Default: 2m.")
 	dir := cmd.Flags().String("out", "", "Write scenario.yaml, peak.yaml and profile.yaml in this `folder`. By default a new one under results/.")
 	cmd.RunE = func(_ *cobra.Command, files []string) error {
 		s, err := flags.load(files)

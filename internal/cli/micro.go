@@ -68,8 +68,8 @@ func newMicroStress() *cobra.Command {
 	cmd.Flags().IntVar(&o.Output, "output", 128, "Tokens in each reply.")
 	cmd.Flags().IntSliceVar(&concurrencies, "concurrency", nil, "The concurrency `levels` to measure. By default they double until throughput gains under 5%, and three more levels are added in between.")
 	cmd.Flags().Float64SliceVar(&o.Levels, "rate", nil, "Requests a second at each of these `levels`, in place of concurrencies.")
-	addDurationFlag(cmd, &o.Duration, "duration", "How long to hold each level, warm-up included. Default: 1m.")
-	addDurationFlag(cmd, &o.Warmup, "warmup", "Leave this first stretch of each level out. Default: a sixth of the duration.")
+	addDurationFlag(cmd, &o.Duration, "duration", "The `duration` of each level, warm-up included. Default: 1m.")
+	addDurationFlag(cmd, &o.Warmup, "warmup", "Leave this `duration` at the start of each level out. Default: a sixth of the duration.")
 	cmd.Flags().IntVar(&o.GPUs, "gpus", 0, "How many GPUs the real server has, to report throughput per GPU.")
 	return microVerb(cmd, &o.Common, func() (micro.Benchmark, error) {
 		o.ByRate = len(o.Levels) > 0
@@ -92,7 +92,7 @@ func addDurationFlag(cmd *cobra.Command, into *scenario.Duration, name, help str
 
 // microVerb adds the flags that all microbenchmarks share, and runs the one that fromFlags returns.
 func microVerb(cmd *cobra.Command, common *micro.Common, fromFlags func() (micro.Benchmark, error)) *cobra.Command {
-	addDurationFlag(cmd, &common.Timeout, "timeout", "Give up on a request after this long. By default never.")
+	addDurationFlag(cmd, &common.Timeout, "timeout", "Give up on a request after this `duration`. By default never.")
 	flags, targets, out := addScenarioFlags(cmd, clusterPart, serverPart), addTargetFlags(cmd), addPrinter(cmd)
 	dir := cmd.Flags().String("out", "", "Save the answer in this `folder`. With a real server, by default a new one under results/, with every run.")
 	out.offerCSV()

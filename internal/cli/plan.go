@@ -26,6 +26,7 @@ func newPlan() *cobra.Command {
 	flags := addScenarioFlags(cmd, workloadPart, clusterPart)
 	cmd.Flags().Lookup("gpu").Usage = "The GPUs to choose among, each perhaps with its price an hour, like h100=2.49,a100. Default: all."
 	cmd.Flags().Lookup("tp").Usage = "Tensor parallelism. Default: every layout that fits is tried."
+	hideFlags(cmd, "replicas")
 	var options plan.Options
 	cmd.Flags().StringVar(&options.Search, "search", "", "The `kind` of fleets to try. simple has identical replicas in the usual layouts. "+
 		"full also tries wide expert parallelism, separate prefill and decode pools, the model's own speculative head and routing by prefix. Default: simple.")

@@ -30,6 +30,8 @@ func partOf(path string) part {
 	switch top, _, _ := strings.Cut(path, "."); top {
 	case "cluster", "server", "serve":
 		return part(top)
+	case "model_revision", "model_family":
+		return clusterPart
 	case "format", "include", "model", "seed", "tokenizer":
 		return commonPart
 	}
@@ -39,7 +41,7 @@ func partOf(path string) part {
 // scenarioFlags turns a verb's scenario files and flags into a scenario.
 type scenarioFlags struct {
 	assignments []*assignment // in the order given
-	fileNotices notice.List   // from translating other tools' files
+	notices     notice.List   // from reading the files and the flags
 }
 
 type assignment struct {
@@ -75,10 +77,10 @@ func defineScenarioFlags(cmd *cobra.Command, parts ...part) *scenarioFlags {
 			continue
 		}
 		flag := cmd.Flags().VarPF(&optionFlag{flags: flags, option: option}, option.Flag, "", flagHelp(option))
-		if option.Flag == "vllm-command" {
+		if option.Flag == "vllm-command" { // This name is the released one, and the other fits every engine.
 			option.Flag = "server-command"
 			cmd.Flags().Var(&optionFlag{flags: flags, option: option}, option.Flag, "The line that launches your vLLM, SGLang or TensorRT-LLM server. It stands for the model and for the options that its flags match.")
-			flag.Usage = "The same as --server-command."
+			flag.Hidden = true
 		}
 		if option.Type == "bool" {
 			flag.NoOptDefVal = "true"
@@ -143,7 +145,7 @@ func (f *scenarioFlags) load(files []string) (*scenario.Scenario, error) {
 		if err != nil {
 			return nil, err
 		}
-		f.fileNotices.Add(notices...)
+		f.notices.Add(notices...)
 	}
 	return s, f.apply(s)
 }
@@ -154,8 +156,19 @@ func (f *scenarioFlags) apply(s *scenario.Scenario) error {
 		if err := s.SetFrom(a.origin, a.path, a.values...); err != nil {
 			return withListHint(err, a)
 		}
+		f.warnOfKeptDefault(s, a)
 	}
 	return nil
+}
+
+// warnOfKeptDefault warns when a list of pools or clients joins the unnamed one that an earlier flag, such as --gpu, has set up.
+func (f *scenarioFlags) warnOfKeptDefault(s *scenario.Scenario, a *assignment) {
+	const unnamed = "default"
+	kept := a.path == "cluster.pools" && s.Cluster.Pools[unnamed] != nil || a.path == "clients" && s.Clients[unnamed] != nil
+	if kept && !strings.Contains(a.values[0], unnamed) {
+		f.notices.Warnf(notice.About("default-kept", a.path), "%s also has an entry named %s, which was set up before %s. "+
+			"If it is not wanted, write %s first; flags after it apply to every entry.", a.path, unnamed, a.origin, a.origin)
+	}
 }
 
 // turn puts the flags that stand for many keys first, so that a flag for one key wins wherever it is written.
@@ -169,10 +182,10 @@ func (a *assignment) turn() int {
 	return 2
 }
 
-// unread warns of what a foreign file set in vain, and of each flag that sets one of the given parts. A file may hold
+// unread returns the notices from loading, and warns of each flag that sets one of the given parts. A file may hold
 // them freely, since one file serves every verb.
 func (f *scenarioFlags) unread(verb string, parts ...part) notice.List {
-	warnings := slices.Clone(f.fileNotices)
+	warnings := slices.Clone(f.notices)
 	for _, a := range f.assignments {
 		if p := partOf(a.path); slices.Contains(parts, p) {
 			warnings.Warnf(notice.About("flag-ignored", a.origin), "%s has no effect: %s does not read the %s options.", a.origin, verb, p)

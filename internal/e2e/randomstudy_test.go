@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -15,6 +16,7 @@ import (
 	"time"
 
 	"github.com/loadline/loadline/internal/cli"
+	"github.com/loadline/loadline/internal/core/call"
 	"github.com/loadline/loadline/internal/files/badinput"
 	"github.com/loadline/loadline/internal/runner"
 	"github.com/loadline/loadline/internal/study"
@@ -32,12 +34,15 @@ var (
 	fullStudies = flag.Bool("full-studies", false, "give the random studies runs of the usual length and their own reply lengths, which is far slower")
 )
 
-// errNoAnswer marks a study that found no load or fleet, or was refused with a reason. There is then nothing to check.
+// errNoAnswer marks a study that found no load or fleet, where a plain run does not show one either.
 var errNoAnswer = errors.New("no answer")
 
 // TestRandomStudies holds what capacity, plan and sweep print against plain runs on seeds that they did not use.
+//
+// To save time, a study first makes far shorter runs than it does for a user, on fewer seeds. Noise can
+// mislead those. So a study that seems wrong is made again with the usual settings, and that one is judged.
 func TestRandomStudies(t *testing.T) {
-	checks := []func(context.Context, *scenario.Scenario) error{checkCapacity, checkPlan, checkSweep}
+	checks := []func(ctx context.Context, s *scenario.Scenario, brief bool) error{checkCapacity, checkPlan, checkSweep}
 	t.Chdir(t.TempDir())
 	answered := uint64(0)
 	for seed := *firstStudy; seed < *firstStudy+*studyCount; seed++ {
@@ -50,19 +55,27 @@ func TestRandomStudies(t *testing.T) {
 		}
 		err := addObjective(t.Context(), s, seed)
 		if err == nil {
-			err = checks[seed%3](t.Context(), s)
+			err = checks[seed%3](t.Context(), s.Clone(), !*fullStudies)
+		}
+		if isFailure(err) && !*fullStudies {
+			t.Logf("study %d is made again, since with brief runs %v", seed, err)
+			err = checks[seed%3](t.Context(), s.Clone(), false)
 		}
 		t.Logf("study %d (%s) in %.1f s: %v", seed, []string{"capacity", "plan", "sweep"}[seed%3], time.Since(start).Seconds(), err)
 		switch {
 		case err == nil:
 			answered++
-		case !errors.Is(err, errNoAnswer) && !badinput.Is(err):
+		case isFailure(err):
 			t.Errorf("study %d: %v\n%s", seed, err, s.YAML())
 		}
 	}
 	if *studyCount >= 6 && answered < *studyCount/2 {
 		t.Errorf("only %d of %d studies had an answer to check", answered, *studyCount)
 	}
+}
+
+func isFailure(err error) bool {
+	return err != nil && !errors.Is(err, errNoAnswer) && !badinput.Is(err)
 }
 
 // shortenReplies saves most of the time of a simulation.
@@ -78,7 +91,7 @@ func addObjective(ctx context.Context, s *scenario.Scenario, seed uint64) error 
 	if err != nil {
 		return err
 	}
-	light := load.At(max(load.Level/20, load.Min))
+	light := load.At(lightLevel(load))
 	light.Sessions = 200
 	summary, err := runner.Run(ctx, light, runner.Options{})
 	if err != nil {
@@ -93,28 +106,32 @@ func addObjective(ctx context.Context, s *scenario.Scenario, seed uint64) error 
 	return s.Set("slo", objectives[seed/3%3])
 }
 
-// briefSessions is the length of a run unless -full-studies is given.
+// briefSessions is the length of a brief run.
 const briefSessions = 1000
 
 // Noise can put a run at an answer on either side of it, so the checks keep this far away.
 const safeShare, clearlyMore = 0.85, 1.4
 
-func checkCapacity(ctx context.Context, s *scenario.Scenario) error {
-	options := capacity.Options{Seeds: 1, Range: capacity.Range{Tolerance: 0.04}}
-	if !*fullStudies {
-		options.Range.Start = 16 // A stated start saves the pilot runs.
+func checkCapacity(ctx context.Context, s *scenario.Scenario, brief bool) error {
+	var options capacity.Options
+	if brief {
+		options.Seeds = 1
+		options.Range = capacity.Range{Start: 16, Tolerance: 0.04} // A stated start saves the pilot runs.
 		options.Length = study.Length{Sessions: briefSessions, MaxSessions: 2 * briefSessions, Seconds: 20, Extensions: 1}
 	}
 	r, err := capacity.Find(ctx, s, study.Env{Target: study.Simulator}, options)
 	if err != nil {
 		return err
 	}
-	if r.Level() == 0 {
-		return fmt.Errorf("%w: %+v", errNoAnswer, *r.Limit)
-	}
 	load, err := study.LoadOf(s, "")
 	if err != nil {
 		return err
+	}
+	if r.Level() == 0 {
+		if light := lightLevel(load); carries(ctx, load.At(light)) == nil {
+			return fmt.Errorf("there is no capacity (%+v), but %g is carried", *r.Limit, light)
+		}
+		return fmt.Errorf("%w: %+v", errNoAnswer, *r.Limit)
 	}
 	if err := carries(ctx, load.At(safeShare*r.Level())); err != nil {
 		return fmt.Errorf("the capacity is %g, but a little below it %w", r.Level(), err)
@@ -129,53 +146,68 @@ func checkCapacity(ctx context.Context, s *scenario.Scenario) error {
 	return nil
 }
 
-func checkPlan(ctx context.Context, s *scenario.Scenario) error {
-	// One replica would carry most of the drawn loads, and a plan sizes only a fixed fleet.
+// maxPlannedGPUs keeps the fleets small enough to simulate quickly.
+const maxPlannedGPUs = 24
+
+func checkPlan(ctx context.Context, s *scenario.Scenario, brief bool) error {
+	// One replica would carry most of the drawn loads, and this kind of plan sizes a fixed fleet.
 	for _, c := range s.Clients {
 		c.Rate, c.Concurrency = 3*c.Rate, 3*c.Concurrency
 	}
 	for _, pool := range s.Cluster.Pools {
 		pool.Scaling = nil
 	}
-	if !*fullStudies {
-		s.Sessions = briefSessions
+	options := plan.Options{MaxGPUs: maxPlannedGPUs, Command: "loadline run planned.yaml"}
+	if brief {
+		s.Sessions, options.Seeds = briefSessions, 2
 	}
 	if err := os.WriteFile("planned.yaml", s.YAML(), 0o666); err != nil {
 		return err
 	}
-	answer, err := plan.Request{Scenario: s, Options: plan.Options{Seeds: 2, MaxGPUs: 24, Command: "loadline run planned.yaml"}}.Run(ctx, study.Env{Target: study.Simulator})
+	answer, err := plan.Request{Scenario: s, Options: options}.Run(ctx, study.Env{Target: study.Simulator})
 	if err != nil {
 		return err
 	}
 	r := answer.(*plan.Result)
 	if len(r.Fleets) == 0 {
+		// The scenario's own fleet is one of those that the plan ruled out, if it is small enough.
+		s.Sessions = 0
+		if gpusOf(s) <= maxPlannedGPUs && carriesLevel(ctx, s, r.Load/safeShare) == nil {
+			return fmt.Errorf("there is no plan (%s), but the scenario's own fleet carries even more", r.RuledOut[0].Reason)
+		}
 		return fmt.Errorf("%w: %s", errNoAnswer, r.RuledOut[0].Reason)
 	}
 	fleet, err := scenarioOf(ctx, r.Fleets[0].Run)
 	if err != nil {
 		return err
 	}
-	load, err := study.LoadOf(fleet, "")
-	if err != nil {
-		return err
-	}
-	if err := carries(ctx, load.At(safeShare*r.Load)); err != nil {
+	if err := carriesLevel(ctx, fleet, safeShare*r.Load); err != nil {
 		return fmt.Errorf("the plan has %d replicas, but %w", r.Fleets[0].Replicas, err)
 	}
-	replicas := 0
-	for _, pool := range fleet.Cluster.Pools {
-		pool.Replicas = max(1, pool.Replicas/2)
-		replicas += pool.Replicas
+	// A plan keeps the pools in the scenario's proportions, and so does the smaller fleet.
+	unit, divisor := 0, 0
+	for _, pool := range s.Cluster.Pools {
+		unit += pool.Replicas
+		divisor = min(cmp.Or(divisor, pool.Replicas), pool.Replicas) // The drawn counts are powers of two.
 	}
-	halved, err := study.LoadOf(fleet, "")
-	if err != nil {
-		return err
+	units := int(float64(r.Fleets[0].Replicas)/clearlyMore) / (unit / divisor)
+	for name, pool := range fleet.Cluster.Pools {
+		pool.Replicas = units * s.Cluster.Pools[name].Replicas / divisor
 	}
-	if clearlyMore*float64(replicas) <= float64(r.Fleets[0].Replicas) && carries(ctx, halved.At(r.Load/safeShare)) == nil {
-		return fmt.Errorf("the plan has %d replicas, but %d carry even more", r.Fleets[0].Replicas, replicas)
+	if units > 0 && carriesLevel(ctx, fleet, r.Load/safeShare) == nil {
+		return fmt.Errorf("the plan has %d replicas, but %d carry even more", r.Fleets[0].Replicas, units*unit/divisor)
 	}
 	return nil
 }
+
+func gpusOf(s *scenario.Scenario) (gpus int) {
+	for _, pool := range s.Cluster.Pools {
+		gpus += pool.Replicas * max(1, pool.TP) * max(1, pool.PP) * max(1, pool.DP)
+	}
+	return gpus
+}
+
+func lightLevel(load *study.Load) float64 { return max(load.Level/20, load.Min) }
 
 var shellWord = regexp.MustCompile(`(?:'[^']*'|[^\s'])+`)
 
@@ -199,7 +231,7 @@ func scenarioOf(ctx context.Context, command string) (*scenario.Scenario, error)
 }
 
 // checkSweep sees that every point is exactly the run of its own values.
-func checkSweep(ctx context.Context, s *scenario.Scenario) error {
+func checkSweep(ctx context.Context, s *scenario.Scenario, _ bool) error {
 	s.Requests = 300
 	axes := []string{"clients.a.output=3,30", "cluster.gateway.latency=1ms,1.001ms"}
 	answer, err := sweep.Request{Scenario: s, Options: sweep.Options{Vary: axes, Seeds: 2}}.Run(ctx, study.Env{Target: study.Simulator})
@@ -222,15 +254,24 @@ func checkSweep(ctx context.Context, s *scenario.Scenario) error {
 	return nil
 }
 
+func carriesLevel(ctx context.Context, s *scenario.Scenario, level float64) error {
+	load, err := study.LoadOf(s, "")
+	if err != nil {
+		return err
+	}
+	return carries(ctx, load.At(level))
+}
+
 // carries runs a steady scenario for long on a fresh seed, and says how it falls short. It counts what
 // was served from the records, and shares no rule with the studies beyond starting an autoscaler at full size.
 func carries(ctx context.Context, s *scenario.Scenario) error {
 	const sessions, maxSeconds = 3 * briefSessions, 1e6
 	s = s.Clone()
 	s.Seed += 5000
-	rate := 0.0
+	rate, users := 0.0, 0
 	for _, c := range s.Clients {
 		rate += float64(c.Rate)
+		users += c.Concurrency
 		if c.Cancel != nil {
 			c.Cancel.InWarmup = true
 		}
@@ -245,12 +286,14 @@ func carries(ctx context.Context, s *scenario.Scenario) error {
 		s.Warmup = scenario.Duration(time.Duration(seconds) * time.Second / 4)
 		s.Duration = 5 * s.Warmup
 	} else {
-		s.WarmupRequests, s.Sessions = sessions/4, sessions
+		// All users start at once, and that burst takes some rounds to spread out.
+		s.Sessions = max(sessions, 16*users)
+		s.WarmupRequests = s.Sessions / 4
 	}
 	served := 0.0
 	summary, err := runner.Run(ctx, s, runner.Options{OnRecord: func(r *result.Record) {
 		counts := r.Node == 0 || s.Clients[r.Client].Arrival.Counts == "requests"
-		if counts && !r.Warmup && (r.Status == result.OK || r.Status == result.Canceled) {
+		if counts && !r.Warmup && (r.Status == result.OK || r.Status == result.Canceled || r.Reason == call.SkippedAfterCancel) {
 			served++
 		}
 	}})

@@ -33,7 +33,7 @@ var Table = []Metric{
 	{Name: OutputTokens, Title: "output tokens", Unit: PerSecond, HigherIsBetter: true, ImprovesWithLoad: true,
 		read: rate(func(t *result.Throughput) float64 { return t.OutputTokensPerS })},
 	{Name: ErrorRate, Title: "errors", Unit: Share, CountsFailures: true, Notable: anyDifference,
-		read: func(s *result.Summary) (float64, bool) { return ErrorShare(s.Requests), judged(s.Requests) > 0 }},
+		read: func(s *result.Summary) (float64, bool) { return ErrorShare(s.Requests), Judged(s.Requests) > 0 }},
 	{Name: HitRate, Title: "cached", Unit: Share, HigherIsBetter: true, Notable: 0.02, read: hitRate},
 	{Name: Imbalance, Title: "busiest/mean", WholeRun: true, Notable: 0.05, read: ofCluster(worstImbalance)},
 
@@ -63,17 +63,21 @@ const anyDifference = math.SmallestNonzeroFloat64
 
 // ErrorShare is the share of requests that did not succeed, among those that were not canceled on purpose.
 func ErrorShare(r result.Requests) float64 {
-	return float64(judged(r)-r.OK) / float64(max(1, judged(r)))
+	return float64(Failures(r)) / float64(max(1, Judged(r)))
 }
 
-func judged(r result.Requests) int { return r.Total - r.Canceled }
+// Judged counts the requests that objectives apply to: all but those that their client gave up on purpose.
+func Judged(r result.Requests) int { return r.Total - r.Canceled - r.SkippedAfterCancel }
+
+// Failures counts the judged requests that did not succeed.
+func Failures(r result.Requests) int { return Judged(r) - r.OK }
 
 func goodShare(s *result.Summary) (float64, bool) {
 	if s.Throughput == nil {
-		return 0, judged(s.Requests) > 0
+		return 0, Judged(s.Requests) > 0
 	}
 	good := math.Round(s.Throughput.GoodputPerS * s.DurationS)
-	return good / float64(max(1, judged(s.Requests))), judged(s.Requests) > 0
+	return good / float64(max(1, Judged(s.Requests))), Judged(s.Requests) > 0
 }
 
 func hitRate(s *result.Summary) (float64, bool) {

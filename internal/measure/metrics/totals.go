@@ -4,7 +4,9 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/loadline/loadline/internal/core/call"
 	"github.com/loadline/loadline/internal/core/clock"
+	"github.com/loadline/loadline/internal/core/metric"
 	"github.com/loadline/loadline/result"
 )
 
@@ -27,7 +29,8 @@ type Totals struct {
 	FailedSessions int `json:"failed_sessions"`
 	FollowUps      int `json:"follow_ups"` // requests that are not the first of their session
 	// CacheUnknown counts the successes of which a real server did not say how much was cached.
-	CacheUnknown int `json:"cache_unknown,omitempty"`
+	CacheUnknown       int `json:"cache_unknown,omitempty"`
+	SkippedAfterCancel int `json:"skipped_after_cancel,omitempty"`
 
 	Sent     int        `json:"sent"`
 	FirstDue clock.Time `json:"first_due_ns"`
@@ -50,6 +53,9 @@ func (t *Totals) add(r *result.Record) {
 		t.addLatency(Lateness, r)
 	}
 	if r.Status != result.OK {
+		if r.Reason == call.SkippedAfterCancel {
+			t.SkippedAfterCancel++
+		}
 		t.addReason(r.Reason, 1)
 		return
 	}
@@ -123,6 +129,7 @@ func (t *Totals) Merge(other *Totals) {
 	t.FailedSessions += other.FailedSessions
 	t.FollowUps += other.FollowUps
 	t.CacheUnknown += other.CacheUnknown
+	t.SkippedAfterCancel += other.SkippedAfterCancel
 	t.cover(other.Sent, other.FirstDue, other.LastDue, other.LastDone)
 }
 
@@ -130,7 +137,7 @@ func (t *Totals) requests() result.Requests {
 	n := &t.ByStatus
 	r := result.Requests{
 		OK: n[result.OK], Rejected: n[result.Rejected], TimedOut: n[result.TimedOut], Canceled: n[result.Canceled],
-		Failed: n[result.Failed], Skipped: n[result.Skipped], Unfinished: n[result.Unfinished],
+		Failed: n[result.Failed], Skipped: n[result.Skipped], Unfinished: n[result.Unfinished], SkippedAfterCancel: t.SkippedAfterCancel,
 	}
 	for _, count := range n {
 		r.Total += count
@@ -141,7 +148,7 @@ func (t *Totals) requests() result.Requests {
 // judged counts the requests that objectives apply to: all but those canceled on purpose.
 func (t *Totals) judged() (all, unsuccessful int) {
 	r := t.requests()
-	return r.Total - r.Canceled, r.Total - r.Canceled - r.OK
+	return metric.Judged(r), metric.Failures(r)
 }
 
 // Figures reports the set.

@@ -63,7 +63,7 @@ func (c *Collector) warnOfUnsteadiness(summary *result.Summary, all *Totals) (no
 // CommonestFailure returns the reason with the highest count, or nothing. A cancellation on purpose is no failure.
 func CommonestFailure(counts map[string]int) (commonest string) {
 	for _, reason := range slices.Sorted(maps.Keys(counts)) {
-		if reason != call.HungUp && (commonest == "" || counts[reason] > counts[commonest]) {
+		if reason != call.HungUp && reason != call.SkippedAfterCancel && (commonest == "" || counts[reason] > counts[commonest]) {
 			commonest = reason
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/loadline/loadline/internal/core/metric"
 	"github.com/loadline/loadline/internal/measure/metrics"
 	"github.com/loadline/loadline/internal/report"
 	"github.com/loadline/loadline/internal/report/chart"
@@ -129,7 +130,7 @@ func runVerdict(s *result.Summary) (chart.Color, string) {
 func objectivesVerdict(s *result.Summary) (chart.Color, string) {
 	served := "at " + page.Number(cmp.Or(s.Throughput, &result.Throughput{}).RequestsPerS) + " requests/s"
 	missed := slices.DeleteFunc(slices.Clone(s.SLOs), func(slo result.SLO) bool { return slo.Met })
-	switch lost := lostRequests(s.Requests); {
+	switch lost := metric.Failures(s.Requests); {
 	case len(missed) == 1 && missed[0].Value != nil:
 		return chart.Bad, fmt.Sprintf("%s is missed with %s", report.ObjectiveTitle(missed[0]), page.Measure(*missed[0].Value, missed[0].Unit))
 	case len(missed) == 1:
@@ -146,9 +147,6 @@ func objectivesVerdict(s *result.Summary) (chart.Color, string) {
 	return "", fmt.Sprintf("%s served %s, with no objective set", page.Counted(s.Requests.OK, "request"), served)
 }
 
-// lostRequests leaves out those that the client gave up on purpose.
-func lostRequests(r result.Requests) int { return r.Total - r.OK - r.Canceled }
-
 func runTiles(s *result.Summary) (tiles []Tile) {
 	for _, l := range mainLatencies {
 		if d := *l.In(&s.Figures); d != nil {
@@ -156,7 +154,7 @@ func runTiles(s *result.Summary) (tiles []Tile) {
 		}
 	}
 	requests := Tile{Label: "Succeeded", Value: page.Count(s.Requests.OK), Note: "of " + page.Counted(s.Requests.Total, "request")}
-	if lostRequests(s.Requests) > 0 {
+	if metric.Failures(s.Requests) > 0 {
 		requests.Tone = chart.Warn
 	}
 	tiles = append(tiles, requests)

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/loadline/loadline/internal/core/bug"
+	"github.com/loadline/loadline/internal/core/metric"
 	"github.com/loadline/loadline/internal/core/notice"
 	"github.com/loadline/loadline/internal/files/badinput"
 	"github.com/loadline/loadline/internal/measure/metrics"
@@ -55,7 +56,7 @@ func (t figure) outcome(summary *result.Summary, counts *metrics.Collector) Outc
 	r, cost := summary.Requests, summary.Cluster.Cost
 	o := Outcome{
 		ValueMs: t.value(counts), USDPerHour: cost.USDPerHour, GPUs: cost.MeanGPUs,
-		Overloaded: summary.Overloaded, lost: r.Total - r.OK - r.Canceled,
+		Overloaded: summary.Overloaded, lost: metric.Failures(r),
 	}
 	if summary.TTFT != nil {
 		o.TTFTP99Ms = &summary.TTFT.P99

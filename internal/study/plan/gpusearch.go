@@ -89,7 +89,7 @@ func (c *candidate) try(ctx context.Context, key runKey) (*study.Trial, error) {
 		if key.long {
 			length = length.Times(longFactor)
 		}
-		gs.reportf("simulating %d replicas", key.replicas)
+		gs.reportf("simulating a fleet of %d", key.replicas)
 		s := study.Reseeded(c.scenario(level, key.replicas), key.seed)
 		if gs.load.Knob == study.ByRate && !gs.load.Shaped {
 			keepSpan(s, level/gs.load.Level)

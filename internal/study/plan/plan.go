@@ -349,6 +349,9 @@ func (p *Plan) report(load *study.Load, results []searchResult, interrupted bool
 	if spec := firstPool(p.base).GPUSpec; len(p.GPUs) > 1 && spec != (scenario.GPUSpec{USDPerHour: spec.USDPerHour}) {
 		r.Warnf("gpu-spec-shared", "gpu_spec replaces the figures of every GPU that was compared; to compare the catalogue's, add --set cluster.gpu_spec=null.")
 	}
+	if len(p.base.Cluster.Pools) > 1 && !p.Full && !p.Axes.Varies(study.LayoutPath) {
+		r.Notef("pool-proportions", "The pools kept the proportions of the scenario's replicas. Other proportions may be cheaper; change them, or use --search full.")
+	}
 	r.Attach(rankingCaveats(r.Fleets)...)
 	return r
 }

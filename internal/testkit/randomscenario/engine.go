@@ -42,7 +42,7 @@ func drawHardware(s section) {
 }
 
 func drawEngine(s section) {
-	drawEngineKind(s)
+	kind := drawEngineKind(s)
 	s.maybe(0.1, "api_servers", "1", "4")
 	s.maybe(0.15, "stream_interval", "2", "10")
 	s.maybe(0.25, "version", "0.10.2")
@@ -67,7 +67,9 @@ func drawEngine(s section) {
 	s.maybe(0.3, "scheduling_policy", "priority", "shortest-first", "lpm")
 	s.maybe(0.2, "preemption_policy", "newest", "priority")
 	s.maybe(0.1, "enable_prefix_caching", "false")
-	s.maybe(0.1, "enable_chunked_prefill", "false")
+	if s.maybe(0.1, "enable_chunked_prefill", "false") != "" && kind == "sglang" {
+		s.set("sglang.mem_fraction_static", "0.9") // By default SGLang then keeps so much back that a large model does not fit.
+	}
 	s.maybe(0.15, "long_prefill_token_threshold", "32", "200")
 	s.maybe(0.1, "lookahead", "1", "4")
 	s.maybe(0.2, "scheduler_reserve_full_isl", "true", "false")

@@ -1,8 +1,9 @@
 package randomscenario
 
 // drawEngineKind chooses the engine, and the settings that only it has.
-func drawEngineKind(s section) {
-	switch s.maybe(0.5, "kind", "sglang", "trtllm") {
+func drawEngineKind(s section) string {
+	kind := s.maybe(0.5, "kind", "sglang", "trtllm")
+	switch kind {
 	case "sglang":
 		s.maybe(0.1, "sglang.mem_fraction_static", "0.95")
 		s.maybe(0.4, "sglang.enable_mixed_chunk", "true")
@@ -23,4 +24,5 @@ func drawEngineKind(s section) {
 		s.maybe(0.3, "trtllm.timeout_iters", "0", "5")
 		s.maybe(0.3, "trtllm.batching_wait_iters", "0", "2")
 	}
+	return kind
 }

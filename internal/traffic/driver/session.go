@@ -222,9 +222,9 @@ func (s *session) end(i int, c *call.Call, g *group) {
 	case status == result.OK || policy == "continue":
 		s.releaseChildren(i)
 	case policy == "end":
-		s.skipUnsent()
+		s.skipUnsent(skipReason(status))
 	default:
-		s.skipDescendants(i)
+		s.skipDescendants(i, skipReason(status))
 	}
 	s.closeIfDone()
 }
@@ -261,31 +261,39 @@ func (s *session) releaseChildren(i int) {
 	}
 }
 
-func (s *session) skipDescendants(i int) {
+// skipReason says why the requests that follow one with this status are not sent.
+func skipReason(status result.Status) string {
+	if status == result.Canceled {
+		return call.SkippedAfterCancel
+	}
+	return call.SkippedAfterFailure
+}
+
+func (s *session) skipDescendants(i int, reason string) {
 	for _, child := range s.childrenOf(i) {
 		if s.nodes[child].phase == blocked {
-			s.skip(int(child))
-			s.skipDescendants(int(child))
+			s.skip(int(child), reason)
+			s.skipDescendants(int(child), reason)
 		}
 	}
 }
 
-func (s *session) skipUnsent() {
+func (s *session) skipUnsent(reason string) {
 	for i := range s.nodes {
 		if s.withdraw(i) {
-			s.skip(i)
+			s.skip(i, reason)
 		}
 	}
 }
 
-func (s *session) skip(i int) {
+func (s *session) skip(i int, reason string) {
 	now := s.client.driver.loop.Now()
 	r := s.client.newFlight(s, i, now)
 	r.prepare()
 	record := &r.call.Record
 	record.Done = now
 	record.Status = result.Skipped
-	record.Reason = "an earlier request of its session did not succeed"
+	record.Reason = reason
 	s.account(i, &r.call, r.group)
 	s.client.spareFlights.Put(r)
 	s.client.refund(s.pace.stage, 1)
