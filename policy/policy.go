@@ -16,6 +16,7 @@ type Request struct {
 	Input                 int    // prompt tokens
 	MaxOutput             int    // the cap that the request states
 	Priority              int    // lower is more urgent
+	Adapter               string // the LoRA adapter that it asks for, if any
 }
 
 // A Replica is the router's view of one replica.
@@ -33,6 +34,8 @@ type Replica struct {
 	// Cached is how many leading tokens of the prompt the router believes to
 	// be there. It is set for a Router only.
 	Cached int
+	// HasAdapter says that the request's LoRA adapter is in a GPU slot there. It is set for a Router only.
+	HasAdapter bool
 }
 
 // A Fleet lists the replicas that take traffic, in order of ID. It is valid

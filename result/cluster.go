@@ -56,6 +56,8 @@ type Pool struct {
 	Imbalance float64 `json:"imbalance,omitempty"`
 	// APIServers is absent under a timing model in which their work takes no time.
 	APIServers *APIServers `json:"api_servers,omitempty"`
+	// Adapters is absent if it serves no LoRA adapters.
+	Adapters *Adapters `json:"adapters,omitempty"`
 	Work
 }
 

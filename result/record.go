@@ -22,6 +22,8 @@ type Record struct {
 	Labels
 	Session int // index among its client's sessions
 	Node    int // index within its session
+	// Adapter names the LoRA adapter that it asked for. It is empty for the base model.
+	Adapter string
 
 	Due       time.Duration // when the workload wanted it sent
 	Sent      time.Duration
@@ -64,6 +66,7 @@ type Wait struct {
 	KV        time.Duration // no KV blocks were free
 	Preempted time.Duration // from being preempted to being admitted again
 	Transfer  time.Duration // KV on its way from a tier or a prefill replica
+	Adapter   time.Duration // other LoRA adapters had every slot
 }
 
 // Status is how a request ended.

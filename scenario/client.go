@@ -34,6 +34,7 @@ type Client struct {
 
 	Tenant   string      `yaml:"tenant" help:"The tenant of its requests. Results are reported by tenant, and the gateway's fair queue shares capacity between tenants."`
 	Class    string      `yaml:"class" help:"The SLO class of its requests. Results are reported by class."`
+	Adapter  string      `yaml:"adapter" flag:"adapter" help:"The LoRA adapter of its requests, or a population from which each session draws one. By default they go to the base model."`
 	Priority *int        `yaml:"priority" help:"Requests with a lower number go first, if the gateway or the engine schedules by priority. By default the priority of its class, or 0."`
 	SLO      []Objective `yaml:"slo" help:"Objectives for this client's requests."`
 	Deadline Duration    `yaml:"deadline" help:"The TTFT deadline of its requests, for a gateway that orders its queue by deadline. By default the tightest objective on ttft."`

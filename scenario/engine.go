@@ -38,6 +38,11 @@ type Engine struct {
 	APIServers     int `yaml:"api_servers" min:"0" max:"1024" flag:"api-server-count" help:"API server processes of a replica, which tokenize prompts and stream replies. By default as many as the engine starts."`
 	StreamInterval int `yaml:"stream_interval" default:"1" min:"1" max:"1024" flag:"stream-interval" help:"Steps whose tokens are sent to the client in one chunk. The first token is sent at once."`
 
+	MaxLoRAs    int  `yaml:"max_loras" min:"1" max:"100000" flag:"max-loras" help:"GPU slots for LoRA adapters, and so the most adapters in one step: SGLang's max_loras_per_batch. By default 1 for vLLM, 8 for SGLang and 4 for TensorRT-LLM."`
+	MaxCPULoRAs int  `yaml:"max_cpu_loras" min:"1" max:"1000000" flag:"max-cpu-loras" help:"Adapters kept in CPU memory; the others are read from disk. SGLang's max_loaded_loras. By default max_loras, and for SGLang all."`
+	MaxLoRARank int  `yaml:"max_lora_rank" min:"1" max:"512" flag:"max-lora-rank" help:"The rank for which the slots are made. By default the smallest that holds every adapter."`
+	LoRA        LoRA `yaml:"lora" help:"The size of adapters, and the time to load one."`
+
 	Speculative Speculative `yaml:"speculative" help:"Speculative decoding: a draft proposes tokens, and one step checks them all."`
 
 	SGLang SGLangEngine `yaml:"sglang" help:"Settings that only SGLang has."`

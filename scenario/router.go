@@ -8,9 +8,9 @@ import (
 
 // Router says how replicas are chosen, and how well the router knows them.
 type Router struct {
-	Policy    string        `yaml:"policy" short:"true" flag:"router" enum:"round-robin,least-loaded,random,power-of-two,prefix,balanced,weighted,session,busiest" help:"How a replica is chosen. By default round-robin, or weighted if there is a score."`
+	Policy    string        `yaml:"policy" short:"true" flag:"router" enum:"round-robin,least-loaded,random,power-of-two,prefix,balanced,weighted,session,busiest,adapter" help:"How a replica is chosen. By default round-robin, or weighted if there is a score."`
 	Score     Score         `yaml:"score" help:"Weights of the weighted policy: the highest sum wins. By default prefix 2, balance 4, kv 1."`
-	Imbalance float64       `yaml:"imbalance" default:"1.5" min:"1" max:"1000" help:"The balanced policy follows the longest prefix until a replica would have this many times the mean of requests in flight."`
+	Imbalance float64       `yaml:"imbalance" default:"1.5" min:"1" max:"1000" help:"The balanced policy follows the longest prefix, and the adapter policy the adapter, until a replica would have this many times the mean of requests in flight."`
 	Ties      string        `yaml:"ties" default:"random" enum:"random,first" help:"Which of several equally good replicas is chosen."`
 	Refresh   Duration      `yaml:"refresh" help:"How often replicas report their queue, batch and KV use to the router, gateway and autoscaler. By default these are always current."`
 	Cache     CacheView     `yaml:"cache" help:"What the router knows of each replica's prefix cache."`
@@ -32,6 +32,7 @@ type Score struct {
 	QueueRoom    float64 `yaml:"queue_room" min:"0" max:"1000000" help:"0.5 for an empty queue, falling to 0 at 128 waiting."`
 	ColdRotation float64 `yaml:"cold_rotation" min:"0" max:"1000000" help:"Spreads prompts that no replica has cached: 1 for the replica that has gone longest without such a prompt, down to 0 for the one that got the last."`
 	Session      float64 `yaml:"session" min:"0" max:"1000000" help:"1 for the replica that the session hashes to, and 0 for the others."`
+	Adapter      float64 `yaml:"adapter" min:"0" max:"1000000" help:"1 for the replicas that have the request's LoRA adapter in a GPU slot, and 0 for the others."`
 }
 
 // A CacheView is the router's picture of the replicas' prefix caches.
@@ -48,7 +49,7 @@ type CacheView struct {
 // PrefillRouter chooses the prefill replica, after the router has chosen the one that decodes.
 type PrefillRouter struct {
 	Above  int    `yaml:"above" min:"0" help:"Use a prefill replica only if the decode replica lacks more than this many of the prompt's tokens; it computes other prompts itself. By default one is always used."`
-	Policy string `yaml:"policy" short:"true" enum:"round-robin,least-loaded,random,power-of-two,prefix,balanced,weighted,session,busiest" help:"How the prefill replica is chosen. By default as the router chooses, or weighted if there is a score here."`
+	Policy string `yaml:"policy" short:"true" enum:"round-robin,least-loaded,random,power-of-two,prefix,balanced,weighted,session,busiest,adapter" help:"How the prefill replica is chosen. By default as the router chooses, or weighted if there is a score here."`
 	Score  Score  `yaml:"score" help:"Weights for choosing the prefill replica. By default the router's."`
 }
 
@@ -81,7 +82,10 @@ func settleChoice(policy string, score Score) (string, Score) {
 	return policy, Score{}
 }
 
-var canTie = []string{"least-loaded", "power-of-two", "prefix", "balanced", "weighted"}
+var (
+	canTie    = []string{"least-loaded", "power-of-two", "prefix", "balanced", "weighted", "adapter"}
+	boundLoad = []string{"balanced", "adapter"}
+)
 
 func (r *Router) check(ck *schema.Checker, c *Cluster) {
 	policy, score := r.Choice()
@@ -95,7 +99,7 @@ func (r *Router) check(ck *schema.Checker, c *Cluster) {
 	if score != r.Score && prefillScore != r.Score {
 		ck.Unused(&r.Score, "the policy is %s, not weighted", policy)
 	}
-	if policy != "balanced" && prefillPolicy != "balanced" {
+	if !slices.Contains(boundLoad, policy) && !slices.Contains(boundLoad, prefillPolicy) {
 		ck.Unused(&r.Imbalance, "the policy is %s, not balanced", policy)
 	}
 	if !slices.Contains(canTie, policy) && !slices.Contains(canTie, prefillPolicy) {

@@ -18,11 +18,12 @@ type Scenario struct {
 
 	Limits `yaml:",inline"`
 
-	SLO     []Objective        `yaml:"slo" flag:"slo" help:"Objectives for all traffic, such as ttft.p99<500ms. A miss gives exit code 3."`
-	Clients map[string]*Client `yaml:"clients" each:"default" help:"The sources of traffic, by name. A client's keys may also stand at the top level, and then apply to every client."`
-	Cluster Cluster            `yaml:"cluster" help:"The simulated cluster, for run and serve."`
-	Server  Server             `yaml:"server" help:"The real server, for bench."`
-	Serve   Serve              `yaml:"serve" help:"How serve listens and misbehaves."`
+	SLO      []Objective        `yaml:"slo" flag:"slo" help:"Objectives for all traffic, such as ttft.p99<500ms. A miss gives exit code 3."`
+	Clients  map[string]*Client `yaml:"clients" each:"default" help:"The sources of traffic, by name. A client's keys may also stand at the top level, and then apply to every client."`
+	Adapters Adapters           `yaml:"adapters" help:"The LoRA adapters that are served, by name: single ones, or populations. An entry named * stands for any other name."`
+	Cluster  Cluster            `yaml:"cluster" help:"The simulated cluster, for run and serve."`
+	Server   Server             `yaml:"server" help:"The real server, for bench."`
+	Serve    Serve              `yaml:"serve" help:"How serve listens and misbehaves."`
 
 	origins      schema.Origins
 	readWarnings []string // about what was read and not kept
@@ -33,6 +34,7 @@ func (s *Scenario) check(ck *schema.Checker) {
 		ck.Errorf(&s.Include, "write it as the top-level key `include`, in lower case; from Go, use Set")
 	}
 	s.checkWorkload(ck)
+	s.checkAdapters(ck)
 	s.Cluster.check(ck)
 	s.Server.check(ck)
 	s.Serve.check(ck)

@@ -54,6 +54,7 @@ type TraceColumns struct {
 	Output       string `yaml:"output" help:"Reply tokens."`
 	Cached       string `yaml:"cached" help:"Prompt tokens that the server found in its prefix cache."`
 	Model        string `yaml:"model" help:"The model that the request was sent to."`
+	Adapter      string `yaml:"adapter" help:"The LoRA adapter that the request used."`
 	Text         string `yaml:"text" help:"The prompt itself."`
 	HashIDs      string `yaml:"hash_ids" help:"A list with an id for each block of the prompt."`
 	Prefix       string `yaml:"prefix" help:"The name of a prefix that the prompt shares with others."`

@@ -56,7 +56,7 @@ type Call struct {
 	SessionKey uint64
 	// User is which of its client's users sent it, from 0.
 	User int
-	// Adapter names the LoRA adapter that the request uses. It is 0 for the base model.
+	// Adapter is the key of the LoRA adapter that Record names, or 0 for the base model. UseAdapter sets both.
 	Adapter uint64
 	// KeepReply says that the reply's text is needed, as history or to be scored.
 	KeepReply bool

@@ -70,9 +70,9 @@ func between(from, to clock.Time) (clock.Time, bool) {
 }
 
 // WaitCauses names the parts of a result.Wait, in the order of Waits.
-var WaitCauses = [...]string{"gateway", "front_end", "step", "slot", "budget", "kv", "preempted", "transfer"}
+var WaitCauses = [...]string{"gateway", "front_end", "step", "slot", "budget", "kv", "preempted", "transfer", "adapter"}
 
 // Waits points to the parts of w.
 func Waits(w *result.Wait) [len(WaitCauses)]*clock.Time {
-	return [...]*clock.Time{&w.Gateway, &w.FrontEnd, &w.Step, &w.Slot, &w.Budget, &w.KV, &w.Preempted, &w.Transfer}
+	return [...]*clock.Time{&w.Gateway, &w.FrontEnd, &w.Step, &w.Slot, &w.Budget, &w.KV, &w.Preempted, &w.Transfer, &w.Adapter}
 }

@@ -19,6 +19,7 @@ type storedRecord struct {
 	result.Labels
 	Session int    `json:"session"`
 	Node    int    `json:"node"`
+	Adapter string `json:"adapter,omitempty"`
 	Status  string `json:"status"`
 	Reason  string `json:"reason,omitempty"`
 
@@ -91,7 +92,7 @@ func derived(l metrics.Latency, r *result.Record) *ms {
 
 func appendRecord(line []byte, r *result.Record) []byte {
 	stored := storedRecord{
-		Format: recordFormat, Labels: r.Labels, Session: r.Session, Node: r.Node, Status: r.Status.String(), Reason: r.Reason,
+		Format: recordFormat, Labels: r.Labels, Session: r.Session, Node: r.Node, Adapter: r.Adapter, Status: r.Status.String(), Reason: r.Reason,
 		Due: known(r.Due), Sent: known(r.Sent), Scheduled: known(r.Scheduled), First: known(r.First), Answer: known(r.Answer), Done: known(r.Done),
 		TTFT: derived(metrics.TTFT, r), TPOT: derived(metrics.TPOT, r), E2E: derived(metrics.E2E, r),
 		Input: r.Input, Output: r.Output, Cached: r.Cached, Reasoning: r.Reasoning,
@@ -128,7 +129,7 @@ func parseRecord(line []byte, r *result.Record) error {
 		return err
 	}
 	*r = result.Record{
-		Labels: stored.Labels, Session: stored.Session, Node: stored.Node, Reason: stored.Reason,
+		Labels: stored.Labels, Session: stored.Session, Node: stored.Node, Adapter: stored.Adapter, Reason: stored.Reason,
 		Due: stored.Due.orUnknown(), Sent: stored.Sent.orUnknown(), Scheduled: stored.Scheduled.orUnknown(),
 		First: stored.First.orUnknown(), Answer: stored.Answer.orUnknown(), Done: stored.Done.orUnknown(),
 		Input: stored.Input, Output: stored.Output, Cached: stored.Cached, Reasoning: stored.Reasoning,

@@ -22,11 +22,12 @@ type pool struct {
 	group   *group
 	decodes bool // its prompts may be computed by a prefill pool
 
-	replicas fleet // those not yet gone, in order of ID
-	ready    fleet // those that the router may choose
-	added    int
-	peak     int
-	retired  usage // of those that are gone
+	replicas   fleet // those not yet gone, in order of ID
+	ready      fleet // those that the router may choose
+	added      int
+	peak       int
+	retired    usage // of those that are gone
+	adapterLog engine.AdapterLog
 
 	misrouted int // requests that it refused and another pool could have run
 }
@@ -57,6 +58,7 @@ func (p *pool) add() *replica {
 	r.arrival.Init(c.loop, r.arrive)
 	if len(p.replicas) == 0 {
 		r.engine = engine.New(c.loop, p.spec, &p.cfg.Engine, p.newKind(), r)
+		r.engine.LogAdapters(&p.adapterLog)
 	} else {
 		r.engine = p.replicas[0].engine.Sibling(r)
 	}
@@ -173,5 +175,6 @@ type routingFleet struct{ *group }
 func (f routingFleet) At(i int) policy.Replica {
 	r := f.members.At(i)
 	r.Cached = f.router.view.cached(f.members[i])
+	r.HasAdapter = f.members[i].holdsAdapter(f.router.view.call.Adapter)
 	return r
 }

@@ -45,7 +45,7 @@ func (p *pool) figures() result.Pool {
 	out := result.Pool{
 		Role: p.cfg.Role, GPU: p.spec.GPU, GPUsPerReplica: p.spec.GPUs, KVTokens: p.spec.KVBlocks * p.spec.BlockSize,
 		MeanReplicas: over(u.paidSeconds, p.cluster.seconds()), PeakReplicas: p.peak, Work: u.work(p),
-		APIServers: u.apiServers(p),
+		APIServers: u.apiServers(p), Adapters: p.adapterFigures(&u),
 	}
 	if n := len(p.replicas); n > 1 && n == p.added && n == p.initialSize() {
 		busiest := slices.MaxFunc(p.replicas, func(a, b *replica) int { return cmp.Compare(a.served.routed, b.served.routed) })

@@ -133,6 +133,6 @@ func (f *routedRequest) forPolicy() policy.Request {
 	record := &f.call.Record
 	return policy.Request{
 		Now: f.cluster.loop.Now(), Client: record.Client, Class: record.Class, Tenant: record.Tenant,
-		Session: f.call.SessionKey, Input: record.Input, MaxOutput: f.call.MaxOutput, Priority: f.call.Priority,
+		Session: f.call.SessionKey, Input: record.Input, MaxOutput: f.call.MaxOutput, Priority: f.call.Priority, Adapter: record.Adapter,
 	}
 }

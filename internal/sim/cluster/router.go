@@ -44,6 +44,7 @@ var policies = map[string]struct {
 	"prefix":       {choose: (*router).longestPrefix, readsCache: true},
 	"balanced":     {choose: (*router).balanced, readsCache: true},
 	"weighted":     {choose: (*router).weighted},
+	"adapter":      {choose: (*router).adapterHome},
 }
 
 func newRouter(g *group, v *cacheView, cfg *scenario.Router, name string, score scenario.Score, key rng.Key) *router {

@@ -194,7 +194,7 @@ func TestEstimateForgetsOldestPromptFromItsEnd(t *testing.T) {
 		for _, id := range ids {
 			prompt = append(prompt, call.Segment{ID: id, Len: 4})
 		}
-		return kv.AppendSpans(nil, prompt, 1)
+		return kv.AppendSpans(nil, 0, prompt, 1)
 	}
 	e := newSentIndex(13)
 	e.add(spansOf(1, 2), 8)

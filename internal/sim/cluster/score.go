@@ -39,6 +39,7 @@ func (r *router) setWeights(s scenario.Score) {
 		{s.QueueRoom, (*router).rateQueueRoom},
 		{s.ColdRotation, (*router).rateColdRotation},
 		{s.Session, (*router).rateSession},
+		{s.Adapter, (*router).rateAdapter},
 	}, func(w weight) bool { return w.weight == 0 })
 	r.readsCache = r.readsCache || s.Prefix+s.BestPrefix+s.ColdRotation > 0
 	r.readsSent = s.SentPrefix > 0

@@ -37,6 +37,7 @@ type poolConfig struct {
 	probe          *Probe
 	kind           Kind
 	replica        latency.Replica
+	adapterLog     *AdapterLog
 
 	spare list.Spares[Request]
 	// The rest is scratch space.
@@ -69,6 +70,8 @@ type Engine struct {
 	cutoff   clock.Time
 	alarm    clock.Time // when a sleeping engine's timer is due
 	slowdown float64
+	// loadStall is the time for which the step under way waits for adapters to load.
+	loadStall clock.Time
 
 	pinned   int
 	arrivals int64
@@ -102,7 +105,7 @@ type Engine struct {
 // New returns an idle engine with empty caches.
 func New(loop *clock.Loop, replica *latency.Replica, settings *scenario.Engine, kind Kind, owner Owner) *Engine {
 	p := &poolConfig{
-		loop: loop, limits: limitsOf(replica, settings.Speculative.Tokens), model: replica.Step, kind: kind, replica: *replica,
+		loop: loop, limits: limitsOf(replica, settings.Speculative.Tokens), model: replica.WithAdapters(), adapterLog: new(AdapterLog), kind: kind, replica: *replica,
 		streamInterval: max(1, replica.StreamInterval),
 		drafter:        newDrafter(settings.Speculative.Tokens, cmp.Or(replica.Acceptance, settings.Speculative.Acceptance)),
 	}
@@ -133,7 +136,7 @@ func (p *poolConfig) newEngine(owner Owner) *Engine {
 
 // startRank gives a rank a new scheduler and no requests.
 func (e *Engine) startRank(k *Rank) {
-	*k = Rank{Limits: &e.limits, engine: e}
+	*k = Rank{Limits: &e.limits, engine: e, Adapters: newAdapterSlots(e)}
 	s := &k.Steady
 	s.rank = k
 	if inline := &e.inline; k == &inline.rank {

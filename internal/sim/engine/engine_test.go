@@ -212,7 +212,7 @@ func TestKillReturnsEveryCallAndLeavesAColdEngine(t *testing.T) {
 	r.send(0, 32, 100)
 	r.send(52*ms, 32, 100)
 	r.loop.At(55*ms, func() {
-		spans := kv.AppendSpans(nil, first.Prompt, 1)
+		spans := kv.AppendSpans(nil, 0, first.Prompt, 1)
 		if before, killed := r.Cached(spans), r.Kill(); before != 32 || len(killed) != 3 || r.Cached(spans) != 0 || first.Record.Output != 5 {
 			t.Errorf("killed %d calls; the first had %d tokens cached, and got %d", len(killed), before, first.Record.Output)
 		}
@@ -394,7 +394,7 @@ func TestEachRankHasItsOwnCache(t *testing.T) {
 			t.Errorf("request %d found %d tokens, want %d", i, got, want)
 		}
 	}
-	spans := kv.AppendSpans(nil, r.calls[0].Prompt, 16)
+	spans := kv.AppendSpans(nil, 0, r.calls[0].Prompt, 16)
 	if r.Cached(spans) != 32 || heard[spans[0].Key] != 2 {
 		t.Errorf("the replica reports %d tokens, and its listener %d blocks", r.Cached(spans), heard[spans[0].Key])
 	}

@@ -30,7 +30,7 @@ func (e *Engine) planFastForward() clock.Time {
 	f := &e.fastForward
 	resuming := f.left > 0
 	f.left = 0
-	if e.api.requests.Len() > 0 || e.watched || e.hasCacheListener {
+	if e.api.requests.Len() > 0 || e.watched || e.hasCacheListener || e.loadStall > 0 {
 		return e.stepEnd
 	}
 	steps, members, growing := maxSkippedSteps, 0, 0

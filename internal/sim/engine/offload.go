@@ -27,7 +27,7 @@ func (k *Rank) HasTiers() bool { return k.engine.tiers != nil }
 func (r *Request) tierText() []kv.Span {
 	l := r.ensureLoad()
 	if !l.named && r.call != nil {
-		l.text = kv.AppendTextSpans(l.text[:0], r.call.Prompt, r.Reply())
+		l.text = kv.AppendTextSpans(l.text[:0], r.call.Adapter, r.call.Prompt, r.Reply())
 		l.named = true
 	}
 	if !l.named {

@@ -38,7 +38,7 @@ func (p *prefixRouter) choose(r *Request) *Rank {
 		total += rank.waiting + rank.running
 	}
 	limit := int(maxRankImbalance*float64(total)/float64(len(p.ranks))) + rankSlack
-	p.spans = kv.AppendSpans(p.spans[:0], r.call.Prompt, p.ranks[0].BlockSize)
+	p.spans = kv.AppendSpans(p.spans[:0], r.call.Adapter, r.call.Prompt, p.ranks[0].BlockSize)
 
 	best, bestBlocks, bestLoad := 0, -1, 0
 	for i := range p.ranks {

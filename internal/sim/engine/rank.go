@@ -68,6 +68,8 @@ type Rank struct {
 
 	// Steady holds the requests that do nothing but decode.
 	Steady SteadyDecodes
+	// Adapters is nil if the replica serves none.
+	Adapters *AdapterSlots
 
 	stalls  stallClock
 	loading list.List[load]
@@ -87,6 +89,9 @@ func (k *Rank) Add(r *Request) {
 	r.endWait()
 	r.rank = k
 	r.held = true
+	if k.Adapters != nil {
+		r.Adapter.adapter = k.Adapters.find(r.call)
+	}
 	r.setPhase(queued)
 	r.beginWait()
 	k.scheduler.Add(r)

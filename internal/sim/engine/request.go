@@ -22,6 +22,8 @@ type Request struct {
 	Priority  int
 	// Arrival rises with each request that the engine receives.
 	Arrival int64
+	// Adapter is set when a rank that serves adapters gets the request.
+	Adapter AdapterUse
 	// PrefillOnly says that another replica will decode the request. The scheduler ends its work with Pin.
 	PrefillOnly bool
 
@@ -29,6 +31,7 @@ type Request struct {
 	held      bool // by a scheduler
 	preempted bool
 	steady    bool
+	lacksSlot bool  // It was passed over, since other adapters had every slot.
 	unsent    int32 // steps whose tokens have not been streamed yet
 	slot      int32 // in the heap that holds it
 

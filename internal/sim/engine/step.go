@@ -84,6 +84,7 @@ func (e *Engine) receive() {
 }
 
 func (e *Engine) scheduleRanks() Turn {
+	e.loadStall = 0
 	e.batch = latency.Batch{}
 	if e.balancer == nil {
 		rank := e.ranks[0]
@@ -108,6 +109,10 @@ func (e *Engine) beginStep() {
 	now := e.loop.Now()
 	e.stepping = true
 	e.stepStart, e.stepEnd = now, min(now+e.stepTime(), clock.Never)
+	if e.loadStall > 0 {
+		e.stepEnd = min(e.stepEnd+e.loadStall, clock.Never)
+		e.adapterLog.Stalled += e.loadStall
+	}
 	e.setMeter(e.running)
 	if e.schedulesAhead() {
 		e.cutoff = now

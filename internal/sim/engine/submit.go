@@ -8,6 +8,7 @@ const (
 	TooLong     = "the prompt plus the output asked for exceeds max_model_len"
 	TooLarge    = "the prompt plus its output exceeds the replica's KV cache"
 	OverBudget  = "the prompt plus its output exceeds max_num_batched_tokens, and chunked prefill is off"
+	NoAdapter   = "nobody serves the adapter that it names"
 )
 
 // Refusal says why the engine could never finish a call, or is empty. Only a
@@ -19,6 +20,8 @@ func (e *Engine) Refusal(c *call.Call) string {
 		return EmptyPrompt
 	case input+max(1, c.MaxOutput) > e.limits.MaxModelLen:
 		return TooLong
+	case c.Adapter != 0 && !e.serves(c):
+		return NoAdapter
 	}
 	output, maxOutput := e.outputLimits(c)
 	return e.ranks[0].scheduler.Refusal(input, output, maxOutput)

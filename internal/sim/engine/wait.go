@@ -55,6 +55,8 @@ func (r *Request) endWait() {
 	case r.phase != queued:
 	case r.preempted:
 		wait.Preempted += now - r.since
+	case r.lacksSlot:
+		wait.Adapter += now - r.since
 	default:
 		times := r.rank.stalls.read(now)
 		wait.Slot += times[OnSlot] - r.stalls[OnSlot]

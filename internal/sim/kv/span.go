@@ -43,9 +43,9 @@ func (c *cursor) advance(spans []Span, segment *call.Segment, blockSize int32) [
 }
 
 // AppendSpans appends the spans of the blocks that a prompt could share with
-// another: the full ones before its first private segment.
-func AppendSpans(spans []Span, prompt []call.Segment, blockSize int) []Span {
-	var at cursor
+// another: the full ones before its first private segment. Prompts under different adapters share none.
+func AppendSpans(spans []Span, adapter uint64, prompt []call.Segment, blockSize int) []Span {
+	at := cursor{key: Key(adapter)}
 	for i := range prompt {
 		if isPrivate(&prompt[i]) {
 			break
@@ -56,8 +56,8 @@ func AppendSpans(spans []Span, prompt []call.Segment, blockSize int) []Span {
 }
 
 // AppendTextSpans is AppendSpans for a prompt and its reply, in tokens, as tiers want them.
-func AppendTextSpans(spans []Span, prompt []call.Segment, reply call.Segment) []Span {
-	var at cursor
+func AppendTextSpans(spans []Span, adapter uint64, prompt []call.Segment, reply call.Segment) []Span {
+	at := cursor{key: Key(adapter)}
 	for i := range prompt {
 		if isPrivate(&prompt[i]) {
 			return spans

@@ -48,7 +48,7 @@ func TestTierAgainstASetOfChunks(t *testing.T) {
 					}
 				}
 			}
-			spans := AppendSpans(nil, text, 1)
+			spans := AppendSpans(nil, 0, text, 1)
 			got := stack.Reach(spans, 0, clock.Never)
 			stack.Store(spans, 0, tokens)
 			_ = loop.Run(context.Background())
@@ -67,7 +67,7 @@ func TestTiersConserveBytesAndPins(t *testing.T) {
 			stack.Push(newTestTier(loop, rapid.Int64Range(8, 150).Draw(t, "size"), 2<<i, expiry), i == 0 || rapid.Bool().Draw(t, "through"))
 		}
 		for _, text := range rapid.SliceOfN(anyText, 1, 60).Draw(t, "texts") {
-			spans, tokens := AppendSpans(nil, text, 1), call.Tokens(text)+rapid.IntRange(0, 9).Draw(t, "private")
+			spans, tokens := AppendSpans(nil, 0, text, 1), call.Tokens(text)+rapid.IntRange(0, 9).Draw(t, "private")
 			at := time.Duration(rapid.IntRange(0, 200).Draw(t, "at")) * time.Millisecond
 			fetch := &Fetch{Done: func() {}}
 			loop.At(at, func() {

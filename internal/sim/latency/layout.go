@@ -95,6 +95,9 @@ func (m *Machine) whyNoFit() string {
 	memory := m.Memory()
 	text := fmt.Sprintf("%v does not fit with %v: each GPU needs %.1f GiB for weights and %.1f GiB to work in, which leaves no room for a KV cache in the %.1f GiB that it may use",
 		m, m.Layout, memory.Weights/gib, (memory.Activations+memory.Runtime)/gib, memory.Allowed/gib)
+	if slots := m.SlotBytes(); slots > 0 {
+		text += fmt.Sprintf("; %.1f GiB of the weights are slots for adapters, which a lower max_loras or max_lora_rank would shrink", slots/gib)
+	}
 	layouts := m.fittingLayouts()
 	if len(layouts) == 0 {
 		return text + fmt.Sprintf("; no layout of up to %d such GPUs would fit, so choose a larger GPU, a smaller weight_dtype or lower engine limits", MaxListedGPUs)

@@ -71,6 +71,8 @@ type Machine struct {
 	// Drafts are the speculative tokens of a decode.
 	Drafts      int
 	MemoryShare float64
+	// LoRA is nil if it has no slots for adapters.
+	LoRA *LoRA
 }
 
 // newMachine settles everything but the model, which setModel adds.
@@ -119,6 +121,7 @@ func (m *Machine) setModel(s *scenario.Scenario, pool *scenario.Pool) error {
 	}
 	m.Model = shape
 	m.MTP = m.Drafts > 0 && pool.Engine.Speculative.Method == "mtp"
+	m.LoRA = newLoRA(s, pool, m)
 	return nil
 }
 

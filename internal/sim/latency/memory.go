@@ -6,7 +6,7 @@ import (
 	"github.com/loadline/loadline/internal/sim/model"
 )
 
-// Memory is how the fullest GPU of a replica spends its bytes.
+// Memory is how the fullest GPU of a replica spends its bytes. Weights include the slots for adapters.
 type Memory struct {
 	Allowed, Weights, Activations, Runtime float64
 }
@@ -28,7 +28,7 @@ const (
 func (m *Machine) Memory() Memory {
 	memory := Memory{
 		Allowed: m.GPU.MemoryGiB * gib * m.MemoryShare,
-		Weights: m.weightBytes(), Activations: m.activationBytes(), Runtime: runtimeBytes,
+		Weights: m.weightBytes() + m.SlotBytes(), Activations: m.activationBytes(), Runtime: runtimeBytes,
 	}
 	if m.TP*m.DP > 1 {
 		memory.Runtime += collectiveBytes

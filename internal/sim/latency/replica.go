@@ -32,6 +32,8 @@ type Batch struct {
 	Drafts int
 	// BusiestDecodes is the most decodes on any one data-parallel rank. If it is 0, they are spread evenly.
 	BusiestDecodes int
+	// Adapters is what its LoRA adapters add. Only the model from Replica.WithAdapters charges it.
+	Adapters AdapterCost
 }
 
 // Join adds the batch of one data-parallel rank to the step that all the ranks take together.
@@ -49,6 +51,7 @@ func (b *Batch) Join(rank *Batch) {
 	b.BusiestDecodes = max(b.BusiestDecodes, rank.Decodes)
 	b.LongestChunk = max(b.LongestChunk, rank.PrefillTokens)
 	b.MostPairs = max(b.MostPairs, rank.PrefillPairs)
+	b.Adapters = AdapterCost{max(b.Adapters.Share, rank.Adapters.Share), max(b.Adapters.Time, rank.Adapters.Time)}
 }
 
 // AddPrefill adds a chunk of tokens that follows computed earlier ones.
@@ -98,6 +101,8 @@ type Replica struct {
 
 	MaxSeqs, MaxBatchedTokens, MaxModelLen int
 	Serving
+	// LoRA is nil if it has no slots for adapters.
+	LoRA *LoRA
 
 	BlockSize int // tokens
 	KVBlocks  int // usable blocks

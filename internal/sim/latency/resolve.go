@@ -76,6 +76,8 @@ func resolve(s *scenario.Scenario, pool *scenario.Pool) (*Replica, error) {
 	default:
 		return nil, badinput.Field(&s.Model, "a simulation needs a model, such as --model llama-3.1-8b, or a fixed --step-time")
 	}
+	r.LoRA = newLoRA(s, pool, m)
+	r.describeAdapters(pool)
 	r.fitEngineLimits(m, &pool.Engine)
 	if err := r.setTiming(pool); err != nil {
 		return nil, err

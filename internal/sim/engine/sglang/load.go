@@ -66,7 +66,12 @@ func (s *scheduler) Loaded(arrived *engine.Request) {
 
 // takeLoaded adds to the batch the requests that have loaded from a tier. It reports whether the pass may go on to the queue.
 func (s *scheduler) takeLoaded() bool {
-	for r := first(&s.loaded); r != nil; r = first(&s.loaded) {
+	for next := s.loaded.Front(); next != nil; {
+		r := stateOf(next)
+		next = s.loaded.Behind(next)
+		if !s.hasSlotFor(r) {
+			continue
+		}
 		if s.chunked != nil || s.adder.chunk <= 0 || s.adder.input <= 0 && len(s.current.prefills) > 0 {
 			s.rank.Stall(engine.OnBudget)
 			return false
@@ -92,7 +97,12 @@ func (s *scheduler) admitHandoffs() {
 	if s.preallocate(&h.swapped) {
 		s.preallocate(&h.unallocated)
 	}
-	for r := first(&h.arrived); r != nil; r = first(&h.arrived) {
+	for next := h.arrived.Front(); next != nil; {
+		r := stateOf(next)
+		next = h.arrived.Behind(next)
+		if !s.hasSlotFor(r) {
+			continue
+		}
 		if s.running.Len()+s.prefilling() >= s.rank.MaxSeqs {
 			s.rank.Stall(engine.OnSlot)
 			return
@@ -100,6 +110,7 @@ func (s *scheduler) admitHandoffs() {
 		r.dequeue()
 		r.status = admitted
 		r.Admit(r.kv)
+		s.takeSlot(r)
 		s.appendRunning(r)
 	}
 }

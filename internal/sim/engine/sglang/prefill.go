@@ -110,6 +110,11 @@ func (s *scheduler) takeWaiting() {
 	for next := s.waiting.Front(); next != nil; {
 		r := stateOf(next)
 		next = s.waiting.Behind(next)
+		if !s.hasSlotFor(r) {
+			s.look.passedOver++
+			s.look.running = s.running.Len()
+			continue
+		}
 		// The chunked request counts against the seats although it already has a slot.
 		if len(s.current.prefills) >= a.seats {
 			s.setFull(engine.OnSlot)
@@ -214,6 +219,7 @@ func (s *scheduler) take(r *request, tokens int) {
 	} else {
 		a.promised += min(r.limit, maxReservedOutput) // the whole limit, even for a request that resumes
 	}
+	s.takeSlot(r)
 	s.current.prefills = append(s.current.prefills, prefill{r, tokens, middle})
 }
 

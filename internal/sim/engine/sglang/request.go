@@ -20,6 +20,7 @@ type request struct {
 	// handedOff says that a prefill replica computed its prompt. A decode server has no prefix cache.
 	handedOff bool
 	ignoreEOS bool
+	adapter   engine.AdapterUse
 
 	input int
 	limit int // max_new_tokens: the cap that it declares, lowered to what could fit

@@ -49,6 +49,7 @@ type scheduler struct {
 	yieldToPrefill bool
 
 	adder    prefillAdder
+	look     adapterLook
 	scratch  []*request
 	observer observer // nil outside tests
 }
@@ -75,6 +76,9 @@ func (s *scheduler) Schedule(b *latency.Batch) engine.Turn {
 		}
 	case !s.yieldToPrefill:
 		s.scheduleDecodes(b)
+	}
+	if s.rank.Adapters != nil {
+		s.chargeAdapters(b)
 	}
 	if s.observer != nil {
 		s.observer.planned()
@@ -108,6 +112,7 @@ func (s *scheduler) prepare() {
 		s.spareRequests.Put(r)
 	}
 	s.current.reset()
+	s.look = adapterLook{}
 
 	s.receive()
 	s.processAborts()
@@ -255,7 +260,7 @@ func (s *scheduler) Add(arrived *engine.Request) {
 	*r = request{}
 	r.Request, r.input = arrived, arrived.Input
 	r.ignoreEOS, r.handedOff = s.ignoresEOS(arrived), arrived.NeedsPull()
-	r.State = r
+	r.State, r.adapter = r, arrived.Adapter
 	r.inRunning.Item, r.inHeld.Item = r, r
 	context := min(s.rank.MaxModelLen, s.rank.Blocks*s.page)
 	r.limit = max(1, min(r.MaxOutput, context-r.input-2, s.roomForOutput(r.input)))

@@ -27,6 +27,9 @@ func (s *scheduler) allocate(r *request, hits int) {
 	s.admissions++
 	r.order = s.admissions
 	s.running.PushBack(&r.inRunning)
+	if slots := s.rank.Adapters; slots != nil {
+		slots.Add(r.Adapter)
+	}
 
 	s.cache.Attach(&r.table, hits)
 	r.blocks, r.computed = hits, hits*s.rank.BlockSize

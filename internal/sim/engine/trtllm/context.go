@@ -35,6 +35,9 @@ func (s *scheduler) scheduleContexts(b *latency.Batch) {
 func (s *scheduler) admit(b *latency.Batch) {
 	stall, passedOver := engine.OnSlot, false
 	next := s.waiting.Front()
+	if s.rank.Adapters != nil && next != nil {
+		s.collectAdapters()
+	}
 	// The scheduler sees only as many requests as it has seats.
 	for seats := s.seats - s.running.Len(); seats > 0 && next != nil; seats-- {
 		r := stateOf(next)
@@ -42,7 +45,7 @@ func (s *scheduler) admit(b *latency.Batch) {
 		cause, stop := s.try(b, r)
 		if r.status == waiting {
 			stall = cause
-			passedOver = passedOver || !stop
+			passedOver = passedOver || !stop && !r.LacksSlot()
 		}
 		if stop {
 			break
@@ -58,6 +61,12 @@ func (s *scheduler) admit(b *latency.Batch) {
 func (s *scheduler) try(b *latency.Batch, r *request) (cause engine.Stall, stop bool) {
 	hits := s.lookup(r)
 	cached := hits * s.rank.BlockSize
+	if slots := s.rank.Adapters; slots != nil && !slots.HasRoomFor(r.Request) {
+		if s.fits(r, hits) {
+			return engine.OnSlot, false
+		}
+		return engine.OnKV, true
+	}
 	if !r.NeedsPull() && s.policy != staticBatch && !s.contributes(r, hits) {
 		return engine.OnBudget, false
 	}
@@ -156,7 +165,7 @@ func (s *scheduler) hasContext() bool {
 		}
 	}
 	next := s.waiting.Front()
-	if next == nil || next.NeedsPull() || s.running.Len() >= s.seats || s.policy == staticBatch && s.decoding() > 0 {
+	if next == nil || next.NeedsPull() || next.LacksSlot() || s.running.Len() >= s.seats || s.policy == staticBatch && s.decoding() > 0 {
 		return false
 	}
 	r, decodes := stateOf(next), latency.Batch{Decodes: s.decoding(), Drafts: s.decoding() * s.rank.Drafts}

@@ -54,6 +54,9 @@ func (s *scheduler) Schedule(b *latency.Batch) engine.Turn {
 	default:
 		s.scheduleContexts(b)
 	}
+	if s.rank.Adapters != nil {
+		s.chargeAdapters(b)
+	}
 	switch {
 	case b.Decodes+b.Prefills > 0:
 		return engine.Run

@@ -22,8 +22,12 @@ type round struct {
 	budget int
 	// pads says that a request with one token to compute gets drafts too, to match a batch of decodes.
 	pads bool
-	// knowsAdapters says that kind.adapters lists those of the batch.
+	// knowsAdapters says that the rank's set of adapters is that of the batch.
 	knowsAdapters bool
+	// passed counts the requests that were passed over and left in their queues, and the other two are the last of them.
+	passed      int
+	lastLoaded  *request
+	lastSkipped *engine.Request
 }
 
 // scheduleWaiting moves requests from the queue into the batch, until something stalls it.
@@ -36,7 +40,7 @@ func (s *scheduler) scheduleWaiting(budget int) (stoppedShort bool) {
 		looks = s.maxLooks
 	}
 	s.blocked = nil
-	for ; s.queued() > 0; looks-- {
+	for ; s.queued() > pass.passed; looks-- {
 		if looks == 0 {
 			cause, stoppedShort = engine.OnBudget, true
 			break
@@ -48,11 +52,8 @@ func (s *scheduler) scheduleWaiting(budget int) (stoppedShort bool) {
 		}
 		pass.budget -= outcome.tokens
 	}
-	switch {
-	case len(s.overBudget) > 0:
+	if len(s.overBudget) > 0 {
 		cause = engine.OnBudget
-	case len(s.withoutAdapter) > 0 && s.queued() == 0:
-		cause = engine.OnSlot
 	}
 	s.requeueSetAside()
 	s.rank.Stall(cause)
@@ -80,17 +81,11 @@ func (s *scheduler) requeueSetAside() {
 	for _, r := range slices.Backward(s.awaitingFetch) {
 		s.waiting.PushFront(r)
 	}
-	for _, r := range slices.Backward(s.withoutAdapter) {
-		if s.order == engine.FCFS && s.SkippedQueue {
-			s.skipped.PushFront(r)
-			s.stateOf(r).inSkipped = true
-		} else {
-			s.waiting.PushFront(r)
-		}
+	if len(s.withoutAdapter) > 0 {
+		s.requeueWithoutAdapter()
 	}
 	s.overBudget = s.overBudget[:0]
 	s.awaitingFetch = s.awaitingFetch[:0]
-	s.withoutAdapter = s.withoutAdapter[:0]
 }
 
 // admitNext admits the first request in line, starts to load its KV, or sets it aside.
@@ -100,16 +95,20 @@ func (s *scheduler) admitNext(pass *round) admission {
 		return stalled(engine.OnSlot)
 	case pass.budget <= 0:
 		return stalled(engine.OnBudget)
-	case s.loaded.Len() > 0:
-		return s.admitLoaded(s.loaded.Front(), pass)
 	}
-	first := s.skipped.Front()
-	if first == nil {
-		first = s.waiting.Front()
+	r := s.nextLoaded(pass)
+	if r == nil {
+		first := s.nextSkipped(pass)
+		if first == nil {
+			first = s.waiting.Front()
+		}
+		r = s.stateOf(first)
 	}
-	r := s.stateOf(first)
-	if r.adapter != 0 && !s.hasSlotFor(r.adapter, pass) {
-		return s.setAside(r, &s.withoutAdapter)
+	switch {
+	case s.adapters != nil && !s.hasSlotFor(r, pass):
+		return s.passOver(r, pass)
+	case r.status == loaded:
+		return s.admitLoaded(r, pass)
 	}
 	// The last token is always computed, to get the next.
 	hits := s.cache.Lookup(&r.table, s.FullBlocks(r.total()-1))
@@ -169,26 +168,6 @@ func (s *scheduler) admit(r *request, hits int, pass *round) admission {
 	return admission{tokens: tokens}
 }
 
-// hasSlotFor reports whether an adapter is in the batch already, or the batch has room for another.
-func (s *scheduler) hasSlotFor(adapter uint64, pass *round) bool {
-	if !pass.knowsAdapters {
-		pass.knowsAdapters = true
-		s.adapters = s.adapters[:0]
-		for r := s.running.Front(); r != nil; r = r.place.Next() {
-			if r.status == steady || r.scheduled > 0 {
-				s.noteAdapter(r.adapter)
-			}
-		}
-	}
-	return len(s.adapters) < s.maxLoRAs || slices.Contains(s.adapters, adapter)
-}
-
-func (s *scheduler) noteAdapter(adapter uint64) {
-	if adapter != 0 && !slices.Contains(s.adapters, adapter) {
-		s.adapters = append(s.adapters, adapter)
-	}
-}
-
 func (s *scheduler) setAside(r *request, with *[]*engine.Request) admission {
 	s.dequeue(r)
 	*with = append(*with, r.Request)
@@ -219,7 +198,7 @@ func (s *scheduler) run(r *request, tokens, blocks int, pass *round) {
 	s.running.PushBack(&r.place)
 	s.active = append(s.active, r)
 	if pass.knowsAdapters {
-		s.noteAdapter(r.adapter)
+		s.adapters.Add(r.Adapter)
 	}
 	r.Admit(r.computed)
 	s.allocate(r, tokens, blocks)

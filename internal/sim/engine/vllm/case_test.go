@@ -6,15 +6,18 @@ import (
 	"encoding/json"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/loadline/loadline/internal/core/call"
 	"github.com/loadline/loadline/internal/core/rng"
+	"github.com/loadline/loadline/internal/sim/latency"
 	"github.com/loadline/loadline/result"
 	"github.com/loadline/loadline/scenario"
 )
@@ -163,9 +166,29 @@ func caseCalls(c *testCase) []*call.Call {
 		request, prompt := &c.Requests[id], segments[:len(text)-1]
 		calls[id] = &call.Call{
 			Prompt: prompt, Reply: segments[len(prompt)], MaxOutput: cmp.Or(request.MaxTokens, request.Output),
-			Priority: request.Priority, Reasoning: request.Reasoning, Adapter: uint64(request.LoRA),
+			Priority: request.Priority, Reasoning: request.Reasoning,
 			Record: result.Record{Session: id, Input: call.Tokens(prompt), Scheduled: unknown, First: unknown, Answer: unknown, Done: unknown},
+		}
+		if request.LoRA != 0 {
+			calls[id].UseAdapter(strconv.Itoa(request.LoRA))
 		}
 	}
 	return calls
+}
+
+// stepCostOf is too small to lengthen a step, and a sum of such costs shows which adapters it has.
+func stepCostOf(lora int) float64 { return math.Ldexp(1, lora-60) }
+
+// caseLoRA is nil for a case without adapters.
+func caseLoRA(c *testCase) *latency.LoRA {
+	served := scenario.Adapters{}
+	for _, r := range c.Requests {
+		if r.LoRA != 0 {
+			served[strconv.Itoa(r.LoRA)] = &scenario.Adapter{Count: 1, StepCost: new(stepCostOf(r.LoRA))}
+		}
+	}
+	if len(served) == 0 {
+		return nil
+	}
+	return &latency.LoRA{Served: served, Count: len(served), Slots: c.Config.MaxLoRAs, HostSlots: c.Config.MaxLoRAs}
 }

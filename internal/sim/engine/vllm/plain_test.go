@@ -45,7 +45,7 @@ type plainRequest struct {
 	total, pending, computed int
 	drafts, draftSteps       int
 	blocks, state            []*plainBlock
-	left                     bool
+	left, lacksSlot          bool
 
 	// The rest is what the client sees.
 	record    result.Record
@@ -244,7 +244,8 @@ func (e *plainEngine) scheduleWaiting() (cause engine.Stall) {
 		}
 		r := (*queue)[0]
 		delete(adapters, 0)
-		if r.LoRA != 0 && !adapters[r.LoRA] && len(adapters) == e.MaxLoRAs {
+		r.lacksSlot = r.LoRA != 0 && !adapters[r.LoRA] && len(adapters) == e.MaxLoRAs
+		if r.lacksSlot {
 			withoutAdapter, *queue = append(withoutAdapter, r), (*queue)[1:]
 			continue
 		}
@@ -289,9 +290,12 @@ func (e *plainEngine) scheduleWaiting() (cause engine.Stall) {
 func (e *plainEngine) countWaits(cause engine.Stall) {
 	for _, r := range slices.Concat(e.skipped, e.waiting) {
 		wait := &r.record.Wait
-		if r.record.Preemptions > 0 {
+		switch {
+		case r.record.Preemptions > 0:
 			wait.Preempted += tick
-		} else {
+		case r.lacksSlot:
+			wait.Adapter += tick
+		default:
 			*map[engine.Stall]*clock.Time{engine.OnSlot: &wait.Slot, engine.OnBudget: &wait.Budget, engine.OnKV: &wait.KV}[cause] += tick
 		}
 	}
@@ -300,8 +304,13 @@ func (e *plainEngine) countWaits(cause engine.Stall) {
 // execute runs the batch, and sends the clients its tokens.
 func (e *plainEngine) execute() {
 	var batch latency.Batch
+	charged := map[int]bool{0: true}
 	for _, g := range e.batch {
 		r := g.plainRequest
+		if !charged[r.LoRA] {
+			charged[r.LoRA] = true
+			batch.Adapters.Share += stepCostOf(r.LoRA)
+		}
 		e.step.Scheduled = append(e.step.Scheduled, [2]int{r.id, g.tokens})
 		if g.drafts > 0 {
 			e.step.Drafts = append(e.step.Drafts, [2]int{r.id, g.drafts})

@@ -53,7 +53,7 @@ func replay(c *testCase) *replayer {
 	replica := &latency.Replica{
 		Step: r, MaxSeqs: config.MaxSeqs, MaxBatchedTokens: config.MaxBatchedTokens, MaxModelLen: config.MaxModelLen,
 		BlockSize: config.BlockSize, KVBlocks: config.Blocks, Window: config.Window, StateBlocks: config.StateBlocks,
-		Async: config.Async, Serving: latency.Serving{StreamInterval: config.StreamInterval},
+		LoRA: caseLoRA(c), Async: config.Async, Serving: latency.Serving{StreamInterval: config.StreamInterval},
 	}
 	settings := &scenario.Engine{
 		Version: c.Version, Policy: config.Policy, Preemption: config.Preemption, PrefixCaching: config.Caching,
@@ -62,7 +62,6 @@ func replay(c *testCase) *replayer {
 	r.engine = engine.New(r.loop, replica, settings, New(replica, settings), r)
 	r.engine.SetProbe(&engine.Probe{Accepted: func(id, n int) int { return c.Requests[id].accepted(n) }})
 	r.scheduler = r.engine.Ranks()[0].Scheduler().(*scheduler)
-	r.scheduler.maxLoRAs = config.MaxLoRAs
 	r.scheduler.afterScheduling = func() { r.note(r.loop.Now(), r.scheduler.cache.Free()) }
 
 	for id, request := range c.Requests {

@@ -24,6 +24,9 @@ func (s *scheduler) Schedule(b *latency.Batch) engine.Turn {
 		s.rank.Stall(engine.OnTransfer)
 	}
 	s.addToBatch(b)
+	if s.adapters != nil {
+		s.chargeAdapters(b)
+	}
 	if s.afterScheduling != nil {
 		s.afterScheduling()
 	}

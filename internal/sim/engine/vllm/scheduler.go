@@ -12,8 +12,9 @@ import (
 type scheduler struct {
 	*kind
 	*engine.Limits
-	rank   *engine.Rank
-	steady *engine.SteadyDecodes
+	rank     *engine.Rank
+	steady   *engine.SteadyDecodes
+	adapters *engine.AdapterSlots // nil if it serves none
 
 	// settled says that scheduling again would admit nobody, as long as only the steady decodes run.
 	settled bool
@@ -65,7 +66,6 @@ type request struct {
 	unseen, rejected int
 
 	admitted int64 // its place in running
-	adapter  uint64
 	table    kv.Table
 }
 
@@ -95,7 +95,6 @@ func (s *scheduler) stateOf(base *engine.Request) *request {
 	r.forgetKV()
 	r.unseen = 0
 	c := base.Call()
-	r.adapter = c.Adapter
 	reply := base.Reply()
 	if base.PrefillOnly {
 		reply.Len = 1

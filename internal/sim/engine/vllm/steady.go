@@ -100,6 +100,9 @@ func (s *scheduler) scheduleSteadyAlone(b *latency.Batch) {
 	s.cache.Take(s.steady.Demand())
 	s.cacheSteadyFills()
 	s.steady.Schedule(b)
+	if s.adapters != nil {
+		s.chargeAdapters(b)
+	}
 }
 
 // cacheSteadyFills caches the blocks that the steady decodes fill in a step of their own.

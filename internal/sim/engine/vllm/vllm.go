@@ -24,7 +24,6 @@ type rules struct {
 	chunking bool
 	maxChunk int
 	maxLooks int // waiting requests that a step considers while others run
-	maxLoRAs int
 	// preemptsByPriority says that the victim is the least important request, not the one admitted last.
 	preemptsByPriority bool
 	// eagle says that the drafts come from a head that keeps KV of its own: EAGLE or MTP.
@@ -42,7 +41,6 @@ type kind struct {
 	spare  list.Spares[request]
 	// Others may pass these in one round of admissions. The slices are scratch space.
 	overBudget, awaitingFetch, withoutAdapter []*engine.Request
-	adapters                                  []uint64
 }
 
 // New returns vLLM's way of scheduling for the replicas of one pool.
@@ -55,7 +53,6 @@ func New(replica *latency.Replica, settings *scenario.Engine) engine.Kind {
 		aligns:    settings.ChunkedPrefill && replica.Hybrid.Recurrent,
 		maxChunk:  cmp.Or(settings.LongPrefillThreshold, math.MaxInt),
 		maxLooks:  cmp.Or(settings.Lookahead, math.MaxInt),
-		maxLoRAs:  1,
 		eagle:     settings.Speculative.Tokens > 0 && (method == "eagle" || method == "mtp"),
 	}}
 	k.preemptsByPriority = cmp.Or(settings.Preemption, settings.Policy) == "priority"
@@ -71,7 +68,7 @@ func New(replica *latency.Replica, settings *scenario.Engine) engine.Kind {
 }
 
 func (k *kind) NewScheduler(rank *engine.Rank) engine.Scheduler {
-	s := &scheduler{kind: k, Limits: rank.Limits, rank: rank, steady: &rank.Steady, cache: kv.NewCache(&k.caches)}
+	s := &scheduler{kind: k, Limits: rank.Limits, rank: rank, steady: &rank.Steady, adapters: rank.Adapters, cache: kv.NewCache(&k.caches)}
 	s.active, s.unseen = s.inline.active[:0], s.inline.unseen[:0]
 	s.waiting.Order = k.order
 	if k.eagle {

@@ -1,0 +1,240 @@
+package scenario
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/loadline/loadline/internal/files/badinput"
+	"github.com/loadline/loadline/internal/files/schema"
+)
+
+// anyAdapter is the entry of Scenario.Adapters that describes every name which no other entry has.
+const anyAdapter = "*"
+
+// An Adapter is one LoRA adapter of a base model, or a population of them.
+type Adapter struct {
+	Count    int      `yaml:"count" short:"true" default:"1" min:"1" max:"100000" help:"How many adapters. One has the entry's name; several are named NAME-1, NAME-2 and so on, the most popular first."`
+	Rank     []int    `yaml:"rank" min:"1" max:"512" help:"Their rank, 16 by default. With a list, the adapters take its ranks in turn."`
+	Skew     float64  `yaml:"skew" default:"1" min:"0" max:"10" help:"The exponent of Zipf's law: the n-th adapter gets sessions in proportion to 1/n^skew. With 0 all are equally popular."`
+	Model    string   `yaml:"model" path:"maybe" help:"The base model. By default the scenario's."`
+	StepCost *float64 `yaml:"step_cost" min:"0" max:"100" help:"The share by which each of them lengthens a step that it takes part in, if you have measured it. It replaces the built-in cost."`
+}
+
+// LoRA says how large a pool's adapters are, and how long they take to load.
+type LoRA struct {
+	BytesPerRank  Bytes     `yaml:"bytes_per_rank" max:"1TB" help:"An adapter's size divided by its rank. By default that of 16-bit weights on every projection of the attention and dense MLP layers."`
+	LoadLatency   Duration  `yaml:"load_latency" default:"5ms" max:"1h" help:"The fixed time of copying an adapter into a GPU slot. The whole batch waits for a load."`
+	HostBandwidth Bandwidth `yaml:"host_bandwidth" default:"25GB/s" min:"1MB/s" help:"How fast an adapter is copied from CPU memory to a GPU."`
+	DiskBandwidth Bandwidth `yaml:"disk_bandwidth" default:"1GB/s" min:"1MB/s" help:"How fast an adapter that is not in CPU memory is read."`
+}
+
+const defaultAdapterRank = 16
+
+// vLLMSlotRanks are the values that vLLM takes for max_lora_rank.
+var vLLMSlotRanks = []int{1, 8, 16, 32, 64, 128, 256, 320, 512}
+
+// NameOf is the name of the i-th adapter, counted from 0, of the entry that has this key.
+func (a *Adapter) NameOf(key string, i int) string {
+	if a.Count == 1 {
+		return key
+	}
+	return key + "-" + strconv.Itoa(i+1)
+}
+
+// RankOf is the rank of the i-th adapter, counted from 0.
+func (a *Adapter) RankOf(i int) int {
+	if len(a.Rank) == 0 {
+		return defaultAdapterRank
+	}
+	return a.Rank[i%len(a.Rank)]
+}
+
+func (a *Adapter) largestRank() int {
+	if len(a.Rank) == 0 {
+		return defaultAdapterRank
+	}
+	return slices.Max(a.Rank[:min(len(a.Rank), a.Count)])
+}
+
+// Adapters are a scenario's adapters and populations of adapters, by name.
+type Adapters map[string]*Adapter
+
+// Find returns the entry that has an adapter of this name, and the adapter's position in it. The entry is nil if there is none.
+func (all Adapters) Find(name string) (entry *Adapter, i int) {
+	if a := all[name]; a != nil && a.Count == 1 {
+		return a, 0
+	}
+	if a, i := all.member(name); a != nil {
+		return a, i
+	}
+	return all[anyAdapter], 0
+}
+
+// Names reports whether an entry other than * has an adapter of this name.
+func (all Adapters) Names(name string) bool {
+	entry, _ := all.Find(name)
+	return entry != nil && entry != all[anyAdapter]
+}
+
+// member looks for a name of the form NAME-7 in the population NAME.
+func (all Adapters) member(name string) (population *Adapter, i int) {
+	cut := strings.LastIndexByte(name, '-')
+	if cut < 0 {
+		return nil, 0
+	}
+	a := all[name[:cut]]
+	number, err := strconv.Atoi(name[cut+1:])
+	if a == nil || err != nil || number < 1 || number > a.Count || a.NameOf(name[:cut], number-1) != name {
+		return nil, 0
+	}
+	return a, number - 1
+}
+
+// List returns the name of every adapter, entry by entry.
+func (all Adapters) List() []string {
+	var names []string
+	for _, key := range sortedNames(all) {
+		for i := range all[key].Count {
+			if key != anyAdapter {
+				names = append(names, all[key].NameOf(key, i))
+			}
+		}
+	}
+	return names
+}
+
+// SlotRank is the rank for which the engine's GPU slots are made, if it is to serve these adapters.
+func (e *Engine) SlotRank(adapters Adapters) int {
+	largest := 0
+	for _, a := range adapters {
+		largest = max(largest, a.largestRank())
+	}
+	largest = cmp.Or(largest, defaultAdapterRank)
+	if e.Kind != SGLang && e.Kind != TRTLLM {
+		i, _ := slices.BinarySearch(vLLMSlotRanks, largest)
+		largest = vLLMSlotRanks[i]
+	}
+	return cmp.Or(e.MaxLoRARank, largest)
+}
+
+// Slots is the number of adapters that the engine's GPUs hold at once, if it serves any.
+func (e *Engine) Slots() int {
+	switch e.Kind {
+	case SGLang:
+		return cmp.Or(e.MaxLoRAs, 8)
+	case TRTLLM:
+		return cmp.Or(e.MaxLoRAs, 4)
+	}
+	return cmp.Or(e.MaxLoRAs, 1)
+}
+
+// AdaptersOf returns the adapters that a pool serves: those of its model.
+func (s *Scenario) AdaptersOf(pool *Pool) Adapters {
+	var served Adapters
+	for key, a := range s.Adapters {
+		if s.servesAdapter(pool, a) {
+			if served == nil {
+				served = Adapters{}
+			}
+			served[key] = a
+		}
+	}
+	return served
+}
+
+func (s *Scenario) servesAdapter(_ *Pool, a *Adapter) bool {
+	return a.Model == "" || strings.EqualFold(a.Model, s.Model)
+}
+
+func (s *Scenario) checkAdapters(ck *schema.Checker) {
+	for _, key := range sortedNames(s.Adapters) {
+		s.checkAdapter(ck, key)
+	}
+	for _, c := range s.Clients {
+		if entry, _ := s.Adapters.Find(c.Adapter); c.Adapter == "" || entry != nil || s.Adapters[c.Adapter] != nil {
+			continue
+		}
+		if len(s.Adapters) == 0 {
+			ck.Errorf(&c.Adapter, "the scenario has no adapters; describe this one with adapters: {%s: {rank: 16}}, or with --set adapters.%[1]s.count=1", c.Adapter)
+		} else {
+			ck.Errorf(&c.Adapter, "nobody serves an adapter %q; %s", c.Adapter, s.Adapters.suggest(c.Adapter))
+		}
+	}
+	served := false
+	for _, pool := range s.Cluster.Pools {
+		adapters := s.AdaptersOf(pool)
+		served = served || len(adapters) > 0
+		pool.checkLoRA(ck, adapters)
+	}
+	if r := &s.Cluster.Router; !served {
+		ck.Unused(&r.Score.Adapter, "the scenario has no adapters")
+		ck.Unused(&r.Prefill.Score.Adapter, "the scenario has no adapters")
+	}
+}
+
+func (all Adapters) suggest(name string) string {
+	if cut := strings.LastIndexByte(name, '-'); cut > 0 && all[name[:cut]] != nil && all[name[:cut]].Count > 1 {
+		key, a := name[:cut], all[name[:cut]]
+		return "that population has " + a.NameOf(key, 0) + " to " + a.NameOf(key, a.Count-1)
+	}
+	return badinput.Suggest(name, sortedNames(all))
+}
+
+func (s *Scenario) checkAdapter(ck *schema.Checker, key string) {
+	a := s.Adapters[key]
+	switch population, _ := s.Adapters.member(key); {
+	case key == anyAdapter && a.Count > 1:
+		ck.Errorf(&a.Count, "* stands for any number of adapters; leave the count out")
+	case population != nil:
+		ck.Errorf(&a.Count, "%s is also the name of an adapter in a population; rename one of the two", key)
+	case strings.EqualFold(key, cmp.Or(a.Model, s.Model)):
+		ck.Errorf(&a.Count, "an adapter is asked for by its name in place of the model's, so the two must differ")
+	case len(a.Rank) > a.Count:
+		ck.Errorf(&a.Rank, "these are %d ranks for a count of %d; raise the count", len(a.Rank), a.Count)
+	}
+	if a.Count == 1 {
+		ck.Unused(&a.Skew, "count is 1")
+	}
+	hasPool := slices.ContainsFunc(s.Cluster.poolNames(), func(name string) bool { return s.servesAdapter(s.Cluster.Pools[name], a) })
+	if !hasPool && len(s.Server.URLs) == 0 {
+		ck.Errorf(&a.Model, "no pool serves %s, so nobody serves its adapters", cmp.Or(a.Model, s.Model))
+	}
+}
+
+// checkLoRA checks the engine's settings against the adapters that the pool is to serve.
+func (p *Pool) checkLoRA(ck *schema.Checker, adapters Adapters) {
+	e := &p.Engine
+	if len(adapters) == 0 {
+		const reason = "the pool's model has no adapters"
+		for _, field := range []any{&e.MaxCPULoRAs, &e.LoRA.LoadLatency, &e.LoRA.HostBandwidth, &e.LoRA.DiskBandwidth} {
+			ck.Unused(field, reason)
+		}
+		if e.MaxLoRAs == 0 { // Otherwise the empty slots take memory.
+			ck.Unused(&e.MaxLoRARank, reason)
+			ck.Unused(&e.LoRA.BytesPerRank, reason)
+		}
+	}
+	if p.StepTime > 0 {
+		for _, field := range []any{&e.LoRA.LoadLatency, &e.LoRA.HostBandwidth, &e.LoRA.DiskBandwidth} {
+			ck.Unused(field, "step_time fixes the length of every step")
+		}
+	}
+	if e.MaxCPULoRAs > 0 && e.MaxCPULoRAs < e.Slots() {
+		ck.Errorf(&e.MaxCPULoRAs, "CPU memory also holds the adapters that are on the GPU, so write at least max_loras, which is %d", e.Slots())
+	}
+	if e.MaxLoRARank == 0 {
+		return
+	}
+	if e.Kind == VLLM && !slices.Contains(vLLMSlotRanks, e.MaxLoRARank) {
+		ck.Errorf(&e.MaxLoRARank, "vLLM takes 1, 8, 16, 32, 64, 128, 256, 320 or 512")
+		return
+	}
+	for _, key := range sortedNames(adapters) {
+		if rank := adapters[key].largestRank(); rank > e.MaxLoRARank {
+			ck.Errorf(&e.MaxLoRARank, "adapters.%s has a rank of %d, which slots of rank %d cannot hold; raise this, or leave it out", key, rank, e.MaxLoRARank)
+			return
+		}
+	}
+}
