@@ -34,6 +34,13 @@ func addFleetFacts(p *page.Page, s *result.Summary) {
 	if t := c.Transfer; t != nil {
 		p.Factf("KV transfer", "%s", transferText(t))
 	}
+	for _, name := range slices.Sorted(maps.Keys(c.Pools)) {
+		if a := c.Pools[name].Adapters; a != nil && len(c.Pools) == 1 {
+			p.Factf("Adapters", "%s", adaptersText(a))
+		} else if a != nil {
+			p.Factf("Adapters", "%s: %s", name, adaptersText(a))
+		}
+	}
 	if len(c.Events) > 0 {
 		p.Factf("Changes", "%s", eventsText(c.Events))
 	}
@@ -46,6 +53,14 @@ func transferText(t *result.Transfer) string {
 	text := fmt.Sprintf("%s in %s transfers, busiest link %s busy", page.Size(t.Bytes), page.Count(t.Transfers), page.Percent(t.Busy))
 	if t.LocalPrefills > 0 {
 		text += fmt.Sprintf("; %s prompts computed where they were decoded", page.Count(t.LocalPrefills))
+	}
+	return text
+}
+
+func adaptersText(a *result.Adapters) string {
+	text := fmt.Sprintf("%s of rank %d; %s", page.Counted(a.Slots, "slot"), a.SlotRank, page.Counted(int(a.Loads), "load"))
+	if a.Loads > 0 {
+		text += fmt.Sprintf(", %s from disk, for which batches waited %s of their time", page.Count(a.DiskLoads), page.Percent(a.Loading))
 	}
 	return text
 }

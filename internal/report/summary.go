@@ -31,7 +31,7 @@ var LatencyTitles = [metrics.LatencyCount]string{
 // WaitTitles says what each cause of waiting was for.
 var WaitTitles = map[string]string{
 	"gateway": "the gateway", "front_end": "the front end", "step": "the step under way", "slot": "a batch slot",
-	"budget": "token budget", "kv": "KV blocks", "preempted": "readmission", "transfer": "KV transfer",
+	"budget": "token budget", "kv": "KV blocks", "preempted": "readmission", "transfer": "KV transfer", "adapter": "an adapter slot",
 }
 
 // Summary adds a run's figures. Warnings are left to the caller, for standard error.

@@ -51,6 +51,7 @@ func candidates(s *scenario.Scenario, summary *result.Summary, t figure) ([]Reme
 			path, title = schema.Join("cluster.pools", name)+".", name+": "
 		}
 		m.addEngine(path+"engine.", title, pool, replica, t)
+		m.addAdapters(path+"engine.", title, pool, replica.LoRA, summary.Cluster.Pools[name].Adapters)
 		m.addHardware(path, title, pool)
 		replicas += pool.Replicas
 		hasRanks = hasRanks || pool.DP > 1
@@ -58,6 +59,7 @@ func candidates(s *scenario.Scenario, summary *result.Summary, t figure) ([]Reme
 	}
 	if replicas > 1 {
 		m.addRouters(&c.Router)
+		m.addAdapterRouter(s)
 	}
 	if hasRanks && c.RankRouting != "prefix" {
 		m.add("ranks chosen by cached prefix", "cluster.rank_routing", "prefix")

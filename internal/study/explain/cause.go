@@ -26,6 +26,8 @@ const (
 	FrontEnd      Cause = "front_end"
 	Network       Cause = "network"
 	LostReplica   Cause = "lost_replica"
+	AdapterSlots  Cause = "adapter_slots"
+	AdapterLoads  Cause = "adapter_loads"
 	Compute       Cause = "compute"
 )
 
@@ -41,6 +43,8 @@ var statements = map[Cause]string{
 	Network:       "the client's network",
 	Compute:       "the GPUs' speed: the time went into computing, for these requests or those ahead of them, and not into any one limit",
 	LostReplica:   "a lost replica: requests had to be sent again",
+	AdapterSlots:  "too few adapter slots: other adapters had all of max_loras, so requests waited for a slot for theirs",
+	AdapterLoads:  "adapter loads: whole batches waited while adapters were read from disk",
 }
 
 const (
@@ -122,6 +126,7 @@ func (r *Result) largestCause(s *scenario.Scenario, counter *tailCounter) Cause 
 		share float64
 	}{
 		{BatchCap, t.share("slot")},
+		{AdapterSlots, t.share("adapter")},
 		{KVShortage, t.share("kv", "preempted")},
 		{prompts, t.share("budget", "step", partPrefill, partSlowSteps)},
 		{transfer, t.share("transfer")},

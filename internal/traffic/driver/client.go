@@ -47,6 +47,7 @@ type client struct {
 	expiry                  clock.Timer
 	rest, cancelAfter       *workload.Sampler
 	network                 *scenario.Network // nil where it has no effect
+	adapters                *adapterChoice
 
 	spareSessions list.Spares[session]
 	spareFlights  list.Spares[flight]
@@ -60,6 +61,7 @@ func newClient(d *Driver, name string, config *scenario.Client) (*client, error)
 	if c.OneSession {
 		c.quota.sessions = min(c.quota.sessions, max(c.Users, 1))
 	}
+	c.adapters = newAdapterChoice(d.scenario.Adapters, c.Adapter, c.key.Name("adapter"))
 	if c.Cancel != nil {
 		c.cancelAfter = workload.Delays(c.Cancel.After)
 	}

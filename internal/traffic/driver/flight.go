@@ -111,6 +111,7 @@ func (r *flight) identify(record *result.Record) {
 	record.Labels = r.group.labels
 	record.Session = r.session.Index
 	record.Node = r.node
+	record.Adapter = r.session.Nodes[r.node].Adapter
 	record.Due = r.due
 	record.SessionStart = r.session.Start
 	record.Replica = -1
@@ -156,6 +157,9 @@ func (r *flight) compose() {
 	c.Reply = planned.Reply
 	c.Reasoning = planned.Reasoning
 	c.Extra = planned.Extra
+	if planned.Adapter != "" {
+		c.UseAdapter(planned.Adapter)
+	}
 	c.MaxOutput = planned.MaxOutput
 	if c.MaxOutput == 0 {
 		c.MaxOutput = int(planned.Reply.Len)

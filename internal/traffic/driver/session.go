@@ -83,6 +83,9 @@ func (s *session) begin(p *pace) {
 	s.failed = false
 	s.refused = false
 	s.cut = false
+	if c.adapters != nil {
+		s.settleAdapters()
+	}
 	s.relabelled = s.Client != "" || s.Class != "" || s.Tenant != ""
 	if s.relabelled {
 		s.Client = cmp.Or(s.Client, c.name)

@@ -23,8 +23,11 @@ type assembler struct {
 	declaredCap int            // the max_tokens of every request, or 0 for the trace's own
 	recorded    *recordedReuse // nil unless counts of cached tokens decide what prompts share
 	output      func(rng.Key) int
-	think       *workload.Sampler // nil to keep the trace's think times
-	key         rng.Key           // names the fresh text of the session at hand
+	// served are the scenario's adapters. dropsAdapters says that it has none, so the rows go to the base model.
+	served        scenario.Adapters
+	dropsAdapters bool
+	think         *workload.Sampler // nil to keep the trace's think times
+	key           rng.Key           // names the fresh text of the session at hand
 
 	inputs []int // prompt tokens of each node, history included
 	order  overlaps
@@ -97,6 +100,7 @@ func (a *assembler) fill(nodes []workload.Node, requests []row, i int) error {
 	}
 	node.Think = scale(node.Think, a.options.ThinkScale/a.options.Speed)
 	node.NotBefore = scale(node.NotBefore, 1/a.options.Speed)
+	node.Adapter = a.adapterOf(r)
 	node.KeepReply, node.Extra = r.keepReply, r.extra
 	a.fillPrompt(nodes, requests, i)
 	a.fillReply(node, r, key)

@@ -60,7 +60,7 @@ func (e *encoder) request(r *row) {
 	e.segment(&r.reply)
 	plain := r.end == noTime && r.delay == noTime && r.turn|r.newTokens|r.maxOutput|r.reasoning|r.index == 0 &&
 		r.cached == notRecorded && !r.outcome.Known && !r.keepReply && !r.graph.stated &&
-		len(r.extra)+len(r.client)+len(r.class)+len(r.tenant)+len(r.document)+len(r.model) == 0
+		len(r.extra)+len(r.client)+len(r.class)+len(r.tenant)+len(r.document)+len(r.model)+len(r.adapter) == 0
 	e.bool(plain)
 	if plain {
 		return
@@ -78,7 +78,7 @@ func (e *encoder) request(r *row) {
 		e.time(r.outcome.TTFT)
 		e.time(r.outcome.E2E)
 	}
-	for _, s := range [...]string{string(r.extra), r.client, r.class, r.tenant, r.document, r.model} {
+	for _, s := range [...]string{string(r.extra), r.client, r.class, r.tenant, r.document, r.model, r.adapter} {
 		e.string(s)
 	}
 	e.bool(r.graph.stated)
@@ -218,6 +218,7 @@ func (d *decoder) request(r *row) {
 	r.tenant = d.string()
 	r.document = d.string()
 	r.model = d.string()
+	r.adapter = d.string()
 	r.graph.stated = d.bool()
 	if r.graph.stated {
 		r.graph.id = d.int()

@@ -54,6 +54,7 @@ const (
 	cacheWriteField
 	totalField
 	modelField
+	adapterField
 	blockTokensField
 	chatField
 	parentChatField
@@ -126,6 +127,7 @@ var fieldNames = [fieldCount][]string{
 	},
 	totalField:       {"total_tokens", "total_token_count", "usage_details.total", "usage.total"},
 	modelField:       {"model", "model_name", "model_id", "request_model", "provided_model_name", "model_version", "model_permaslug"},
+	adapterField:     {"adapter", "adapter_name", "adapter_id", "lora", "lora_name", "lora_id", "lora_adapter"},
 	blockTokensField: {"block_size", "block_tokens"},
 	chatField:        {"chat_id"},
 	parentChatField:  {"parent_chat_id"},
@@ -197,7 +199,7 @@ func newNaming(c *scenario.TraceColumns) *naming {
 		timeField: c.Time, inputField: c.Input, newInputField: c.NewInput, outputField: c.Output, textField: c.Text, hashesField: c.HashIDs,
 		prefixField: c.Prefix, prefixTokensField: c.PrefixTokens, sessionField: c.Session, turnField: c.Turn, delayField: c.Delay,
 		clientField: c.Client, classField: c.Class, tenantField: c.Tenant, conversationField: c.Conversation,
-		cachedField: c.Cached, modelField: c.Model,
+		cachedField: c.Cached, modelField: c.Model, adapterField: c.Adapter,
 	}}
 	for f, names := range fieldNames {
 		for rank, name := range names {

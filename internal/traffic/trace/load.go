@@ -51,6 +51,7 @@ type loader struct {
 	earliest, latest       clock.Time
 	timedLine, untimedLine int // of a session with a start, and of one without
 	labels                 [3]map[string]bool
+	adapters               map[string]int // the first line that names each
 	documents              map[string]int
 	models                 map[string]int // rows by the model that they name, before trace.model chooses
 	evidence               promptEvidence
@@ -79,6 +80,7 @@ func (t rowCount) String() string {
 
 func newLoader(options *scenario.Trace, key rng.Key) *loader {
 	l := &loader{options: options, key: key, textKey: key.Name("text"), file: options.File, earliest: clock.Never, documents: map[string]int{}, models: map[string]int{}}
+	l.adapters = map[string]int{}
 	if options.Namespace != "" {
 		l.textKey = rng.Root(0).Name(options.Namespace)
 	}
@@ -149,6 +151,7 @@ func (l *loader) admitModel(model string) bool {
 
 // addSession takes all the rows of a session, in order.
 func (l *loader) addSession(requests []row) error {
+	l.noteAdapters(requests)
 	start := startOf(requests)
 	if start == noTime {
 		l.untimedLine = cmp.Or(l.untimedLine, requests[0].line)

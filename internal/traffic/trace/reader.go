@@ -45,6 +45,9 @@ func OpenClient(s *scenario.Scenario, client string) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := r.useAdapters(s.Adapters); err != nil {
+		return nil, errors.Join(err, r.Close())
+	}
 	r.assembler.declaredCap = c.MaxOutput
 	// A client with a name or objectives of its own keeps its label.
 	r.labelsByModel = client == "default" && len(c.SLO) == 0 && r.loaded.labels[0] == nil && r.mixesModels() && !r.HasUsers()
@@ -135,6 +138,7 @@ func (r *Reader) Notices() notice.List {
 		all.Warnf("trace-no-output", "no output length is given in %v, so %d tokens are asked for; set output to choose.", r.loaded.noOutput, DefaultOutput)
 	}
 	r.noteModels(&all)
+	r.noteDroppedAdapters(&all)
 	return r.withFileName(all)
 }
 

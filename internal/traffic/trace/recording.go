@@ -44,6 +44,7 @@ type storedNode struct {
 	Reply     storedSegment   `json:"reply"`
 	MaxOutput int             `json:"max_output,omitempty"`
 	Reasoning int             `json:"reasoning,omitempty"`
+	Adapter   string          `json:"adapter,omitempty"`
 	KeepReply bool            `json:"keep_reply,omitempty"`
 	Extra     json.RawMessage `json:"extra,omitempty"`
 }
@@ -101,7 +102,7 @@ func (r *Recorder) Add(s *workload.Session) error {
 	for i := range s.Nodes {
 		n := &s.Nodes[i]
 		node := storedNode{
-			After: n.After, Think: n.Think, NotBefore: n.NotBefore, New: make([]storedSegment, len(n.New)), Reply: r.segment(&n.Reply),
+			After: n.After, Think: n.Think, NotBefore: n.NotBefore, New: make([]storedSegment, len(n.New)), Reply: r.segment(&n.Reply), Adapter: n.Adapter,
 			MaxOutput: n.MaxOutput, Reasoning: n.Reasoning, KeepReply: n.KeepReply, Extra: n.Extra,
 		}
 		if n.History != workload.NoHistory {
@@ -220,6 +221,7 @@ func (s *storedSession) restoreNode(i int, q *row) (err error) {
 	q.form, q.delay = added, n.Think
 	q.maxOutput = n.MaxOutput
 	q.reasoning = n.Reasoning
+	q.adapter = n.Adapter
 	q.keepReply = n.KeepReply
 	q.extra = n.Extra
 	q.graph = graphNode{stated: true, id: i, after: n.After, history: workload.NoHistory, notBefore: n.NotBefore}

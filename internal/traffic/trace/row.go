@@ -60,7 +60,7 @@ type row struct {
 	index                           int // of a recorded session, plus 1
 	afterEnds                       int // see workload.Session
 	client, class, tenant, document string
-	model                           string
+	model, adapter                  string
 }
 
 // An Outcome is what became of a request in a recorded run.

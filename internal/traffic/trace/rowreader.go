@@ -200,7 +200,7 @@ func (r *rowReader) countTurns(f field) int {
 
 // inherit gives a session's first turn the time and labels of the row that holds it.
 func (r *rowReader) inherit(outer *record) {
-	for _, f := range [...]field{timeField, clientField, classField, tenantField, modelField} {
+	for _, f := range [...]field{timeField, clientField, classField, tenantField, modelField, adapterField} {
 		if !r.cells.has(f) {
 			r.cells[f] = outer[f]
 		}
@@ -262,6 +262,7 @@ func (r *rowReader) readLabels() {
 	q, cells := &r.request, &r.cells
 	label := func(f field) string { return strings.TrimSpace(cells[f].text) }
 	q.model = label(modelField)
+	q.adapter = label(adapterField)
 	q.client = label(clientField)
 	q.class = label(classField)
 	q.tenant = label(tenantField)

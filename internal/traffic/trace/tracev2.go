@@ -213,6 +213,7 @@ func (r *traceV2Reader) readRow() bool {
 			"a request has the priority of its slo_class, which classes.NAME.priority sets.")
 	}
 	q.model = r.text("model")
+	q.adapter = r.text("adapter")
 	if output == 0 || call.Tokens(q.prompt) == 0 {
 		r.empty.add(q.line)
 		return false

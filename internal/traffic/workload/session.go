@@ -47,6 +47,7 @@ type Node struct {
 	Reply     call.Segment // the planned reply
 	MaxOutput int          // the cap that the request states; 0 means Reply.Len
 	Reasoning int          // tokens of the reply that are thinking
+	Adapter   string       // the LoRA adapter that it asks for, if any
 	KeepReply bool         // the reply's text is wanted even if no node takes it as history
 	Extra     []byte       // see call.Call
 }
