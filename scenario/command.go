@@ -69,6 +69,7 @@ func (s *Scenario) addLines(patch *schema.Node, lines []poolLine) error {
 			delete(line.Options, launchline.HostCache)
 			s.addHostTier(patch, line, size)
 		}
+		s.addAdapters(patch, line, len(lines) == 1)
 		addOptions(line.section, line.Options, line.at)
 		for _, warning := range line.Warnings {
 			s.warnOfRead(line.at, "%s", warning)

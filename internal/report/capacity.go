@@ -89,7 +89,8 @@ func CapacityFigure(r *capacity.Result, level float64) (number, unit string) {
 }
 
 var resourceHints = map[string]string{
-	study.BatchSlots: "batch slots (max_num_seqs)", study.KVCache: "the KV cache", study.Gateway: "the gateway",
+	study.AdapterSlots: "adapter slots (max_loras)",
+	study.BatchSlots:   "batch slots (max_num_seqs)", study.KVCache: "the KV cache", study.Gateway: "the gateway",
 	study.TokenBucket: "the gateway's token bucket", study.TenantBudget: "a tenant's budget at the gateway", study.LoadShedding: "the gateway's load shedding",
 	study.FrontEnd: "the API servers", study.StepTime: "the time of a step", study.ClientSlots: "the client's own concurrency",
 }

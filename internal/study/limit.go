@@ -31,6 +31,7 @@ type Limit struct {
 // The resources that limit a cluster.
 const (
 	BatchSlots     = "batch slots"
+	AdapterSlots   = "adapter slots"
 	KVCache        = "KV cache"
 	PrefillCompute = "prefill compute"
 	StepTime       = "step time"
@@ -45,7 +46,7 @@ const (
 
 var resourceOfWait = map[string]string{
 	"slot": BatchSlots, "kv": KVCache, "preempted": KVCache, "budget": PrefillCompute, "step": PrefillCompute,
-	"transfer": KVTransfer, "gateway": Gateway, "front_end": FrontEnd,
+	"transfer": KVTransfer, "gateway": Gateway, "front_end": FrontEnd, "adapter": AdapterSlots,
 }
 
 var resourceOfRejection = map[string]string{

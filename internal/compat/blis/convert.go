@@ -26,6 +26,7 @@ func (t *translation) printSpec(env *compat.Env, w *spec) error {
 		return t.Err()
 	}
 	w.apply(t.Scenario)
+	describeAdapters(t.Scenario)
 	if ready, err := t.ready(env); !ready {
 		return err
 	}

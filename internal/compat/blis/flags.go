@@ -7,8 +7,6 @@ import (
 	"github.com/loadline/loadline/internal/compat"
 )
 
-const noLoRA = "it does not simulate LoRA adapters"
-
 func value(name, help string) compat.Flag { return compat.Flag{Names: []string{name}, Help: help} }
 
 func toggle(name, help string) compat.Flag {
@@ -120,8 +118,8 @@ var clusterFlags = slices.Concat([]compat.Flag{
 	each("--counterfactual-k", compat.Flag{Ignored: "loadline does not compute a router's regret"}),
 	each("--moe-comm-backend", compat.Flag{Ignored: "the exchange between experts is timed from the GPUs' links"}),
 	each("--alpha-coeffs --beta-coeffs", compat.Flag{Refused: "its step times have other terms; fit those to your GPUs with `loadline calibrate`"}),
-	each(`--lora-config --lora-adapter-capacity --lora-footprint-bytes-per-rank --lora-load-bandwidth-bytes-us --lora-load-base-latency-us
-		--lora-scorer-weight`, compat.Flag{Refused: noLoRA}),
+	[]compat.Flag{value("--lora-config", "A file of LoRA adapters and their costs, which the other --lora flags override.")},
+	unlisted("--lora-adapter-capacity --lora-footprint-bytes-per-rank --lora-load-bandwidth-bytes-us --lora-load-base-latency-us --lora-scorer-weight"),
 )
 
 var thinkFlag = value("--think-time-dist", "The pause as constant:value=500ms or lognormal:mu=2,sigma=0.6,min=3s,max=30s.")
@@ -159,4 +157,4 @@ var calibrateFlags = slices.Concat([]compat.Flag{
 	value("--hit-rate-tolerance-pp", "Percentage points by which hit rates may differ (5)."),
 	value("--ttft-mape-threshold", "The mean error allowed in TTFT (0.15)."),
 	logFlag,
-}, each("--adapter-reference --adapter-mape-threshold --sim-metrics-blind", compat.Flag{Refused: noLoRA}))
+}, each("--adapter-reference --adapter-mape-threshold --sim-metrics-blind", compat.Flag{Refused: "it has no reader for the reference files of BLIS's adapter study"}))

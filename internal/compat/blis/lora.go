@@ -7,15 +7,15 @@ import (
 	"strconv"
 
 	"github.com/loadline/loadline/internal/compat"
+	"github.com/loadline/loadline/internal/core/modelname"
 	"github.com/loadline/loadline/internal/measure/metrics"
 	"github.com/loadline/loadline/result"
 	"github.com/loadline/loadline/scenario"
 )
 
 const (
-	maxAdapterRank = 512
-	// instant stands for BLIS's disk, which it does not have: every adapter is in CPU memory.
-	everyAdapter = 1_000_000
+	maxAdapterRank  = 512
+	maxAdapterSlots = 100_000
 )
 
 // setLoRA reads the adapters and their costs. A cost that is not given keeps loadline's own default.
@@ -41,7 +41,7 @@ func (t *translation) setLoRA() {
 		}
 		return
 	}
-	slots := compat.Within(capacity, len(t.Scenario.Adapters), 1, everyAdapter/10)
+	slots := compat.Within(capacity, len(t.Scenario.Adapters), 1, maxAdapterSlots)
 	for _, pool := range t.Scenario.Cluster.Pools {
 		e := &pool.Engine
 		e.MaxLoRAs, e.MaxCPULoRAs = slots, max(slots, len(t.Scenario.Adapters)) // BLIS never reads a disk.
@@ -101,12 +101,7 @@ func (t *translation) addAdapterScorer(weighted bool) {
 	case score.Adapter > 0:
 		weight.Failf("the scorers already have lora-affinity")
 	default:
-		// BLIS scales the other weights to a sum of 1 first.
-		sum := 0.0
-		for _, other := range scorersIn(score) {
-			sum += *other
-		}
-		score.Adapter = positive(weight, 1) * sum
+		score.Adapter = positive(weight, 1)
 	}
 }
 

@@ -44,10 +44,11 @@ type block struct {
 	LengthCapped  int      `json:"length_capped_requests"` // always 0: a request that is too long is dropped, as by vLLM
 	TimedOut      int      `json:"timed_out_requests"`
 
-	GoodputPerS float64                 `json:"goodput_rps,omitempty"`
-	Attainment  float64                 `json:"slo_attainment,omitempty"`
-	PerClass    map[string]classGoodput `json:"per_class,omitempty"`
-	Requests    []requestMetrics        `json:"requests,omitempty"`
+	GoodputPerS float64                   `json:"goodput_rps,omitempty"`
+	Attainment  float64                   `json:"slo_attainment,omitempty"`
+	PerClass    map[string]classGoodput   `json:"per_class,omitempty"`
+	Adapters    map[string]adapterMetrics `json:"adapters,omitempty"`
+	Requests    []requestMetrics          `json:"requests,omitempty"`
 }
 
 type classGoodput struct {
@@ -72,6 +73,7 @@ type requestMetrics struct {
 	Class      string  `json:"slo_class,omitempty"`
 	Tenant     string  `json:"tenant_id,omitempty"`
 	HandledBy  string  `json:"handled_by,omitempty"`
+	Adapter    string  `json:"adapter,omitempty"`
 	GatewayMs  float64 `json:"gateway_queue_delay_ms,omitempty"`
 	SessionID  string  `json:"session_id,omitempty"`
 	RoundIndex int     `json:"round_index"`
@@ -105,6 +107,7 @@ func (o *runResults) clusterBlock() *block {
 		b.ITLP99 = gaps.P99
 	}
 	b.PerClass = map[string]classGoodput{}
+	b.Adapters = o.adapterBlocks(b.DurationS)
 	var good, arrived int
 	for name, a := range o.attained {
 		class := cmp.Or(o.classes[name], &classCounters{})
@@ -133,7 +136,7 @@ func (o *runResults) metricsFile() *block {
 		m := requestMetrics{
 			ArrivedS: r.Due.Seconds(), ID: fmt.Sprintf("request_%d", r.row.ID), Input: r.Input, Output: r.row.Output,
 			TTFTMs: latencyMs(metrics.TTFT, &r.Record), DelayMs: latencyMs(metrics.Queue, &r.Record), GatewayMs: metrics.Ms(r.Wait.Gateway),
-			Class: r.Class, Tenant: r.Tenant, SessionID: r.row.Session, RoundIndex: r.Node,
+			Class: r.Class, Tenant: r.Tenant, Adapter: r.Adapter, SessionID: r.row.Session, RoundIndex: r.Node,
 		}
 		if l := latenciesOf(&r.Record); l != nil {
 			m.ITLMs, m.E2EMs = l[itlAt], l[e2eAt]

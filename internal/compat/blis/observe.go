@@ -36,6 +36,7 @@ func observe(ctx context.Context, env *compat.Env, d *compat.Draft, flags compat
 		return d.Err()
 	}
 	w.apply(d.Scenario)
+	describeAdapters(d.Scenario)
 	t.setServer(w)
 	o := t.newObservation(w)
 	if ready, err := t.ready(env); !ready {

@@ -43,7 +43,8 @@ func (t *translation) setPolicies() {
 
 func (t *translation) setRouter() {
 	router, scorers := &t.Scenario.Cluster.Router, t.option("--routing-scorers", "routing", "scorers")
-	switch t.option("--routing-policy", "routing", "policy").Choice("", "", "round-robin", "least-loaded", "weighted", "always-busiest") {
+	policy := t.option("--routing-policy", "routing", "policy").Choice("", "", "round-robin", "least-loaded", "weighted", "always-busiest")
+	switch policy {
 	case "least-loaded":
 		router.Policy, router.Score = "weighted", scenario.Score{Load: 1}
 	case "always-busiest":
@@ -53,13 +54,14 @@ func (t *translation) setRouter() {
 	default:
 		router.Policy = "round-robin"
 	}
+	t.addAdapterScorer(policy == "weighted")
 }
 
 func scorersIn(s *scenario.Score) map[string]*float64 {
 	return map[string]*float64{
 		"precise-prefix-cache": &s.BestPrefix, "prefix-affinity": &s.SentPrefix, "no-hit-lru": &s.ColdRotation,
 		"queue-depth": &s.Queue, "running-requests": &s.Running, "vllm-dp": &s.VLLMDP, "kv-utilization": &s.KV,
-		"load-balance": &s.Load, "load-aware": &s.QueueRoom, "active-requests": &s.InFlight,
+		"load-balance": &s.Load, "load-aware": &s.QueueRoom, "active-requests": &s.InFlight, "lora-affinity": &s.Adapter,
 	}
 }
 
@@ -67,9 +69,6 @@ func scorersIn(s *scenario.Score) map[string]*float64 {
 func (t *translation) scoreOf(s compat.Section) (score scenario.Score) {
 	scorers := scorersIn(&score)
 	add := func(name, weight compat.Section) {
-		if compat.Read(name, "") == "lora-affinity" {
-			name.Refuse(noLoRA)
-		}
 		field := scorers[required(name).Choice("queue-depth", slices.Sorted(maps.Keys(scorers))...)]
 		if *field > 0 {
 			name.Failf("this scorer is named twice")

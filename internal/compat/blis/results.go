@@ -25,6 +25,7 @@ type runResults struct {
 	scenario *scenario.Scenario
 	summary  *result.Summary
 	cluster  *instanceCounters
+	adapters map[string]*adapterCounters
 
 	requests []keptRequest // only if a file needs them; in order of arrival once the run has ended
 	prefixes map[uint64]string
@@ -37,11 +38,14 @@ type keptRequest struct {
 }
 
 func newRunResults(s *scenario.Scenario, blockSize int, goals map[string]targets) *runResults {
-	return &runResults{counters: newCounters(s, blockSize, goals), scenario: s, prefixes: map[uint64]string{}, groups: map[string]int{}}
+	return &runResults{counters: newCounters(s, blockSize, goals), scenario: s, prefixes: map[uint64]string{}, groups: map[string]int{}, adapters: map[string]*adapterCounters{}}
 }
 
 func (o *runResults) hooks(keepRequests bool) (options runner.Options) {
-	options.OnRecord = o.add
+	options.OnRecord = func(r *result.Record) {
+		o.add(r)
+		o.countAdapter(r)
+	}
 	if keepRequests {
 		options.Driver.OnDone = o.keep
 	}
@@ -58,7 +62,7 @@ func (o *runResults) keep(c *call.Call) {
 		r.Observed.Chunks = slices.Clone(r.Observed.Chunks)
 	}
 	r.row = export.TraceV2Row{
-		Labels: r.Labels, Round: r.Node, Output: int(c.Reply.Len), Reasoning: c.Reasoning, Status: r.Status,
+		Labels: r.Labels, Adapter: r.Adapter, Round: r.Node, Output: int(c.Reply.Len), Reasoning: c.Reasoning, Status: r.Status,
 		Arrival: r.Due, Sent: r.Sent, First: max(r.First, 0),
 	}
 	// A trace's sessions carry labels of their own.
@@ -119,7 +123,7 @@ func (o *runResults) finish(summary *result.Summary) {
 }
 
 func (o *runResults) traceData(w io.Writer) error {
-	rows := export.NewTraceV2Writer(w)
+	rows := export.NewTraceV2Writer(w, len(o.scenario.Adapters) > 0)
 	for i := range o.requests {
 		if err := rows.Write(&o.requests[i].row); err != nil {
 			return err

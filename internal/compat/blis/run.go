@@ -60,6 +60,7 @@ func (t *translation) setCluster() {
 	t.setPolicies()
 	t.setOffload()
 	t.splitPool()
+	t.setLoRA()
 	t.setSignals()
 }
 

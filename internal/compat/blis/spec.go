@@ -29,6 +29,7 @@ type client struct {
 	Tenant       string  `yaml:"tenant_id,omitempty"`
 	Class        string  `yaml:"slo_class,omitempty"`
 	Model        string  `yaml:"model,omitempty"`
+	Adapter      string  `yaml:"adapter,omitempty"`
 	RateFraction float64 `yaml:"rate_fraction,omitempty"`
 	Concurrency  int     `yaml:"concurrency,omitempty"`
 	ThinkUs      int64   `yaml:"think_time_us,omitempty"`
@@ -258,8 +259,8 @@ func (r clientReader) common(s compat.Section) *client {
 	flag := func(s compat.Section) bool { return compat.Read(s, false) }
 	c := &client{
 		ID: cmp.Or(compat.Read(s.Key("id"), ""), "client"), Tenant: compat.Read(s.Key("tenant_id"), ""), Class: r.class(s.Key("slo_class")), Model: compat.Read(s.Key("model"), ""),
-		Arrival: readArrival(s.Key("arrival")),
-		Input:   optional(s.Key("input_distribution"), readDistribution), Output: optional(s.Key("output_distribution"), readDistribution),
+		Adapter: compat.Read(s.Key("adapter"), ""), Arrival: readArrival(s.Key("arrival")),
+		Input: optional(s.Key("input_distribution"), readDistribution), Output: optional(s.Key("output_distribution"), readDistribution),
 		PrefixGroup: compat.Read(s.Key("prefix_group"), ""), PrefixLength: compat.Within(s.Key("prefix_length"), 0, 0, maxTokens),
 		Multimodal: optional(s.Key("multimodal"), readMultimodal), Reasoning: optional(s.Key("reasoning"), readReasoning),
 		Streaming: optional(s.Key("streaming"), flag), ClosedLoop: optional(s.Key("closed_loop"), flag),
@@ -268,9 +269,6 @@ func (r clientReader) common(s compat.Section) *client {
 		Network: optional(s.Key("network"), func(s compat.Section) network {
 			return network{compat.Within(s.Key("rtt_ms"), 0, 0, 1e9), amount(s.Key("bandwidth_mbps"), 0)}
 		}),
-	}
-	if adapter := s.Key("adapter"); compat.Read(adapter, "") != "" {
-		adapter.Refuse(noLoRA)
 	}
 	if c.Multimodal != nil {
 		s.Key("input_distribution").Ignore("multimodal gives the prompt")

@@ -71,6 +71,7 @@ func translateFile(d *compat.Draft, _ string, node *schema.Node) {
 	t.completeSpec(w, file)
 	if d.Err() == nil {
 		w.apply(d.Scenario)
+		describeAdapters(d.Scenario)
 		setObjectives(d.Scenario, w.Goodput)
 	}
 }

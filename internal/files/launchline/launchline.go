@@ -26,7 +26,7 @@ func OptionsOf(section, defaults any) Options {
 	return options
 }
 
-// HostCache is the one path in Options that is no option of a pool. Its value is the
+// HostCache is a path in Options that is no option of a pool. Its value is the
 // bytes of CPU memory in which one replica keeps KV, which a scenario describes as a tier.
 const HostCache = "host_cache"
 
@@ -108,6 +108,7 @@ const (
 	toggle               // --flag or --no-flag
 	enables              // --flag alone means true
 	disables             // --flag alone means false
+	many                 // --flag VALUE VALUE ..., which are one a line in Options
 )
 
 // A flag sets the option at path.

@@ -3,7 +3,7 @@ package launchline
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
+	"errors"
 	"path"
 	"strings"
 )
@@ -48,7 +48,7 @@ func readAdapters(l *Line, option, value string) error {
 		}
 		switch {
 		case name == "":
-			return fmt.Errorf("an adapter has no name; write NAME=PATH")
+			return errors.New("an adapter has no name; write NAME=PATH")
 		case strings.Contains(name, unknownValue):
 			l.warnf("a shell variable may name more adapters, which were not read")
 		default:

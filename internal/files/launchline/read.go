@@ -193,6 +193,9 @@ func (l *Line) readFlag(word string, values []string) error {
 	if other := l.dialect.find(positive); f == nil && other != nil && other.form == toggle {
 		f = other
 	}
+	if f != nil && f.form == many {
+		return l.readMany(f, written, values)
+	}
 	if f != nil && f.form != valued && !joined && slices.Equal(values, []string{unknownValue}) {
 		values = nil
 		l.warnf("a shell variable may hold more flags, which were not read")
@@ -227,6 +230,16 @@ func (l *Line) readFlag(word string, values []string) error {
 		value = fmt.Sprintf("{%q: %q}", strings.ReplaceAll(member, "-", "_"), value)
 	}
 	if err := f.apply(l, value); err != nil {
+		return fmt.Errorf("%s: %w", written, err)
+	}
+	return nil
+}
+
+func (l *Line) readMany(f *flag, written string, values []string) error {
+	if len(values) == 0 {
+		return fmt.Errorf("%s needs a value", written)
+	}
+	if err := f.apply(l, strings.Join(values, "\n")); err != nil {
 		return fmt.Errorf("%s: %w", written, err)
 	}
 	return nil

@@ -52,6 +52,12 @@ var sglang = dialect{
 		{name: "speculative-num-steps", path: ".draft_steps"},
 		{name: "speculative-eagle-topk", path: ".draft_branches"},
 		{name: "speculative-num-draft-tokens", path: ".checked_tokens"},
+		{name: "enable-lora", path: loraPath, form: enables},
+		{name: "max-loras-per-batch", path: SlotsPath},
+		{name: "max-loaded-loras", path: HostSlotsPath},
+		{name: "max-lora-rank", path: SlotRankPath},
+		{name: "lora-target-modules", path: loraTargetsPath, form: many},
+		{name: "lora-paths", path: Adapters, form: many, read: readAdapters, write: writeAdapters},
 		{name: "enable-hierarchical-cache", path: ".offloads", form: enables},
 		{name: "hicache-size", path: HostCache},
 		{name: "disaggregation-mode", path: "role", values: spellings{{"null", ""}, {"prefill", "prefill"}, {"decode", "decode"}}},
@@ -89,6 +95,12 @@ func toSGLang(o Options, at Placement) {
 	}
 	if o["redundant_experts"] != "" {
 		o[".balances"] = "true"
+	}
+	if o.statesLoRA() {
+		o[loraPath] = "true"
+		if o[Adapters] == "" { // SGLang has no adapter to learn them from.
+			o[loraTargetsPath] = "all"
+		}
 	}
 	o.scale(seqsPath, float64(ranks), 1)
 	o.scale(budgetPath, float64(ranks), 1)
@@ -152,6 +164,7 @@ func fromSGLang(l *Line) error {
 	case o[HostCache] == "":
 		l.warnf("--enable-hierarchical-cache has no --hicache-size, so only the cluster's tiers say where KV goes")
 	}
+	l.settleLoRA(o[loraPath] == "true" || o[Adapters] != "", "8", "")
 	readSGLangDraft(l)
 	for _, path := range []string{".expert_groups", ".balances", ".transfer", ".draft_model", ".draft_steps", ".draft_branches", ".checked_tokens"} {
 		delete(o, path)

@@ -60,11 +60,14 @@ var trtllm = dialect{
 		{name: "speculative_config.num_nextn_predict_layers", path: ".draft_layers", inFile: true},
 		{name: "speculative_config.max_draft_len", path: ".draft_tokens", inFile: true},
 		{name: "speculative_config.speculative_model", aliases: []string{"speculative_config.speculative_model_dir"}, path: ".draft_model", inFile: true},
+		{name: "lora_config.max_loras", path: SlotsPath, inFile: true},
+		{name: "lora_config.max_cpu_loras", path: HostSlotsPath, inFile: true},
+		{name: "lora_config.max_lora_rank", path: SlotRankPath, inFile: true},
 		{name: "cache_transceiver_config.backend", path: ".transfer", inFile: true},
 	},
 	harmless: strings.Fields(`host port backend log_level trust_remote_code served_model_name revision hf_revision gpus_per_node
 		reasoning_parser tool_parser chat_template tokenizer num_postprocess_workers print_iter_log return_perf_metrics
-		cuda_graph_config.* cache_transceiver_config.*`),
+		cuda_graph_config.* cache_transceiver_config.* lora_config.lora_dir lora_config.lora_ckpt_source`),
 	toEngine:   toTRTLLM,
 	fromEngine: fromTRTLLM,
 	spread: func(o Options, at Placement) []string {
@@ -124,6 +127,10 @@ func fromTRTLLM(l *Line) error {
 	if method := o.take(".draft_method"); method != "" {
 		l.setDraft("speculative_config", method, cmp.Or(o[".draft_tokens"], o[".draft_layers"], "1"))
 	}
+	if o.statesLoRA() && o[SlotsPath] == "" {
+		l.warnf("lora_config has no max_loras, so TensorRT-LLM sizes its cache of adapters from free memory; 4 slots are simulated")
+	}
+	l.settleLoRA(o.statesLoRA(), "4", "64")
 	maps.DeleteFunc(o, func(path, _ string) bool { return strings.HasPrefix(path, ".") })
 	return nil
 }

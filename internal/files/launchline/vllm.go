@@ -49,6 +49,12 @@ var vllm = dialect{
 		{name: "api-server-count", aliases: []string{"-asc"}, path: "engine.api_servers"},
 		{name: "stream-interval", path: "engine.stream_interval"},
 		{name: "speculative-config", aliases: []string{"-sc"}, path: ".speculation", read: readSpeculation},
+		{name: "enable-lora", path: loraPath, form: toggle},
+		{name: "max-loras", path: SlotsPath},
+		{name: "max-cpu-loras", path: HostSlotsPath},
+		{name: "max-lora-rank", path: SlotRankPath},
+		{name: "lora-target-modules", path: loraTargetsPath, form: many},
+		{name: "lora-modules", path: Adapters, form: many, read: readAdapters, write: writeAdapters},
 		{name: "kv-offloading-size", path: ".offload_gib"},
 		{name: "kv-transfer-config", path: ".connector", read: readConnector},
 	},
@@ -67,6 +73,9 @@ var vllm = dialect{
 }
 
 func toVLLM(o Options, at Placement) {
+	if o.statesLoRA() {
+		o[loraPath] = "true"
+	}
 	if method, tokens := o.takeDraft(); tokens != "" {
 		config := map[string][]string{
 			"draft": {"model", DraftModel},
@@ -124,6 +133,7 @@ func fromVLLM(l *Line) error {
 		o[graphPath] = "0"
 	}
 	delete(o, ".balances")
+	l.settleLoRA(o[loraPath] == "true", "1", "16")
 	if size := o.take(".offload_gib"); size != "" {
 		o[HostCache] = size
 		o.scale(HostCache, gib, 1)

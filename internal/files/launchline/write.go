@@ -66,6 +66,11 @@ func Format(model string, pool Options, at Placement) Command {
 			file.set(f.name, f.fileValue(value))
 		case f.form == valued:
 			words = append(words, "--"+f.name, Quote(f.spell(value)))
+		case f.form == many:
+			words = append(words, "--"+f.name)
+			for word := range strings.SplitSeq(f.spell(value), "\n") {
+				words = append(words, Quote(word))
+			}
 		case f.form == toggle && value == "false":
 			words = append(words, "--no-"+f.name)
 		case (f.form == disables) == (value == "false"):

@@ -57,6 +57,7 @@ const (
 	inFlightScorer = "active-request-scorer"
 	queueScorer    = "queue-scorer"
 	sessionScorer  = "session-affinity-scorer"
+	adapterScorer  = "lora-affinity-scorer"
 	prefixProducer = "approx-prefix-cache-producer"
 	prefixDecider  = "prefix-based-pd-decider"
 	bestPicker     = "max-score-picker"
@@ -79,6 +80,7 @@ var scorers = []scorer{
 	{prefixScorer, "prefix", false}, {preciseScorer, "prefix", false}, {inFlightScorer, "in_flight", false},
 	{queueScorer, "queue", true}, {"kv-cache-utilization-scorer", "kv", true}, {"running-requests-size-scorer", "running", true},
 	{"load-aware-scorer", "queue_room", true}, {"no-hit-lru-scorer", "cold_rotation", false}, {sessionScorer, "session", false},
+	{adapterScorer, "adapter", true},
 	// These keys have no plugin of their own, and are written as the nearest one.
 	{prefixScorer, "best_prefix", false}, {prefixScorer, "sent_prefix", false},
 	{inFlightScorer, "balance", false}, {inFlightScorer, "load", false}, {queueScorer, "vllm_dp", true},
@@ -237,6 +239,8 @@ func (c *routerConfig) addProfile(r Router, name, prefix, filter string) {
 		weights[sessionScorer] = 1
 	case "prefix": // The load only breaks ties.
 		weights[prefixScorer], weights[inFlightScorer] = 100, 1
+	case "adapter":
+		weights[adapterScorer], weights[inFlightScorer] = 1, 2
 	case "balanced":
 		weights[prefixScorer], weights[inFlightScorer] = 1, 1
 	default:

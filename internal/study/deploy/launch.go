@@ -88,6 +88,7 @@ func poolsOf(s *scenario.Scenario) (pools []*servedPool, err error) {
 		p.stateLimits(s)
 		p.statePrecision(stored.Weights())
 		p.stateTiers(&s.Cluster)
+		p.stateAdapters()
 		p.explainTheRest()
 		if p.Role == "prefill" {
 			pools = slices.Insert(pools, 0, p)
@@ -214,7 +215,7 @@ func (p *servedPool) stateTiers(c *scenario.Cluster) {
 
 // notForTheLine matches the options that describe the hardware or the simulation, and those whose absence another gap explains.
 var notForTheLine = regexp.MustCompile(`^(gpu|gpu_spec\..*|replicas|scaling\..*|network|timing\..*|profile|step_time|weight_dtype|` +
-	`engine\.(version|speculative\.(acceptance|draft_cost)))$`)
+	`engine\.(version|lora\..*|speculative\.(acceptance|draft_cost)))$`)
 
 // explainTheRest names what was simulated and the engine has no flag for.
 func (p *servedPool) explainTheRest() {

@@ -35,6 +35,7 @@ func (r *Reader) useAdapters(served scenario.Adapters) error {
 		return nil
 	}
 	// A server's log gives an adapter's name as the model.
+	l.models = maps.Clone(l.models) // Other readers of the file may share it.
 	maps.DeleteFunc(l.models, func(name string, _ int) bool { return served.Names(name) })
 	byLine := func(a, b string) int { return cmp.Or(l.adapters[a]-l.adapters[b], cmp.Compare(a, b)) }
 	for _, name := range slices.SortedFunc(maps.Keys(l.adapters), byLine) {
@@ -45,8 +46,11 @@ func (r *Reader) useAdapters(served scenario.Adapters) error {
 	return nil
 }
 
+// HasAdapters reports whether any row names a LoRA adapter.
+func (r *Reader) HasAdapters() bool { return len(r.loaded.adapters) > 0 }
+
 func (r *Reader) noteDroppedAdapters(notices *notice.List) {
-	if r.assembler.dropsAdapters && len(r.loaded.adapters) > 0 {
+	if r.assembler.dropsAdapters && r.HasAdapters() {
 		notices.Warnf("trace-adapters-unused", `its rows name LoRA adapters, but the scenario has none, so all go to the base model. To serve them, add adapters: {"*": {rank: 16}}.`)
 	}
 }

@@ -49,9 +49,9 @@ func Write(ctx context.Context, out io.Writer, reader *trace.Reader, format Form
 	case Mooncake:
 		rows = newMooncakeWriter(out, reader.Timed(), blockTokens)
 	case CSV:
-		rows = newCSVWriter(out, reader.Timed())
+		rows = newCSVWriter(out, reader.Timed(), reader.HasAdapters())
 	case TraceV2:
-		rows = NewTraceV2Writer(out)
+		rows = NewTraceV2Writer(out, reader.HasAdapters())
 	}
 	var found features
 	err := trace.Timeline(ctx, reader, reader.Timed(), func(r *trace.Request) error {
@@ -83,12 +83,13 @@ func writeSessions(ctx context.Context, out io.Writer, reader *trace.Reader) (*R
 
 // features are what a trace has that some format cannot hold.
 type features struct {
-	requests                                        int
-	literal, waits, graph, nested, hasHistory, caps bool
+	requests                                                  int
+	literal, waits, graph, nested, hasHistory, caps, adapters bool
 }
 
 func (f *features) observe(r *trace.Request) {
 	f.requests++
+	f.adapters = f.adapters || r.Node.Adapter != ""
 	f.waits = f.waits || len(r.Node.After) > 0
 	f.graph = f.graph || len(r.Node.After) > 0 && !followsLast(r)
 	f.hasHistory = f.hasHistory || r.Node.History != workload.NoHistory
@@ -110,6 +111,7 @@ func (f *features) losses(format Format, timed bool) []string {
 	}
 	lose(f.literal, "Literal text, media and extra request fields are written as lengths only.")
 	lose(f.caps, "The max_tokens that requests declare is not written; --to sessions keeps it.")
+	lose(f.adapters && format == Mooncake, "The LoRA adapters that requests name are not written; every other format keeps them.")
 	lose(f.waits && timed, fmt.Sprintf("A request that waits for a reply got the time it would have if replies came at %v a token.", trace.NominalTPOT))
 	lose(f.waits && format == Mooncake, "Sessions are written as separate requests, which no longer wait for each other.")
 	lose(f.graph && format != Mooncake, "Sessions that branch are written as one turn after another.")

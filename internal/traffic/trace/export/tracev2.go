@@ -2,6 +2,7 @@ package export
 
 import (
 	"io"
+	"slices"
 	"strconv"
 
 	"github.com/loadline/loadline/internal/core/call"
@@ -32,6 +33,7 @@ type TraceV2Row struct {
 	result.Labels
 	ID, Round int
 	Session   string // empty for a lone request
+	Adapter   string
 
 	Group                 string // names the prefix
 	Input, Prefix         int    // the prefix is part of the input
@@ -66,13 +68,21 @@ type TraceV2Writer struct {
 	rows     *textfile.CSVWriter
 	prefixes prefixNames
 	written  int
+	adapters bool
 }
 
-// NewTraceV2Writer writes the heading.
-func NewTraceV2Writer(out io.Writer) *TraceV2Writer {
-	w := &TraceV2Writer{rows: textfile.NewCSVWriter(out), prefixes: prefixNames{}}
-	_ = w.rows.Write(traceV2Columns...) // Flush reports any failure
+// NewTraceV2Writer writes the heading. As in BLIS, only a trace that has adapters has a column for them.
+func NewTraceV2Writer(out io.Writer, adapters bool) *TraceV2Writer {
+	w := &TraceV2Writer{rows: textfile.NewCSVWriter(out), prefixes: prefixNames{}, adapters: adapters}
+	_ = w.writeCells("adapter", traceV2Columns...) // Flush reports any failure
 	return w
+}
+
+func (w *TraceV2Writer) writeCells(adapter string, cells ...string) error {
+	if w.adapters {
+		cells = slices.Insert(slices.Clone(cells), len(cells)-1, adapter)
+	}
+	return w.rows.Write(cells...)
 }
 
 // Flush ends the file.
@@ -92,7 +102,7 @@ func (w *TraceV2Writer) Write(r *TraceV2Row) error {
 		think = micros(*r.Think)
 	}
 	w.written++
-	return w.rows.Write(
+	return w.writeCells(r.Adapter,
 		n(r.ID), r.Client, r.Tenant, r.Class, r.Session, n(r.Round), r.Group, n(r.Prefix), strconv.FormatBool(!r.Whole),
 		n(r.Input-r.Prefix), n(r.Output), n(text), n(r.Media[call.Image]), n(r.Media[call.Audio]), n(r.Media[call.Video]),
 		strconv.FormatFloat(min(1, float64(r.Reasoning)/float64(max(r.Output, 1))), 'g', -1, 64), "", micros(r.Deadline),
@@ -111,7 +121,7 @@ func (w *TraceV2Writer) write(r *trace.Request) error {
 	row := TraceV2Row{
 		Labels: result.Labels{Client: r.Session.Client, Class: r.Session.Class, Tenant: r.Session.Tenant},
 		ID:     w.written, Round: r.Turn, Session: sessionName(r), Output: int(r.Node.Reply.Len), Reasoning: r.Node.Reasoning,
-		Arrival: r.At, Sent: r.At, First: moment(r.Outcome.TTFT), Last: moment(r.Outcome.E2E), Status: r.Outcome.Status,
+		Arrival: r.At, Sent: r.At, First: moment(r.Outcome.TTFT), Last: moment(r.Outcome.E2E), Status: r.Outcome.Status, Adapter: r.Node.Adapter,
 	}
 	row.SetPrompt(r.Prompt)
 	row.Group, row.Prefix = w.prefixes.of(r)
