@@ -22,9 +22,16 @@ const builtInPath = "internal/sim/latency/profile/builtin.yaml"
 func main() {
 	folder := flag.String("cache", "", "Keep each stage's results in this `folder`, so that an interrupted fit goes on where it was. Empty it when the code changes.")
 	onlyCalibration := flag.Bool("calibration", false, "Bring the figures of calibrate up to date, and nothing else.")
+	onlyAdapters := flag.Bool("adapters", false, "Fit the step cost of LoRA adapters, and nothing else. It needs no cache.")
 	flag.Parse()
-	if _, err := os.Stat(builtInPath); err != nil || flag.NArg() != 1 || *folder == "" {
-		log.Fatal("usage, from the repository's root: go run ./tools/fit -cache FOLDER [-calibration] MEASUREMENTS_FOLDER")
+	if _, err := os.Stat(builtInPath); err != nil || flag.NArg() != 1 || *folder == "" && !*onlyAdapters {
+		log.Fatal("usage, from the repository's root: go run ./tools/fit -cache FOLDER [-calibration | -adapters] MEASUREMENTS_FOLDER")
+	}
+	if *onlyAdapters {
+		if err := writeAdapters(context.Background(), flag.Arg(0)); err != nil {
+			log.Fatal(err)
+		}
+		return
 	}
 	s := &study{dir: flag.Arg(0), cache: cache(*folder)}
 	finish := s.publish

@@ -18,7 +18,8 @@ type column struct {
 	cell func(*result.Record) string
 }
 
-func columns() []column {
+// columns has those about adapters only for a run that had some.
+func columns(adapters bool) []column {
 	all := []column{
 		{"client", func(r *result.Record) string { return r.Client }},
 		{"class", func(r *result.Record) string { return r.Class }},
@@ -46,7 +47,13 @@ func columns() []column {
 		{"code", httpCode},
 	}
 	for i, cause := range metrics.WaitCauses {
+		if cause == "adapter" && !adapters {
+			continue
+		}
 		all = append(all, column{"wait_" + cause + "_ms", simulated(func(r *result.Record) string { return ms(*metrics.Waits(&r.Wait)[i]) })})
+	}
+	if adapters {
+		all = append(all, column{"adapter", func(r *result.Record) string { return r.Adapter }})
 	}
 	return all
 }
@@ -101,7 +108,7 @@ func httpCode(r *result.Record) string {
 
 // WriteCSV writes a row for each request, in the order in which they ended.
 func WriteCSV(w io.Writer, saved *store.Results) error {
-	table, all := textfile.NewCSVWriter(w), columns()
+	table, all := textfile.NewCSVWriter(w), columns(saved.Scenario != nil && len(saved.Scenario.Adapters) > 0)
 	row := make([]string, len(all))
 	for i, c := range all {
 		row[i] = c.name

@@ -23,6 +23,7 @@ func New(seed uint64, dir string) *scenario.Scenario {
 	g.thrashing = g.scarceKV && g.chance(0.4)
 	g.drawWorkload()
 	g.drawCluster()
+	g.drawAdapters(seed)
 	return g.scenario
 }
 
@@ -33,6 +34,7 @@ func Steady(seed uint64) *scenario.Scenario {
 	g.steady = true
 	g.drawWorkload()
 	g.drawCluster()
+	g.drawAdapters(seed)
 	return g.scenario
 }
 
