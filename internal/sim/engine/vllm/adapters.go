@@ -16,18 +16,25 @@ func (s *scheduler) hasSlotFor(r *request, pass *round) bool {
 	return s.adapters.HasRoomFor(r.Request)
 }
 
-// collectAdapters finds the adapters of the requests that have tokens in this step.
+// collectAdapters finds the adapters of the running requests. vLLM leaves out one that sits out this step, and
+// fails an assertion if its slot is gone when it comes back. Here it keeps its slot.
 func (s *scheduler) collectAdapters() {
+	s.adapters.Clear()
+	for r := s.running.Front(); r != nil; r = r.place.Next() {
+		if r.scheduled > 0 || !r.Finished() {
+			s.adapters.Add(r.Adapter)
+		}
+	}
+}
+
+// chargeAdapters counts only the requests that have tokens in this step.
+func (s *scheduler) chargeAdapters(b *latency.Batch) {
 	s.adapters.Clear()
 	for r := s.running.Front(); r != nil; r = r.place.Next() {
 		if r.status == steady || r.scheduled > 0 {
 			s.adapters.Add(r.Adapter)
 		}
 	}
-}
-
-func (s *scheduler) chargeAdapters(b *latency.Batch) {
-	s.collectAdapters()
 	s.adapters.Charge(b)
 }
 

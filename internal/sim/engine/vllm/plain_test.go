@@ -220,6 +220,11 @@ func (e *plainEngine) scheduleWaiting() (cause engine.Stall) {
 		adapters[g.LoRA] = true
 		pads = pads && g.plainRequest.drafts > 0
 	}
+	for _, r := range e.running {
+		if r.record.Output < r.Output { // It may sit out this step, but will need its slot again.
+			adapters[r.LoRA] = true
+		}
+	}
 	var overBudget, withoutAdapter []*plainRequest
 	defer func() {
 		if len(overBudget) > 0 {
