@@ -12,6 +12,7 @@ import "time"
 type Request struct {
 	Now                   time.Duration // since the run began
 	Client, Class, Tenant string
+	Model                 string // empty unless the scenario's clients or pools name their own
 	Session               uint64 // equal for the requests of one session
 	Input                 int    // prompt tokens
 	MaxOutput             int    // the cap that the request states
@@ -38,7 +39,7 @@ type Replica struct {
 	HasAdapter bool
 }
 
-// A Fleet lists the replicas that take traffic, in order of ID. It is valid
+// A Fleet lists the replicas of one model that take traffic, in order of ID. It is valid
 // only during the call that it is passed to.
 type Fleet interface {
 	Len() int

@@ -11,6 +11,8 @@ type Cluster struct {
 	// Tiers lists the stores of KV below the GPUs, nearest first.
 	Tiers    []Tier    `json:"tiers,omitempty"`
 	Fairness *Fairness `json:"fairness,omitempty"`
+	// Nodes describes the GPU budget, if there is one.
+	Nodes map[string]Nodes `json:"nodes,omitempty"`
 	// Events lists the changes to the fleet. Of very many it has only the first.
 	Events []Event `json:"events,omitempty"`
 }
@@ -46,6 +48,7 @@ type Work struct {
 
 // A Pool is a group of identical replicas.
 type Pool struct {
+	Model          string  `json:"model,omitempty"` // as in the summary's models
 	Role           string  `json:"role"`
 	GPU            string  `json:"gpu,omitempty"` // absent if a fixed step time stands for it
 	GPUsPerReplica int     `json:"gpus_per_replica"`
@@ -54,11 +57,27 @@ type Pool struct {
 	PeakReplicas   int     `json:"peak_replicas"`
 	// Imbalance is the requests of its busiest replica over the mean, for a pool of several that all ran throughout.
 	Imbalance float64 `json:"imbalance,omitempty"`
+	// ShortOfGPUsS is how long it wanted a replica for which the nodes had no room.
+	ShortOfGPUsS float64 `json:"short_of_gpus_s,omitempty"`
 	// APIServers is absent under a timing model in which their work takes no time.
 	APIServers *APIServers `json:"api_servers,omitempty"`
 	// Adapters is absent if it serves no LoRA adapters.
 	Adapters *Adapters `json:"adapters,omitempty"`
 	Work
+}
+
+// Nodes describes a group of identical machines. Unlike Cost, it counts the GPUs that no replica held.
+type Nodes struct {
+	GPU         string  `json:"gpu"`
+	GPUsPerNode int     `json:"gpus_per_node"`
+	MeanNodes   float64 `json:"mean_nodes"`
+	PeakNodes   int     `json:"peak_nodes"`
+	// PeakGPUs is the most that replicas held at once, and MaxGPUs the most that the budget allows.
+	PeakGPUs int `json:"peak_gpus"`
+	MaxGPUs  int `json:"max_gpus"`
+	// GPUHours and USD pay for whole nodes, each from its order until it is given back.
+	GPUHours float64 `json:"gpu_hours"`
+	USD      float64 `json:"usd,omitempty"`
 }
 
 // A Replica is one engine.
@@ -98,5 +117,5 @@ type Event struct {
 	TimeS   float64 `json:"time_s"`
 	Replica int     `json:"replica"`
 	Pool    string  `json:"pool"`
-	What    string  `json:"what"` // ordered, ready, draining, gone, died, slowed or recovered
+	What    string  `json:"what"` // ordered, waking, ready, draining, displaced, asleep, gone, died, slowed or recovered
 }

@@ -13,6 +13,8 @@ type Labels struct {
 	Class  string `json:"class,omitempty"`
 	Tenant string `json:"tenant,omitempty"`
 	Stage  string `json:"stage,omitempty"`
+	// Model is the model that it asks for. It is empty unless the scenario's clients or pools name their own.
+	Model  string `json:"model,omitempty"`
 	Warmup bool   `json:"warmup,omitempty"` // left out of every figure
 }
 

@@ -18,6 +18,8 @@ type Summary struct {
 	Classes map[string]Figures `json:"classes,omitempty"`
 	Tenants map[string]Figures `json:"tenants,omitempty"`
 	Stages  map[string]Figures `json:"stages,omitempty"`
+	// Models is absent unless the scenario's clients or pools name their own.
+	Models map[string]Model `json:"models,omitempty"`
 	// StageOrder names the stages in the order in which they ran.
 	StageOrder []string `json:"stage_order,omitempty"`
 
@@ -77,6 +79,16 @@ type Figures struct {
 	Retries     int                `json:"retries,omitempty"`
 	// Reasons counts the requests that did not succeed, by cause.
 	Reasons map[string]int `json:"reasons,omitempty"`
+}
+
+// A Model describes the requests for one model, and the pools that served them.
+type Model struct {
+	Figures
+	// SLOs judges this model's requests alone, by each objective that covers some of them.
+	SLOs []SLO `json:"slos,omitempty"`
+	// Trust and Cost are absent from a measurement of a real server.
+	Trust *Trust `json:"trust,omitempty"`
+	Cost  *Cost  `json:"cost,omitempty"`
 }
 
 // Requests counts requests by how they ended. The parts add up to Total.

@@ -32,6 +32,7 @@ type Client struct {
 	Content      `yaml:",inline"`
 	Conversation `yaml:",inline"`
 
+	Model    string      `yaml:"model" path:"maybe" help:"The model that its requests ask for. By default the one that a trace's row names, if the pools serve several, or else the scenario's model."`
 	Tenant   string      `yaml:"tenant" help:"The tenant of its requests. Results are reported by tenant, and the gateway's fair queue shares capacity between tenants."`
 	Class    string      `yaml:"class" help:"The SLO class of its requests. Results are reported by class."`
 	Adapter  string      `yaml:"adapter" flag:"adapter" help:"The LoRA adapter of its requests, or a population from which each session draws one. By default they go to the base model."`

@@ -22,6 +22,9 @@ type Cluster struct {
 
 // A Pool is a group of identical replicas.
 type Pool struct {
+	Model      string `yaml:"model" path:"maybe" help:"The model that its replicas serve, written like the scenario's model, which is the default."`
+	ServedName string `yaml:"served_model_name" help:"The name by which clients and the rows of a trace ask for this pool's model, such as that of a fine-tune. By default the model's own."`
+
 	Command  string `yaml:"command" flag:"vllm-command" secret:"true" help:"The line that launches your vLLM, SGLang or TensorRT-LLM server, also given as --server-command. It stands for the model and for the keys that its flags match; keys written beside it win."`
 	Hardware `yaml:",inline"`
 	Replicas int      `yaml:"replicas" default:"1" min:"0" max:"100000" flag:"replicas" spread:"refuse" hint:"to autoscale, write scaling: {min: 4, max: 12, target: 64} beside it" help:"How many replicas; with scaling, how many at the start."`
@@ -45,7 +48,6 @@ func (c *Cluster) check(ck *schema.Checker) {
 		pool.checkScaling(ck)
 	}
 	c.checkSize(ck)
-	c.checkRoles(ck)
 	c.Router.check(ck, c)
 	if !slices.ContainsFunc(c.poolNames(), func(name string) bool { return c.Pools[name] != nil && c.Pools[name].DP > 1 }) {
 		ck.Unused(&c.RankRouting, "dp is 1")

@@ -56,14 +56,13 @@ func (s *Scenario) expandCommands(patch *schema.Node, dir string) error {
 			lines[len(lines)-1].pool = section.Key
 		}
 	}
-	return s.addLines(patch, lines)
+	s.addLines(patch, lines)
+	return nil
 }
 
 // addLines writes what the lines say into the patch that holds their sections.
-func (s *Scenario) addLines(patch *schema.Node, lines []poolLine) error {
-	if err := s.addModel(patch, lines); err != nil {
-		return err
-	}
+func (s *Scenario) addLines(patch *schema.Node, lines []poolLine) {
+	s.addModel(patch, lines)
 	for _, line := range lines {
 		if size, offloads := line.Options[launchline.HostCache]; offloads {
 			delete(line.Options, launchline.HostCache)
@@ -75,26 +74,28 @@ func (s *Scenario) addLines(patch *schema.Node, lines []poolLine) error {
 			s.warnOfRead(line.at, "%s", warning)
 		}
 	}
-	return nil
 }
 
 func (s *Scenario) warnOfRead(at schema.Origin, format string, args ...any) {
 	s.readWarnings = append(slices.Clip(s.readWarnings), fmt.Sprintf("%s: %s.", at, fmt.Sprintf(format, args...)))
 }
 
-// addModel gives the scenario the model that the lines name, unless it has one.
-func (s *Scenario) addModel(patch *schema.Node, lines []poolLine) error {
+// addModel gives the scenario the model that the lines name, unless it has one. Lines that name different models give them to their pools.
+func (s *Scenario) addModel(patch *schema.Node, lines []poolLine) {
 	same := func(a, b string) bool { return strings.EqualFold(path.Base(a), path.Base(b)) }
 	lines = slices.DeleteFunc(slices.Clone(lines), func(line poolLine) bool { return line.Model == "" })
 	if len(lines) == 0 {
-		return nil
+		return
 	}
 	first := lines[0]
-	for _, line := range lines {
-		if !same(line.Model, first.Model) {
-			return line.at.Errorf("command", "this pool serves %s, but the one at %s serves %s; a cluster has one model, so simulate each in a scenario of its own",
-				line.Model, first.at, first.Model)
+	if slices.ContainsFunc(lines, func(line poolLine) bool { return !same(line.Model, first.Model) || line.section.Child("model") != nil }) {
+		for _, line := range lines {
+			if written := line.section.Child("model"); written != nil && !same(written.Text, line.Model) {
+				s.warnOfRead(line.at, "the model is %s, not the command's %s", written.Text, line.Model)
+			}
+			addUnlessSet(line.section, []string{"model"}, line.Model, line.at)
 		}
+		return
 	}
 	model := s.Model
 	if written := patch.Child("model"); written != nil {
@@ -106,7 +107,6 @@ func (s *Scenario) addModel(patch *schema.Node, lines []poolLine) error {
 	case !same(model, first.Model):
 		s.warnOfRead(first.at, "the model is %s, not the command's %s", model, first.Model)
 	}
-	return nil
 }
 
 // addHostTier describes the CPU memory to which a line offloads KV, unless the scenario has tiers of its own.

@@ -131,10 +131,13 @@ func FuzzCommand(f *testing.F) {
 	})
 }
 
-func TestPoolsThatServeDifferentModelsAreRefused(t *testing.T) {
-	_, err := scenario.Parse("fleet.yaml", []byte("cluster:\n  pools:\n    a: {command: vllm serve one}\n    b: {command: trtllm-serve two}\n"))
-	if err == nil || !strings.Contains(err.Error(), "fleet.yaml:4") || !strings.Contains(err.Error(), "serves two, but the one at fleet.yaml:3 serves one") {
-		t.Errorf("got %v", err)
+func TestCommandsThatNameDifferentModelsGiveThemToTheirPools(t *testing.T) {
+	s, err := scenario.Parse("fleet.yaml", []byte("cluster:\n  pools:\n    a: {command: vllm serve one}\n    b: {command: trtllm-serve two}\n"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := [...]string{s.Model, s.Cluster.Pools["a"].Model, s.Cluster.Pools["b"].Model}; got != [...]string{"", "one", "two"} {
+		t.Errorf("got the models %q", got)
 	}
 }
 

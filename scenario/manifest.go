@@ -68,5 +68,6 @@ func (s *Scenario) replacePools(patch *schema.Node, pools []manifest.Pool) error
 			s.warnOfRead(pool.Origin, "no nodeSelector names the GPU of %s, so it is %s unless --gpu says otherwise", pool.Name, Default[Pool]().GPU)
 		}
 	}
-	return s.addLines(patch, lines)
+	s.addLines(patch, lines)
+	return nil
 }

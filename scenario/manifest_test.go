@@ -107,7 +107,6 @@ func TestBadManifests(t *testing.T) {
 		"apiVersion: v1\nkind: Deployment\nspec:\n  replicas: ${N}\n":                            "k8s.yaml:4: not a valid manifest",
 		"apiVersion: v1\nkind: DynamoGraphDeployment\n":                                          "is not read",
 		strings.Replace(handWritten, `env: [{name: TP, value: "8"}]`, "", 1):                     "k8s.yaml:21: chat-decode: --tensor-parallel-size has a shell variable",
-		strings.Replace(handWritten, "serve Qwen/Qwen3-32B", "serve other", 1):                   "a cluster has one model",
 		router + "schedulingProfiles: [{name: default, plugins: [{pluginRef: queue-scorer}]}]\n": "not among the plugins",
 		router + "---\n" + router:                                                                "a second EndpointPickerConfig",
 	} {

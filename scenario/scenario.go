@@ -36,6 +36,7 @@ func (s *Scenario) check(ck *schema.Checker) {
 	s.checkWorkload(ck)
 	s.checkAdapters(ck)
 	s.Cluster.check(ck)
+	s.checkModels(ck)
 	s.Server.check(ck)
 	s.Serve.check(ck)
 }

@@ -10,17 +10,30 @@ type Transfer struct {
 	Link        string    `yaml:"link" default:"prefill" enum:"prefill,decode,cluster,transfer" help:"What has a link of its own: each prefill replica, each decode replica, the whole cluster, or each transfer (so that none contends)."`
 }
 
-func (c *Cluster) checkRoles(ck *schema.Checker) {
-	prefill, decode := c.firstOfRole("prefill"), c.firstOfRole("decode")
+func (s *Scenario) checkRoles(ck *schema.Checker, poolsByModel map[string]map[string]*Pool) {
+	c := &s.Cluster
+	for _, pools := range poolsByModel {
+		own := &Cluster{Pools: pools}
+		switch prefill, decode := own.firstOfRole("prefill"), own.firstOfRole("decode"); {
+		case prefill != nil && decode == nil:
+			ck.Errorf(&prefill.Role, "a prefill pool gets no traffic without a decode pool%s; add a pool with role: decode", s.ofItsModel(prefill))
+		case prefill == nil && decode != nil:
+			ck.Errorf(&decode.Role, "a decode pool needs a prefill pool%s; add a pool with role: prefill, or write role: both", s.ofItsModel(decode))
+		}
+	}
 	switch {
-	case prefill != nil && decode == nil:
-		ck.Errorf(&prefill.Role, "a prefill pool gets no traffic without a decode pool; add a pool with role: decode")
-	case prefill == nil && decode != nil:
-		ck.Errorf(&decode.Role, "a decode pool needs a prefill pool; add a pool with role: prefill, or write role: both")
-	case prefill == nil:
+	case c.firstOfRole("prefill") == nil:
 		ck.Unused(&c.Transfer, "no pool has the role prefill")
 		ck.Unused(&c.Router.Prefill, "no pool has the role prefill")
 	case c.Transfer.Link == "transfer":
 		ck.Unused(&c.Transfer.Concurrency, "each transfer has its own link")
 	}
+}
+
+// ofItsModel names a pool's model in a message, where there are several.
+func (s *Scenario) ofItsModel(p *Pool) string {
+	if len(s.Models()) < 2 {
+		return ""
+	}
+	return " of its model, " + s.ModelOf(p)
 }

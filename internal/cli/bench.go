@@ -85,7 +85,7 @@ func newBench() *cobra.Command {
 }
 
 func giveMockAModel(s *scenario.Scenario) {
-	isBlank := func(pool *scenario.Pool) bool { return pool.StepTime == 0 && pool.Command == "" }
+	isBlank := func(pool *scenario.Pool) bool { return pool.StepTime == 0 && pool.Command == "" && pool.Model == "" }
 	if s.Model == "" && slices.ContainsFunc(slices.Collect(maps.Values(s.Cluster.Pools)), isBlank) {
 		s.Model = mockModel
 	}

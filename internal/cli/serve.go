@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -16,6 +17,8 @@ import (
 type listening struct {
 	URL   string `json:"url"`
 	Model string `json:"model"`
+	// Models are all the names that the server lists, if there are several.
+	Models []string `json:"models,omitempty"`
 }
 
 func newServe() *cobra.Command {
@@ -43,8 +46,11 @@ func newServe() *cobra.Command {
 			return err
 		}
 		ready := listening{URL: "http://" + mock.Addr().String(), Model: mock.Model}
+		if len(mock.Models) > 1 {
+			ready.Models = mock.Models
+		}
 		if err := out.print(ready, func(text *page.Page) {
-			text.Linef("Serving %s at %s. Ctrl-C stops it.", ready.Model, ready.URL)
+			text.Linef("Serving %s at %s. Ctrl-C stops it.", strings.Join(mock.Models, ", "), ready.URL)
 		}); err != nil {
 			return err
 		}

@@ -18,6 +18,9 @@ func BenchMock(ctx context.Context, s *scenario.Scenario, options BenchOptions) 
 	if err != nil {
 		return nil, err
 	}
+	if err := checkServed(s); err != nil {
+		return nil, err
+	}
 	options.Notices.Add(notice.Uncoded(notice.Warning, warnings...)...)
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
 	if err != nil {
@@ -39,7 +42,9 @@ func BenchMock(ctx context.Context, s *scenario.Scenario, options BenchOptions) 
 	if err != nil {
 		return nil, err
 	}
-	server.Model = cmp.Or(server.Model, mock.Model)
+	if len(s.Models()) < 2 {
+		server.Model = cmp.Or(server.Model, mock.Model)
+	}
 
 	serving, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	served := make(chan error, 1)

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/loadline/loadline/internal/core/clock"
@@ -22,7 +23,8 @@ func Check(s *scenario.Scenario) (notes, warnings []string, err error) {
 		return nil, nil, err
 	}
 	loop := clock.NewVirtual()
-	switch fleet, err := newFleet(loop, s, cluster.Options{}, nil); {
+	fleet, err := newFleet(loop, s, cluster.Options{}, nil)
+	switch err := cmp.Or(checkServed(s), err); {
 	case err == nil:
 		latency.Report(fleet.replicas, &found)
 	case !slices.Equal(s.Server.URLs, scenario.New().Server.URLs): // a real server's model need not be one that can be simulated

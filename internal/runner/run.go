@@ -38,6 +38,9 @@ func simulate(ctx context.Context, s *scenario.Scenario, options Options, afterw
 	if err != nil {
 		return nil, err
 	}
+	if err := checkServed(s); err != nil {
+		return nil, err
+	}
 	options.Notices.Add(notice.Uncoded(notice.Warning, warnings...)...)
 	loop := clock.NewVirtual()
 	fleet, err := newFleet(loop, s, options.Policies, options.Adjust)
@@ -56,7 +59,9 @@ type fleet struct {
 	*cluster.Cluster
 	loop     *clock.Loop
 	replicas map[string]*latency.Replica
-	lengths  latency.Lengths
+	// lengths holds those of each model's requests, by its label. only is its one entry, or nil if it has several.
+	lengths map[string]*latency.Lengths
+	only    *latency.Lengths
 	// closed says that the load is a closed loop: every client has a limit on its concurrency.
 	closed bool
 }
@@ -77,12 +82,26 @@ func newFleet(loop *clock.Loop, s *scenario.Scenario, policies cluster.Options, 
 	}
 	open := func(c *scenario.Client) bool { return c.Concurrency == 0 }
 	closed := !slices.ContainsFunc(slices.Collect(maps.Values(s.Clients)), open)
-	return &fleet{Cluster: c, loop: loop, replicas: replicas, closed: closed}, nil
+	f := &fleet{Cluster: c, loop: loop, replicas: replicas, closed: closed, lengths: map[string]*latency.Lengths{}}
+	for _, pool := range s.Cluster.Pools {
+		f.only = new(latency.Lengths)
+		f.lengths[s.ModelOf(pool)] = f.only
+	}
+	if len(f.lengths) > 1 {
+		f.only = nil
+	}
+	return f, nil
 }
 
 func (f *fleet) Send(c *call.Call) {
-	f.lengths.LongestPrompt = max(f.lengths.LongestPrompt, c.Record.Input)
-	f.lengths.LongestContext = max(f.lengths.LongestContext, c.Record.Input+int(c.Reply.Len))
+	lengths := f.only
+	if lengths == nil {
+		lengths = f.lengths[c.Record.Model]
+	}
+	if lengths != nil {
+		lengths.LongestPrompt = max(lengths.LongestPrompt, c.Record.Input)
+		lengths.LongestContext = max(lengths.LongestContext, c.Record.Input+int(c.Reply.Len))
+	}
 	f.Cluster.Send(c)
 }
 
@@ -98,8 +117,23 @@ func (f *fleet) Err() error {
 
 func (f *fleet) Report(summary *result.Summary) {
 	f.Cluster.Report(summary)
-	latency.Report(f.replicas, summary)
-	latency.ReportCoverage(f.replicas, f.lengths, summary)
-	latency.ReportRanges(f.replicas, f.closed, summary)
-	latency.ReportEnergy(f.replicas, summary)
+	if f.only == nil {
+		f.reportModels(summary)
+		return
+	}
+	f.reportStepTimes(f.replicas, *f.only, summary)
+	for name, model := range summary.Models {
+		if model.Cost != nil {
+			model.Trust = summary.Trust
+			summary.Models[name] = model
+		}
+	}
+}
+
+// reportStepTimes adds what follows from the step times of one model's pools: trust, ranges and energy.
+func (f *fleet) reportStepTimes(replicas map[string]*latency.Replica, lengths latency.Lengths, summary *result.Summary) {
+	latency.Report(replicas, summary)
+	latency.ReportCoverage(replicas, lengths, summary)
+	latency.ReportRanges(replicas, f.closed, summary)
+	latency.ReportEnergy(replicas, summary)
 }

@@ -3,8 +3,10 @@ package runner
 import (
 	"cmp"
 	"context"
+	"maps"
 	"net"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -29,8 +31,9 @@ type MockOptions struct {
 
 // A Mock is what the serve verb runs: a scenario's simulated cluster behind an HTTP server.
 type Mock struct {
-	// Model is the first model name that the server lists.
-	Model string
+	// Models are the names that the server lists, and Model is the first of them.
+	Model  string
+	Models []string
 
 	fleet    *fleet
 	server   *server.Server
@@ -69,11 +72,11 @@ func NewMock(ctx context.Context, s *scenario.Scenario, options MockOptions) (*M
 	if err != nil {
 		return nil, err
 	}
-	m.fleet.describe(&config)
-	config.Model = cmp.Or(s.Model, unnamedModel)
+	m.fleet.describe(s, &config)
 
 	m.server = server.New(backend, config)
-	m.Model = m.server.ModelNames()[0]
+	m.Models = m.server.ModelNames()
+	m.Model = m.Models[0]
 	if m.listener == nil {
 		m.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", s.Serve.Listen)
 		if err != nil {
@@ -111,15 +114,30 @@ func (f *fleet) coverageWarnings() []string {
 	served := result.Summary{Trust: new(result.Trust)}
 	f.Cluster.Report(&served)
 	served.Warnings = nil
-	latency.ReportCoverage(f.replicas, f.lengths, &served)
+	for _, name := range slices.Sorted(maps.Keys(f.replicas)) {
+		latency.ReportCoverage(map[string]*latency.Replica{name: f.replicas[name]}, *f.lengths[served.Cluster.Pools[name].Model], &served)
+	}
 	return served.Warnings
 }
 
-// describe sets a block size that divides every pool's, and the longest context that any pool takes.
-func (f *fleet) describe(config *server.Config) {
-	for _, replica := range f.replicas {
+// describe names the models, and sets a block size that divides every pool's, and the longest context that each model takes.
+func (f *fleet) describe(s *scenario.Scenario, config *server.Config) {
+	longest := map[string]int{}
+	for name, replica := range f.replicas {
+		model := s.ModelOf(s.Cluster.Pools[name])
+		longest[model] = max(longest[model], replica.MaxModelLen)
 		config.BlockSize = greatestCommonDivisor(config.BlockSize, replica.BlockSize)
 		config.MaxModelLen = max(config.MaxModelLen, replica.MaxModelLen)
+	}
+	config.Model = cmp.Or(modelTitle(s), unnamedModel)
+	models := s.Models()
+	if len(models) < 2 {
+		config.Label, _ = s.ServedAs(config.Model)
+		return
+	}
+	config.ServedAs = s.ServedAs
+	for _, name := range models {
+		config.Models = append(config.Models, server.Model{Name: name, MaxModelLen: longest[name]})
 	}
 }
 
@@ -130,8 +148,8 @@ func greatestCommonDivisor(a, b int) int {
 	return a
 }
 
-func (f *fleet) gauges() server.Gauges {
-	live := f.Live()
+func (f *fleet) gauges(model string) server.Gauges {
+	live := f.Live(model)
 	gauges := server.Gauges{Queued: live.Queued}
 	for i := range live.Replicas {
 		r := &live.Replicas[i]

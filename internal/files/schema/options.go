@@ -70,6 +70,10 @@ func (l *lister) list(t reflect.Type, path, shortPath string) {
 }
 
 func (l *lister) add(f *field, path, shortPath, parentShortPath string) {
+	// A key that both an entry and its parent have means the parent's.
+	if slices.ContainsFunc(l.options, func(o Option) bool { return o.ShortPath == shortPath }) {
+		shortPath = path
+	}
 	option := Option{
 		Path: path, ShortPath: shortPath, Type: typeName(f.typ), Default: f.def, Choices: f.enum, Flag: f.flag, Help: f.help,
 		Repeated: f.typ.Kind() == reflect.Slice && !isUnit(f.typ),

@@ -54,10 +54,15 @@ type prober struct {
 
 func (p *prober) run(ctx context.Context) error {
 	models := p.awaitServers(ctx)
+	p.models = modelNamesOf(p.scenario)
+	p.warnOfUnusedNames()
 	p.guessDialect(models)
 	if !p.options.Probe {
 		p.sizeLocally()
 		return ctx.Err()
+	}
+	if err := p.checkModels(ctx); err != nil {
+		return err
 	}
 	first, f := p.settleDialect(ctx)
 	if ctx.Err() != nil {
@@ -149,10 +154,12 @@ func sleep(ctx context.Context, d time.Duration) bool {
 
 func (p *prober) guessDialect(models []api.Model) {
 	o := p.options
-	model := cmp.Or(o.Model, p.scenario.Model)
+	model := cmp.Or(o.Model, p.models.usual, p.scenario.Model)
 	if len(o.Models) > 0 {
 		model = o.Models[0]
 	}
+	p.usualModel = model
+	model = p.models.probed(model)
 	p.listed = nil
 	for _, m := range models {
 		p.listed = append(p.listed, m.ID)
@@ -160,6 +167,9 @@ func (p *prober) guessDialect(models []api.Model) {
 	if len(models) > 0 {
 		chosen := models[max(0, slices.Index(p.listed, model))]
 		model, p.software = cmp.Or(model, chosen.ID), softwareByOwner[strings.ToLower(chosen.OwnedBy)]
+	}
+	if p.usualModel == "" && len(models) > 0 {
+		p.usualModel = models[0].ID
 	}
 	// Gateways such as LiteLLM list every model as OpenAI's, whoever serves it.
 	host, namedOpenAI := p.servers[0].base.Hostname(), p.software == openAI
@@ -203,8 +213,7 @@ func chosenOr(choice *bool, otherwise bool) bool {
 
 // unknownModel turns a refusal that is down to the model's name into bad input.
 func (p *prober) unknownModel(f *failure) error {
-	aboutModel := f.code == http.StatusNotFound || f.code == http.StatusBadRequest && strings.Contains(f.detail, p.dialect.model)
-	if !aboutModel || len(p.listed) == 0 || slices.Contains(p.listed, p.dialect.model) {
+	if !isAboutModel(f, p.dialect.model) || len(p.listed) == 0 || slices.Contains(p.listed, p.dialect.model) {
 		return nil
 	}
 	field := &p.scenario.Model
@@ -213,6 +222,10 @@ func (p *prober) unknownModel(f *failure) error {
 	}
 	return badinput.Field(field, "the server does not offer %q; it lists %s. Name one, here or as server.model",
 		p.dialect.model, p.secrets.quote(strings.Join(p.listed, ", ")))
+}
+
+func isAboutModel(f *failure, model string) bool {
+	return f.code == http.StatusNotFound || f.code == http.StatusBadRequest && strings.Contains(f.detail, model)
 }
 
 // A probeRequest is one outside the measurement.

@@ -39,6 +39,8 @@ type Options struct {
 
 // A Server is one or more real servers of the same kind, ready to be measured.
 type Server struct {
+	models     modelNames
+	usualModel string // the name that is sent for the scenario's own model
 	*connection
 	options    *scenario.Server
 	clients    map[string]*scenario.Client
@@ -123,8 +125,13 @@ func checkContent(s *scenario.Scenario) error {
 	return nil
 }
 
-// Model is the name that requests carry.
-func (s *Server) Model() string { return s.secrets.quote(s.dialect.model) }
+// Model is the name that requests carry. It is empty if they ask for several models.
+func (s *Server) Model() string {
+	if len(s.models.asked) > 1 {
+		return ""
+	}
+	return s.secrets.quote(s.dialect.model)
+}
 
 // Start is when the run should begin: at the scenario's instant, or else now.
 func (s *Server) Start() time.Time {

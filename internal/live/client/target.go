@@ -144,8 +144,10 @@ func (t *Target) serverIndexOf(r *result.Record) int {
 
 func (t *Target) modelOf(c *call.Call) string {
 	switch o := t.server.options; {
+	case t.server.models.isOwn(c.Record.Model):
+		return c.Record.Model
 	case len(o.Models) == 0:
-		return t.server.dialect.model
+		return t.server.usualModel
 	case o.ModelOrder == "random":
 		return o.Models[uint64(rng.Key(c.SessionKey).Name("model").Index(uint64(c.Record.Node)))%uint64(len(o.Models))]
 	default:

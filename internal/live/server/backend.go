@@ -14,8 +14,8 @@ import (
 type Backend struct {
 	Loop   *clock.Loop
 	Target call.Target
-	// Gauges is called on the loop for each scrape of /metrics.
-	Gauges func() Gauges
+	// Gauges is called on the loop for each scrape of /metrics, with the label of each model.
+	Gauges func(model string) Gauges
 }
 
 // A liveBackend is a Backend in use. Once stopped is closed, nothing that is posted to its loop runs.

@@ -16,6 +16,7 @@ import (
 type exchange struct {
 	server      *Server
 	backend     *liveBackend
+	model       *served
 	serial      uint64
 	choices     []*choice
 	ttftTarget  clock.Time // how soon the first token is wanted
@@ -187,11 +188,11 @@ func (c *choice) Token(*call.Call) {
 		return
 	}
 	if c.output == 0 {
-		ex.server.metrics.firstToken(&c.Record, now)
+		ex.model.metrics.firstToken(&c.Record, now)
 	} else {
-		ex.server.metrics.gap(now - c.lastToken)
+		ex.model.metrics.gap(now - c.lastToken)
 	}
-	ex.server.metrics.generated.Add(float64(fresh))
+	ex.model.metrics.generated.Add(float64(fresh))
 	c.output, c.lastToken = c.Record.Output, now
 	if ex.wantsTokens {
 		ex.publish(progress{choice: c, at: now, output: c.output, cached: c.Record.Cached})
@@ -203,6 +204,6 @@ func (c *choice) Done(*call.Call) {
 	c.Token(nil)
 	c.ended = true
 	ex := c.exchange
-	ex.server.metrics.ended(&c.Record, c.hitCap())
+	ex.model.metrics.ended(&c.Record, c.hitCap())
 	ex.publish(progress{choice: c, at: ex.backend.Loop.Now(), output: c.output, cached: c.Record.Cached, ended: true})
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/loadline/loadline/internal/live/prom"
 )
 
-// Gauges are the target's state at one moment.
+// Gauges are the state of one of the target's models at one moment.
 type Gauges struct {
 	Queued  int // at the gateway, in no engine yet
 	Engines []EngineGauges
@@ -36,7 +36,10 @@ func engineGauge(name, help string, labels ...string) *prometheus.Desc {
 }
 
 // A gaugeCollector asks the loop at each scrape, so gauges are never stale and cost nothing between scrapes.
-type gaugeCollector struct{ server *Server }
+type gaugeCollector struct {
+	server *Server
+	model  string
+}
 
 func (gaugeCollector) Describe(descriptions chan<- *prometheus.Desc) {
 	for _, description := range []*prometheus.Desc{waitingGauge, runningGauge, kvGauge, oldKVGauge, cacheGauge, queuedGauge} {
@@ -46,7 +49,7 @@ func (gaugeCollector) Describe(descriptions chan<- *prometheus.Desc) {
 
 func (c gaugeCollector) Collect(samples chan<- prometheus.Metric) {
 	b, read := c.server.backend.Load(), make(chan Gauges, 1)
-	b.Loop.Post(func() { read <- b.Gauges() })
+	b.Loop.Post(func() { read <- b.Gauges(c.model) })
 	var gauges Gauges
 	select {
 	case gauges = <-read:

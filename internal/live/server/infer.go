@@ -5,9 +5,7 @@ import (
 	"fmt"
 	"math"
 	"net/http"
-	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/loadline/loadline/internal/core/call"
@@ -33,7 +31,10 @@ func (s *Server) infer(w http.ResponseWriter, r *http.Request, p *protocol) *api
 		if refusal != nil {
 			return refusal
 		}
-		return cmp.Or(s.checkModel(in), s.plan(ex, in, r.Header))
+		if refusal := s.checkModel(ex, in); refusal != nil {
+			return refusal
+		}
+		return s.plan(ex, in, r.Header)
 	})
 	if refusal != nil {
 		return refusal
@@ -54,18 +55,6 @@ func (s *Server) infer(w http.ResponseWriter, r *http.Request, p *protocol) *api
 	return ex.relay(r.Context(), in.answer(&response{w: w, choices: ex.choices, model: in.Model, created: time.Now().Unix(), key: key}))
 }
 
-func (s *Server) checkModel(in *inference) *api.Error {
-	switch names := s.config.Settings.Names; {
-	case in.Model == "":
-		in.Model = s.ModelNames()[0]
-	case len(in.Model) > maxName:
-		return badRequest("the model's name is longer than %d bytes", maxName)
-	case len(names) > 0 && !slices.Contains(names, in.Model):
-		return refuse(http.StatusNotFound, "the model %q does not exist; this server has %s", in.Model, strings.Join(names, ", "))
-	}
-	return nil
-}
-
 // plan gives the exchange a call for each reply that the request asks for.
 func (s *Server) plan(ex *exchange, in *inference, header http.Header) *api.Error {
 	if in.copies < 1 || in.copies > maxChoices/len(in.prompts) {
@@ -84,7 +73,7 @@ func (s *Server) plan(ex *exchange, in *inference, header http.Header) *api.Erro
 	}
 	input, output := 0, 0
 	for _, p := range in.prompts {
-		planned, refusal := s.planCall(p, in, salt, natural)
+		planned, refusal := s.planCall(p, in, salt, natural, ex.model.maxModelLen)
 		if refusal != nil {
 			return refusal
 		}
@@ -101,12 +90,12 @@ func (s *Server) plan(ex *exchange, in *inference, header http.Header) *api.Erro
 	return nil
 }
 
-func (s *Server) planCall(p tokens, in *inference, salt string, natural int) (*call.Call, *api.Error) {
+func (s *Server) planCall(p tokens, in *inference, salt string, natural, maxModelLen int) (*call.Call, *api.Error) {
 	cutter := text.NewCutter(s.config.BlockSize, salt)
 	for token := range p {
 		cutter.Add(token)
-		if cutter.Len() >= s.config.MaxModelLen {
-			return nil, badRequest("this model's maximum context length is %d tokens, and the prompt alone fills it", s.config.MaxModelLen)
+		if cutter.Len() >= maxModelLen {
+			return nil, badRequest("this model's maximum context length is %d tokens, and the prompt alone fills it", maxModelLen)
 		}
 	}
 	if cutter.Len() == 0 {
@@ -116,7 +105,7 @@ func (s *Server) planCall(p tokens, in *inference, salt string, natural int) (*c
 	output := 1 // a vector or a score is ready when a first token would be
 	if !in.pooling {
 		var refusal *api.Error
-		output, planned.MaxOutput, refusal = s.replyLength(in, cutter.Len(), natural)
+		output, planned.MaxOutput, refusal = replyLength(in, cutter.Len(), natural, maxModelLen)
 		if refusal != nil {
 			return nil, refusal
 		}
@@ -135,15 +124,15 @@ func (s *Server) planCall(p tokens, in *inference, salt string, natural int) (*c
 
 // replyLength returns the tokens that a reply gets, and its cap. natural is the length
 // at which replies stop by themselves, or 0 if they run to their cap.
-func (s *Server) replyLength(in *inference, input, natural int) (output, maxOutput int, refusal *api.Error) {
-	switch room, stated := s.config.MaxModelLen-input, in.maxTokens; {
+func replyLength(in *inference, input, natural, maxModelLen int) (output, maxOutput int, refusal *api.Error) {
+	switch room, stated := maxModelLen-input, in.maxTokens; {
 	case stated == nil:
 		maxOutput, natural = room, cmp.Or(natural, uncappedOutput)
 	case *stated < 1:
 		return 0, 0, badRequest("max_tokens must be at least 1")
 	case *stated > room:
 		return 0, 0, badRequest("this model's maximum context length is %d tokens, but the request has %d in its prompt and asks for %d more",
-			s.config.MaxModelLen, input, *stated)
+			maxModelLen, input, *stated)
 	default:
 		maxOutput = *stated
 	}
@@ -180,7 +169,7 @@ func (ex *exchange) label(header http.Header) *api.Error {
 	case err != nil:
 		sessionKey = uint64(rng.Root(0).Name(session))
 	}
-	labels := result.Labels{Class: either(api.ClassHeader, api.GatewayClassHeader), Tenant: either(api.TenantHeader, api.GatewayTenantHeader)}
+	labels := result.Labels{Model: ex.model.label, Class: either(api.ClassHeader, api.GatewayClassHeader), Tenant: either(api.TenantHeader, api.GatewayTenantHeader)}
 	for _, c := range ex.choices {
 		c.SessionKey = sessionKey
 		c.Record.Labels = labels

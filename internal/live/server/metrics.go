@@ -1,11 +1,8 @@
 package server
 
 import (
-	"net/http"
-
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/loadline/loadline/internal/core/clock"
 	"github.com/loadline/loadline/internal/live/prom"
@@ -21,22 +18,30 @@ var (
 
 var lagBuckets = []float64{.0005, .001, .002, .005, .01, .02, .05, .1, .5, 1, 10}
 
-// metrics are the counters and histograms of /metrics, over the whole cluster.
+// metrics are the counters and histograms of /metrics, over all the replicas of one model.
 type metrics struct {
-	registry *prometheus.Registry
-
 	prompted, generated, cacheQueries, cacheHits, preemptions prometheus.Counter
 	finished, statuses                                        *prometheus.CounterVec
 
 	ttft, itl, oldITL, tpot, e2e      prometheus.Histogram
 	queue, prefill, decode, inference prometheus.Histogram
-	input, output, lag                prometheus.Histogram
+	input, output                     prometheus.Histogram
 }
 
-func newMetrics(s *Server) *metrics {
-	registry := prometheus.NewRegistry()
-	labelled := prometheus.WrapRegistererWith(prometheus.Labels{"model_name": s.ModelNames()[0]}, registry)
-	labelled.MustRegister(gaugeCollector{s})
+func (s *Server) registererFor(model string) prometheus.Registerer {
+	return prometheus.WrapRegistererWith(prometheus.Labels{"model_name": model}, s.registry)
+}
+
+// newLagHistogram covers the whole server, under the name of its first model.
+func newLagHistogram(s *Server) prometheus.Histogram {
+	return promauto.With(s.registererFor(s.ModelNames()[0])).NewHistogram(prometheus.HistogramOpts{
+		Name: "loadline_lag_seconds", Help: "How long after its simulated moment each write began.", Buckets: lagBuckets,
+	})
+}
+
+func newMetrics(s *Server, name string, model *served) *metrics {
+	labelled := s.registererFor(name)
+	labelled.MustRegister(gaugeCollector{s, model.label})
 	factory := promauto.With(labelled)
 	counter := func(name, help string) prometheus.Counter {
 		return factory.NewCounter(prometheus.CounterOpts{Name: name, Help: help})
@@ -51,9 +56,8 @@ func newMetrics(s *Server) *metrics {
 	histogram := func(name string, buckets []float64, help string) prometheus.Histogram {
 		return factory.NewHistogram(prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets})
 	}
-	lengths := lengthBuckets(s.config.MaxModelLen)
+	lengths := lengthBuckets(model.maxModelLen)
 	return &metrics{
-		registry:     registry,
 		prompted:     counter(prom.PromptTokens.Name(), "Prompt tokens of requests that reached a first token."),
 		generated:    counter(prom.GeneratedTokens.Name(), "Tokens written."),
 		cacheQueries: counter(prom.CacheQueries.Name(), "Prompt tokens looked up in the prefix cache."),
@@ -73,7 +77,6 @@ func newMetrics(s *Server) *metrics {
 		inference: histogram(prom.InferenceTime.Name(), requestBuckets, "From being scheduled to the last token."),
 		input:     histogram(prom.InputLength.Name(), lengths, "Prompt lengths."),
 		output:    histogram(prom.OutputLength.Name(), lengths, "Reply lengths."),
-		lag:       histogram("loadline_lag_seconds", lagBuckets, "How long after its simulated moment each write began."),
 	}
 }
 
@@ -88,10 +91,6 @@ func lengthBuckets(maxModelLen int) []float64 {
 			buckets = append(buckets, float64(bound))
 		}
 	}
-}
-
-func (m *metrics) handler() http.Handler {
-	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
 }
 
 func (m *metrics) firstToken(record *result.Record, now clock.Time) {

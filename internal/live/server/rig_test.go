@@ -117,7 +117,7 @@ func withRig(t *testing.T, configure func(*Config), test func(*rig)) {
 func (r *rig) newBackend() Backend {
 	target := &metronome{loop: clock.NewWall(time.Now())}
 	r.target = target
-	return Backend{Loop: target.loop, Target: target, Gauges: func() Gauges {
+	return Backend{Loop: target.loop, Target: target, Gauges: func(string) Gauges {
 		return Gauges{Queued: 7, Engines: []EngineGauges{{ID: 3, Running: target.running, KVUse: 0.25, BlockSize: 16, KVBlocks: 99}}}
 	}}
 }

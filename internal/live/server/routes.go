@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
 	"github.com/loadline/loadline/internal/core/bug"
 	"github.com/loadline/loadline/internal/live/api"
 )
@@ -39,7 +41,7 @@ func (s *Server) newRoutes() *http.ServeMux {
 	add("POST "+api.MessagesPath+"/count_tokens", ofBody(countTokens), anthropicError)
 	add("POST "+api.ResetCachePath, s.resetCache, nil)
 	add("GET "+api.ModelsPath, s.listModels, nil)
-	routes.Handle("GET "+api.MetricsPath, s.metrics.handler())
+	routes.Handle("GET "+api.MetricsPath, promhttp.HandlerFor(s.registry, promhttp.HandlerOpts{}))
 	routes.HandleFunc("GET "+api.HealthPath, func(http.ResponseWriter, *http.Request) {})
 	routes.HandleFunc("GET /version", func(w http.ResponseWriter, _ *http.Request) {
 		writeJSON(w, http.StatusOK, map[string]string{"version": "loadline"})
@@ -107,25 +109,6 @@ func (s *Server) hasKey(header http.Header) bool {
 // resetCache gives later prompts a new salt. They find nothing of what was cached, which is evicted as room is needed.
 func (s *Server) resetCache(http.ResponseWriter, *http.Request) *api.Error {
 	s.cacheResets.Add(1)
-	return nil
-}
-
-// ModelNames are those that the server lists. There is at least one.
-func (s *Server) ModelNames() []string {
-	if names := s.config.Settings.Names; len(names) > 0 {
-		return names
-	}
-	return []string{s.config.Model}
-}
-
-func (s *Server) listModels(w http.ResponseWriter, _ *http.Request) *api.Error {
-	list := api.Models{Object: "list"}
-	for _, name := range s.ModelNames() {
-		list.Data = append(list.Data, api.Model{
-			ID: name, Object: "model", Created: s.started.Unix(), OwnedBy: "loadline", MaxModelLen: s.config.MaxModelLen,
-		})
-	}
-	writeJSON(w, http.StatusOK, list)
 	return nil
 }
 

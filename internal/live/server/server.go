@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/loadline/loadline/internal/core/rng"
@@ -28,6 +29,12 @@ type Config struct {
 	Model    string // listed if Settings has no names
 	APIKey   string // empty for an open server
 	Seed     rng.Key
+
+	// Label is the model of every call, where the target serves one.
+	Label string
+	// Models replace Model, Label and the Settings' names where the target serves several. ServedAs then finds the one that a name means.
+	Models   []Model
+	ServedAs func(name string) (string, bool)
 
 	BlockSize   int // must divide the block size of every cache in the target
 	MaxModelLen int
@@ -42,12 +49,14 @@ type Config struct {
 
 // A Server answers HTTP requests from a target.
 type Server struct {
-	config  Config
-	backend atomic.Pointer[liveBackend]
-	routes  *http.ServeMux
-	metrics *metrics
-	lag     *lagMeter
-	started time.Time
+	config   Config
+	backend  atomic.Pointer[liveBackend]
+	routes   *http.ServeMux
+	registry *prometheus.Registry
+	only     *served // nil if there are several
+	several  map[string]*served
+	lag      *lagMeter
+	started  time.Time
 
 	warning     sync.Mutex
 	serial      atomic.Uint64 // requests so far
@@ -64,8 +73,9 @@ func New(backend Backend, config Config) *Server {
 	s.setBackend(backend)
 	s.largeBytes = semaphore.NewWeighted(max(minLargeBytes, int64(config.Settings.MaxBody)))
 	s.largeValues = semaphore.NewWeighted(maxValues)
-	s.metrics = newMetrics(s)
-	s.lag = &lagMeter{histogram: s.metrics.lag, warn: s.warn}
+	s.registry = prometheus.NewRegistry()
+	s.addModels()
+	s.lag = &lagMeter{histogram: newLagHistogram(s), warn: s.warn}
 	s.routes = s.newRoutes()
 	return s
 }

@@ -72,7 +72,7 @@ func (g *Group) Add(r *result.Record) {
 func (c *Collector) labels() []result.Labels {
 	return slices.SortedFunc(maps.Keys(c.groups), func(a, b result.Labels) int {
 		return cmp.Or(cmp.Compare(a.Client, b.Client), cmp.Compare(a.Class, b.Class),
-			cmp.Compare(a.Tenant, b.Tenant), cmp.Compare(a.Stage, b.Stage), compareBool(a.Warmup, b.Warmup))
+			cmp.Compare(a.Tenant, b.Tenant), cmp.Compare(a.Stage, b.Stage), cmp.Compare(a.Model, b.Model), compareBool(a.Warmup, b.Warmup))
 	})
 }
 
@@ -106,6 +106,7 @@ func (c *Collector) Report(summary *result.Summary) {
 	summary.Tenants = c.figuresBy(func(l result.Labels) string { return l.Tenant })
 	summary.Stages = c.figuresBy(func(l result.Labels) string { return l.Stage })
 	summary.StageOrder = c.stageOrder()
+	c.reportModels(summary)
 	summary.WarmupRequests = 0
 	for labels, g := range c.groups {
 		if labels.Warmup {

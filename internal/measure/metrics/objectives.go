@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/loadline/loadline/internal/core/metric"
+	"github.com/loadline/loadline/internal/core/modelname"
 	"github.com/loadline/loadline/internal/core/notice"
 	"github.com/loadline/loadline/result"
 	"github.com/loadline/loadline/scenario"
@@ -43,7 +44,7 @@ func (g goal) covers(l result.Labels) bool {
 
 // InScope reports whether an objective's scope takes in the requests with these labels.
 func InScope(scope string, l result.Labels) bool {
-	return scope == "" || scope == l.Client || scope == l.Class || scope == l.Tenant || scope == l.Stage
+	return scope == "" || scope == l.Client || scope == l.Class || scope == l.Tenant || scope == l.Stage || modelname.Same(scope, l.Model)
 }
 
 // StatisticMs is the mean, percentile or maximum that an objective names.
@@ -100,6 +101,10 @@ func within(bounds []bound, r *result.Record) bool {
 
 func (c *Collector) judge(summary *result.Summary) (notices notice.List) {
 	summary.SLOs = nil
+	for name, model := range summary.Models {
+		model.SLOs = nil
+		summary.Models[name] = model
+	}
 	for _, g := range c.goals {
 		totals := c.Totals(g.covers)
 		if totals.requests().Total == 0 {
@@ -108,15 +113,21 @@ func (c *Collector) judge(summary *result.Summary) (notices notice.List) {
 		if g.Statistic == "good" {
 			continue
 		}
-		slo := result.SLO{Expr: g.String(), Client: g.client, Class: g.class, Unit: g.Unit}
-		if l, timed := LatencyNamed(g.Metric); timed {
-			slo.Value, slo.Met = c.judgeLatency(&notices, g, l, totals)
-		} else {
-			slo.Value, slo.Met = judgeNumber(g, summary, totals)
-		}
+		slo := c.verdict(&notices, g, summary, totals)
 		summary.SLOs = append(summary.SLOs, slo)
+		c.judgeModels(&notices, g, slo, summary)
 	}
 	return notices
+}
+
+func (c *Collector) verdict(notices *notice.List, g goal, summary *result.Summary, totals *Totals) result.SLO {
+	slo := result.SLO{Expr: g.String(), Client: g.client, Class: g.class, Unit: g.Unit}
+	if l, timed := LatencyNamed(g.Metric); timed {
+		slo.Value, slo.Met = c.judgeLatency(notices, g, l, totals)
+	} else {
+		slo.Value, slo.Met = judgeNumber(g, summary, totals)
+	}
+	return slo
 }
 
 // judgeLatency counts a request that did not succeed as infinitely slow.

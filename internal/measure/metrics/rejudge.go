@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/loadline/loadline/internal/core/notice"
@@ -12,7 +13,7 @@ import (
 // of old, to the collector's own: its verdicts, its goodput, and the warnings on them.
 func (c *Collector) Rejudge(summary *result.Summary, old *scenario.Scenario) {
 	// A summary that the first release saved has no codes, so its old warnings are found by giving them again.
-	outdated := (&Collector{goals: goalsOf(old), groups: c.groups}).judge(new(result.Summary))
+	outdated := (&Collector{goals: goalsOf(old), groups: c.groups}).judge(&result.Summary{Models: maps.Clone(summary.Models)})
 	kept := slices.DeleteFunc(notice.Of(summary), func(n notice.Notice) bool {
 		return slices.ContainsFunc(outdated, func(o notice.Notice) bool { return o.Code == n.Code || n.Code == "" && o.Text == n.Text })
 	})
@@ -22,6 +23,10 @@ func (c *Collector) Rejudge(summary *result.Summary, old *scenario.Scenario) {
 	var after result.Summary
 	c.Report(&after)
 	summary.Throughput = after.Throughput
+	for name, model := range summary.Models {
+		model.Throughput = after.Models[name].Throughput
+		summary.Models[name] = model
+	}
 	for _, groups := range [][2]map[string]result.Figures{
 		{summary.Clients, after.Clients}, {summary.Classes, after.Classes}, {summary.Tenants, after.Tenants}, {summary.Stages, after.Stages},
 	} {

@@ -18,7 +18,6 @@ const maxIdleTenants = 10_000
 // An admission decides which requests enter the cluster.
 type admission struct {
 	cfg     *scenario.Gateway
-	serving *group
 	custom  policy.Admitter
 	bucket  *bucket
 	budgets map[string]*budget // by tenant, made at its first request
@@ -34,12 +33,12 @@ type budget struct {
 }
 
 // newAdmission returns nil if everything is let in.
-func newAdmission(cfg *scenario.Gateway, serving *group, custom policy.Admitter) *admission {
+func newAdmission(cfg *scenario.Gateway, custom policy.Admitter) *admission {
 	if cfg.Bucket == nil && len(cfg.Shed) == 0 && len(cfg.Tenants) == 0 && custom == nil {
 		return nil
 	}
 	return &admission{
-		cfg: cfg, serving: serving, custom: custom, bucket: newBucket(cfg.Bucket),
+		cfg: cfg, custom: custom, bucket: newBucket(cfg.Bucket),
 		budgets: map[string]*budget{}, shedFor: map[string]bool{},
 	}
 }
@@ -49,13 +48,13 @@ func (a *admission) refuse(f *routedRequest, now clock.Time) (reason string) {
 	budget := a.budgetOf(f.call.Record.Tenant, now)
 	limited := budget != nil && !isProtected(a.cfg, f.call.Priority)
 	switch {
-	case a.sheds(f.call.Record.Class):
+	case a.sheds(f.call.Record.Class, &f.service.serving):
 		return Shed
-	case limited && (budget.isSpent(a.serving) || !budget.bucket.covers(f, now)):
+	case limited && (budget.isSpent(f.cluster) || !budget.bucket.covers(f, now)):
 		return OverTenantBudget
 	case !a.bucket.covers(f, now):
 		return BucketEmpty
-	case a.custom != nil && !a.custom.Admit(f.forPolicy(), a.serving):
+	case a.custom != nil && !a.custom.Admit(f.forPolicy(), &f.service.serving):
 		return RefusedByPolicy
 	}
 	a.bucket.charge(f)
@@ -73,7 +72,7 @@ func isProtected(cfg *scenario.Gateway, priority int) bool {
 	return cfg.Protect != nil && priority <= *cfg.Protect
 }
 
-func (a *admission) sheds(class string) bool {
+func (a *admission) sheds(class string, serving *group) bool {
 	if len(a.cfg.Shed) == 0 {
 		return false
 	}
@@ -82,8 +81,8 @@ func (a *admission) sheds(class string) bool {
 		return false
 	}
 	a.shedFor[name] = true
-	return rule.Always || a.serving.saturation(&rule.Saturation) >= 1 ||
-		rule.Busiest != nil && slices.ContainsFunc(a.serving.members, func(m *replica) bool { return m.load() > *rule.Busiest })
+	return rule.Always || serving.saturation(&rule.Saturation) >= 1 ||
+		rule.Busiest != nil && slices.ContainsFunc(serving.members, func(m *replica) bool { return m.load() > *rule.Busiest })
 }
 
 // entryFor returns the rule of that name, or else the rule for every other name, which may be nil.
@@ -119,12 +118,12 @@ func (a *admission) forgetIdle(now clock.Time) {
 	a.sweepAt = maxIdleTenants + 2*len(a.budgets)
 }
 
-func (b *budget) isSpent(serving *group) bool {
+func (b *budget) isSpent(c *Cluster) bool {
 	if b.cfg.InFlight > 0 && b.inFlight >= b.cfg.InFlight {
 		return true
 	}
 	// With no replica a tenant may still have one request waiting, or nothing would start one.
-	return b.cfg.Share != nil && float64(b.inFlight) >= *b.cfg.Share*float64(max(serving.slots, 1))
+	return b.cfg.Share != nil && float64(b.inFlight) >= *b.cfg.Share*float64(max(c.slots(), 1))
 }
 
 // A bucket is a token bucket. A nil one covers everything.

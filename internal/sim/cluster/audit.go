@@ -10,17 +10,21 @@ import (
 func (c *Cluster) Audit() error {
 	var leaks []error
 	leakf := func(format string, args ...any) { leaks = append(leaks, fmt.Errorf(format, args...)) }
-	held := c.meter.inFlight.count + c.meter.queued.count + c.gateway.queue.size + len(c.draining) + c.serving.inFlight + c.prefill.inFlight
-	if held != 0 || c.meter.ready.count != len(c.serving.members)+len(c.prefill.members) {
+	held, listed := c.meter.inFlight.count+c.meter.queued.count+len(c.draining), 0
+	for _, s := range c.services {
+		held += s.inFlight + s.gateway.queue.size + s.serving.inFlight + s.prefill.inFlight
+		listed += len(s.serving.members) + len(s.prefill.members)
+		for _, b := range s.gateway.queue.bands {
+			if b.waiting.Len()+b.running.Len()+len(b.turns) != 0 {
+				leakf("priority %d still has requests", b.priority)
+			}
+		}
+	}
+	if held != 0 || c.meter.ready.count != listed {
 		leakf("the counts are off: %d requests are held, %d replicas are ready, and %d are draining", held, c.meter.ready.count, len(c.draining))
 	}
 	if c.tiers != nil && c.tiers.Pins() != 0 {
 		leakf("the tiers still have %d pins", c.tiers.Pins())
-	}
-	for _, b := range c.gateway.queue.bands {
-		if b.waiting.Len()+b.running.Len()+len(b.turns) != 0 {
-			leakf("priority %d still has requests", b.priority)
-		}
 	}
 	for _, p := range c.pools {
 		for _, r := range p.replicas {

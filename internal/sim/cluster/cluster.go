@@ -30,18 +30,16 @@ type Cluster struct {
 	cfg  *scenario.Cluster
 	key  rng.Key
 
-	pools   []*pool // in order of name
-	serving group   // the replicas that decode
-	prefill group
-	nextID  int
+	pools    []*pool // in order of name
+	services []*service
+	byModel  map[string]*service
+	nextID   int
 
 	admission *admission
-	gateway   gateway
 	view      cacheView
 	reports   loadReporter
 	handoff   handoff
 	tiers     *tiers.Set // nil if there are none
-	scalers   []*scaler
 	draining  []*replica
 
 	meter   meter
@@ -55,22 +53,21 @@ var _ call.Target = (*Cluster)(nil)
 
 // New builds the cluster of a valid scenario. replicas has an entry for each pool.
 func New(loop *clock.Loop, s *scenario.Scenario, replicas map[string]*latency.Replica, opts Options) (*Cluster, error) {
-	c := &Cluster{loop: loop, cfg: &s.Cluster, key: rng.Root(s.Seed).Name("cluster")}
+	c := &Cluster{loop: loop, cfg: &s.Cluster, key: rng.Root(s.Seed).Name("cluster"), byModel: map[string]*service{}}
 	tierSet, err := tiers.New(loop, c.cfg, replicas)
 	if err != nil {
 		return nil, err
 	}
 	c.tiers = tierSet
 	for _, name := range slices.Sorted(maps.Keys(c.cfg.Pools)) {
-		c.pools = append(c.pools, c.newPool(name, replicas[name]))
+		c.pools = append(c.pools, c.newPool(name, replicas[name], c.serviceFor(s.ModelOf(c.cfg.Pools[name]), opts.Router)))
 	}
-	c.admission = newAdmission(&c.cfg.Gateway, &c.serving, opts.Admitter)
-	c.gateway.init(c, &c.cfg.Gateway)
+	c.admission = newAdmission(&c.cfg.Gateway, opts.Admitter)
 	c.reports.init(loop, clock.Time(c.cfg.Router.Refresh))
 	c.handoff.init(loop, &c.cfg.Transfer)
 	c.meter.init(c)
 	c.warmup.bill.at = loop.Now()
-	c.addRouters(opts.Router)
+	c.view.init(loop, &c.cfg.Router.Cache)
 	if err := c.addScalers(opts.Scaler); err != nil {
 		return nil, err
 	}
@@ -83,28 +80,18 @@ func New(loop *clock.Loop, s *scenario.Scenario, replicas map[string]*latency.Re
 	return c, nil
 }
 
-func (c *Cluster) addRouters(custom policy.Router) {
-	cfg := &c.cfg.Router
-	if custom != nil {
-		c.serving.router = newCustomRouter(&c.serving, &c.view, custom, c.key.Name("router"))
-	} else {
-		name, score := cfg.Choice()
-		c.serving.router = newRouter(&c.serving, &c.view, cfg, name, score, c.key.Name("router"))
-	}
-	name, score := cfg.PrefillChoice()
-	c.prefill.router = newRouter(&c.prefill, &c.view, cfg, name, score, c.key.Name("prefill router"))
-	c.view.init(c.loop, &cfg.Cache)
-}
-
 // Send takes a call through admission and the gateway's queue to a replica.
 func (c *Cluster) Send(cl *call.Call) {
 	if !c.warmup.over {
 		c.followWarmup(&cl.Record)
 	}
 	f := c.newRequest(cl)
-	if latency := clock.Time(c.cfg.Gateway.Latency); latency > 0 {
+	switch latency := clock.Time(c.cfg.Gateway.Latency); {
+	case f.service == nil:
+		c.endSoon(f, result.Rejected, unservedModel(cl.Record.Model))
+	case latency > 0:
 		f.waitAs(arriving, latency)
-	} else {
+	default:
 		c.admit(f)
 	}
 }
@@ -116,7 +103,7 @@ func (c *Cluster) admit(f *routedRequest) {
 			return
 		}
 	}
-	c.gateway.accept(f)
+	f.service.gateway.accept(f)
 }
 
 // Cancel ends a call wherever it is.
@@ -127,7 +114,7 @@ func (c *Cluster) Cancel(cl *call.Call) {
 	}
 	switch f.stage {
 	case queued:
-		c.gateway.drop(f, result.Canceled, "")
+		f.service.gateway.drop(f, result.Canceled, "")
 	case placed:
 		c.abort(f, result.Canceled, "")
 	case arriving, retrying:
@@ -150,12 +137,12 @@ func (c *Cluster) abandon(err error) {
 // route sends f to a replica. There must be one that serves.
 func (c *Cluster) route(f *routedRequest) {
 	c.view.begin(f.call)
-	r := c.serving.router.pick(f)
+	r := f.service.serving.router.pick(f)
 	f.stage, f.replica = placed, r
 	f.call.Record.Replica = r.id
 	r.count(+1)
 	if r.pool.decodes && r.state != dead && c.wantsPrefill(f) {
-		f.prefiller = c.prefill.router.pick(f)
+		f.prefiller = f.service.prefill.router.pick(f)
 		f.prefiller.count(+1)
 	}
 	if !c.canTake(r, f) || f.prefiller != nil && !c.canTake(f.prefiller, f) {
@@ -184,11 +171,4 @@ func (c *Cluster) canTake(r *replica, f *routedRequest) bool {
 		c.endSoon(f, result.Rejected, reason)
 	}
 	return reason == ""
-}
-
-// isLost reports whether no replica serves, and none ever will.
-func (c *Cluster) isLost() bool {
-	return len(c.serving.members) == 0 && !slices.ContainsFunc(c.pools, func(p *pool) bool {
-		return p.group == &c.serving && (p.cfg.Scaling != nil || p.coming() > 0)
-	})
 }

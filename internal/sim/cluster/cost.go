@@ -45,17 +45,40 @@ func (c *Cluster) followWarmup(r *result.Record) {
 }
 
 func (c *Cluster) cost(out *result.Cluster, requests *result.Figures) result.Cost {
-	var cost result.Cost
-	replicas, priced := c.meanReplicas(c.warmup.bill), true
-	cost.USDPerHour = tiers.USDPerHour(c.cfg, replicas)
-	for _, p := range c.pools {
+	replicas := c.meanReplicas(c.warmup.bill)
+	stores := result.Cost{USDPerHour: tiers.USDPerHour(c.cfg, replicas)}
+	return costOf(c.pools, replicas, stores, out, out.Tiers, requests)
+}
+
+// reportModels adds each model's cost, which is that of its pools' GPUs. Tiers are in the cluster's cost alone.
+func (c *Cluster) reportModels(s *result.Summary, out *result.Cluster) {
+	replicas := c.meanReplicas(c.warmup.bill)
+	for _, own := range c.services {
+		if own.model == "" {
+			continue
+		}
+		if s.Models == nil {
+			s.Models = map[string]result.Model{}
+		}
+		model := s.Models[own.model]
+		// A model's pools are paid for throughout the run, even if its requests came in a part of it.
+		paidFor := result.Figures{DurationS: s.DurationS, Tokens: model.Tokens}
+		model.Cost = new(costOf(own.pools, replicas, result.Cost{}, out, nil, &paidFor))
+		s.Models[own.model] = model
+	}
+}
+
+// costOf adds the cost of some pools, whose mean sizes after the warm-up are given, and of some tiers to a cost.
+func costOf(pools []*pool, replicas map[string]float64, cost result.Cost, out *result.Cluster, stores []result.Tier, requests *result.Figures) result.Cost {
+	priced := true
+	for _, p := range pools {
 		cost.GPUHours += out.Pools[p.name].GPUHours
 		cost.MeanGPUs += replicas[p.name] * float64(p.spec.GPUs)
 		cost.USD += out.Pools[p.name].USD
 		cost.USDPerHour += replicas[p.name] * p.spec.USDPerHour
 		priced = priced && p.spec.USDPerHour > 0
 	}
-	for _, tier := range out.Tiers {
+	for _, tier := range stores {
 		cost.USD += tier.USD
 	}
 	if !priced {

@@ -159,7 +159,7 @@ func (w *engineWorkload) run(t *testing.T, wantTokens bool) (lines []string) {
 		}
 		lines = append(lines, fmt.Sprintf("%+v", c.Record))
 	}
-	for _, replica := range cluster.Live().Replicas {
+	for _, replica := range cluster.Live("").Replicas {
 		lines = append(lines, fmt.Sprint(replica.Steps, replica.Busy, replica.BatchSum, replica.PrefillTokens, replica.OutputTokens, replica.Preemptions))
 	}
 	return append(lines, fmt.Sprint(gaps))

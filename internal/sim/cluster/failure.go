@@ -100,7 +100,7 @@ func (r *replica) noticeDeath() {
 	if !r.arrival.Armed() {
 		r.retire()
 	}
-	r.cluster.wakeScalers()
+	r.pool.service.wakeScalers()
 }
 
 // lose fails or retries a routed request whose replica has died.
@@ -128,5 +128,5 @@ func (c *Cluster) retry(f *routedRequest) {
 	record.Output, record.Reasoning = 0, 0
 	record.Cached = 0
 	record.Replica = -1
-	c.gateway.accept(f)
+	f.service.gateway.accept(f)
 }

@@ -6,23 +6,25 @@ import (
 	"github.com/loadline/loadline/scenario"
 )
 
-// A gateway holds admitted requests while the replicas are saturated, or while there is none.
+// A gateway holds one model's admitted requests while its replicas are saturated, or while there is none.
 type gateway struct {
 	cluster       *Cluster
+	service       *service
 	cfg           *scenario.Gateway
 	queue         queue
 	dispatchTimer clock.Timer // dispatches the requests that the replicas have room for
 
 	gated bool // dispatch is limited, by the replicas' saturation or by a batch size
 	polls bool // saturation can fall while no request ends, so the gateway has to poll
-	peak  int  // the longest that the queue has been
 
 	batched  int // requests sent in the batch that ends at batchEnd
 	batchEnd clock.Time
 }
 
-func (g *gateway) init(c *Cluster, cfg *scenario.Gateway) {
-	g.cluster, g.cfg = c, cfg
+func (g *gateway) init(c *Cluster, s *service) {
+	cfg := &c.cfg.Gateway
+	g.cluster, g.service = c, s
+	g.cfg = cfg
 	g.queue.cfg = cfg
 	g.gated = cfg.Queue.Saturation != scenario.Saturation{} || cfg.Queue.Batch > 0
 	g.polls = cfg.Queue.Waiting > 0 || cfg.Queue.KV > 0
@@ -32,7 +34,7 @@ func (g *gateway) init(c *Cluster, cfg *scenario.Gateway) {
 // accept routes f now if it can, and else queues it.
 func (g *gateway) accept(f *routedRequest) {
 	c := g.cluster
-	if !g.gated && g.queue.size == 0 && len(c.serving.members) > 0 {
+	if !g.gated && g.queue.size == 0 && len(g.service.serving.members) > 0 {
 		c.route(f)
 		return
 	}
@@ -40,7 +42,7 @@ func (g *gateway) accept(f *routedRequest) {
 	switch {
 	case g.queue.size == 0 && g.hasRoomFor(f.band) && !g.batchIsFull():
 		g.send(f)
-	case c.isLost():
+	case g.service.isLost():
 		c.endSoon(f, result.Failed, reasonNoReplica)
 	case !g.makePlaceFor(f):
 		c.endSoon(f, result.Rejected, QueueFull)
@@ -50,7 +52,7 @@ func (g *gateway) accept(f *routedRequest) {
 }
 
 func (g *gateway) hasRoomFor(b *band) bool {
-	serving := &g.cluster.serving
+	serving := &g.service.serving
 	return len(serving.members) > 0 && serving.saturation(&g.cfg.Queue.Saturation) < g.queue.ceilingOf(b)
 }
 
@@ -111,7 +113,7 @@ func (g *gateway) hold(f *routedRequest) {
 	c.meter.queued.add(now, +1)
 	f.stage, f.since = queued, now
 	g.queue.push(f)
-	g.peak = max(g.peak, g.queue.size)
+	c.meter.peakQueued = max(c.meter.peakQueued, c.meter.queued.count)
 	if timeout := clock.Time(g.cfg.Queue.Timeout); timeout > 0 {
 		f.expireAt(now + timeout)
 	}
@@ -164,10 +166,10 @@ func (g *gateway) release() {
 			f := g.queue.serve(b)
 			g.take(f)
 			g.send(f)
-		case c.isLost():
+		case g.service.isLost():
 			g.drop(b.waiting.Front(), result.Failed, reasonNoReplica)
 		default:
-			if g.polls && len(c.serving.members) > 0 {
+			if g.polls && len(g.service.serving.members) > 0 {
 				g.dispatchTimer.Reset(c.loop.Now() + clock.Time(g.cfg.Queue.Poll))
 			}
 			return

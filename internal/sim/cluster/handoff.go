@@ -22,7 +22,7 @@ func (h *handoff) init(loop *clock.Loop, cfg *scenario.Transfer) { h.loop, h.cfg
 // wantsPrefill decides whether a prefill replica computes the prompt of f, which a decode replica has taken.
 func (c *Cluster) wantsPrefill(f *routedRequest) bool {
 	above := c.cfg.Router.Prefill.Above
-	remote := len(c.prefill.members) > 0 && (above == 0 || f.call.Record.Input-c.view.cached(f.replica) > above)
+	remote := len(f.service.prefill.members) > 0 && (above == 0 || f.call.Record.Input-c.view.cached(f.replica) > above)
 	if !remote {
 		c.handoff.local++
 	}

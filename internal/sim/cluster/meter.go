@@ -21,6 +21,7 @@ type meter struct {
 
 	inFlight, queued, ready level
 	queuedSeconds           float64
+	peakQueued              int
 	series                  struct{ queued, waiting, running, kvUse, ready, paid, prefill, output metrics.Series }
 }
 

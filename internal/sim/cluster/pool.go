@@ -19,6 +19,7 @@ type pool struct {
 	name    string
 	cfg     *scenario.Pool
 	spec    *latency.Replica
+	service *service
 	group   *group
 	decodes bool // its prompts may be computed by a prefill pool
 
@@ -32,12 +33,13 @@ type pool struct {
 	misrouted int // requests that it refused and another pool could have run
 }
 
-func (c *Cluster) newPool(name string, spec *latency.Replica) *pool {
+func (c *Cluster) newPool(name string, spec *latency.Replica, s *service) *pool {
 	cfg := c.cfg.Pools[name]
-	p := &pool{cluster: c, name: name, cfg: cfg, spec: spec, group: &c.serving, decodes: cfg.Role == "decode"}
+	p := &pool{cluster: c, name: name, cfg: cfg, spec: spec, service: s, group: &s.serving, decodes: cfg.Role == "decode"}
 	if cfg.Role == "prefill" {
-		p.group = &c.prefill
+		p.group = &s.prefill
 	}
+	s.pools = append(s.pools, p)
 	return p
 }
 
@@ -52,8 +54,9 @@ func (p *pool) initialSize() int {
 func (p *pool) add() *replica {
 	c := p.cluster
 	c.meter.readIfIdle()
-	r := &replica{cluster: c, pool: p, id: c.nextID, ordinal: p.added, state: starting, ordered: c.loop.Now(), stale: c.reports.every > 0}
+	r := &replica{cluster: c, pool: p, id: c.nextID, serial: p.service.added, ordinal: p.added, state: starting, ordered: c.loop.Now(), stale: c.reports.every > 0}
 	c.nextID++
+	p.service.added++
 	p.added++
 	r.arrival.Init(c.loop, r.arrive)
 	if len(p.replicas) == 0 {
@@ -62,8 +65,8 @@ func (p *pool) add() *replica {
 	} else {
 		r.engine = p.replicas[0].engine.Sibling(r)
 	}
-	r.engine.SetSeed(c.key.Name("replica").Index(uint64(r.id)))
-	r.engine.UseTiers(c.tiers.NewStack(p.name, p.spec))
+	r.engine.SetSeed(c.key.Name("replica").Index(uint64(r.serial)))
+	r.engine.UseTiers(c.tiers.NewStack(p.name, p.service.model, p.spec))
 	if c.cfg.RankRouting == "prefix" {
 		r.engine.RouteByPrefix()
 	}
@@ -98,7 +101,7 @@ func (p *pool) coming() int {
 
 // noteRefusal counts a request that is too long for p alone. Like a real router, ours does not know the pools' limits.
 func (p *pool) noteRefusal(f *routedRequest) {
-	if slices.ContainsFunc(p.cluster.pools, func(other *pool) bool {
+	if slices.ContainsFunc(p.service.pools, func(other *pool) bool {
 		return other.group == p.group && len(other.ready) > 0 && other.ready[0].engine.Refusal(f.call) == ""
 	}) {
 		p.misrouted++

@@ -11,3 +11,10 @@ const (
 	Evicted          = "evicted for a more urgent request"
 	QueueTimedOut    = "waited too long in the gateway queue"
 )
+
+func unservedModel(model string) string {
+	if model == "" {
+		return "it names no model, and the pools serve several"
+	}
+	return "no pool serves the model " + model
+}

@@ -23,6 +23,7 @@ type replica struct {
 	cluster *Cluster
 	pool    *pool
 	id      int
+	serial  int // its number among its model's replicas, which names its random draws
 	ordinal int // its number within its pool
 
 	state    state
@@ -137,7 +138,7 @@ func (r *replica) list() {
 	p.group.members = p.group.members.with(r)
 	p.group.inFlight += r.inFlight
 	p.group.slots += p.spec.MaxSeqs
-	r.cluster.gateway.dispatchSoon()
+	p.service.gateway.dispatchSoon()
 }
 
 func (r *replica) unlist() {
@@ -151,7 +152,7 @@ func (r *replica) unlist() {
 	p.group.members = p.group.members.without(r)
 	p.group.inFlight -= r.inFlight
 	p.group.slots -= p.spec.MaxSeqs
-	r.cluster.gateway.dispatchSoon()
+	p.service.gateway.dispatchSoon()
 }
 
 // drain removes r once its requests have ended.

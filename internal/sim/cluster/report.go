@@ -25,10 +25,11 @@ func (c *Cluster) Report(s *result.Summary) {
 		}
 	}
 	slices.SortFunc(out.Replicas, func(a, b result.Replica) int { return cmp.Compare(a.ID, b.ID) })
-	if peak := c.gateway.peak; peak > 0 {
+	if peak := c.meter.peakQueued; peak > 0 {
 		out.Gateway = &result.Gateway{MeanQueue: over(c.meter.queuedSeconds, c.seconds()), PeakQueue: peak}
 	}
 	out.Cost = c.cost(out, &s.Figures)
+	c.reportModels(s, out)
 	s.Cluster = out
 	notices := c.warnings(out)
 	if out.Transfer != nil || len(out.Tiers) > 0 {
@@ -43,7 +44,7 @@ func (c *Cluster) seconds() float64 { return (c.loop.Now() - c.meter.start).Seco
 func (p *pool) figures() result.Pool {
 	u := p.usage(p.cluster.loop.Now())
 	out := result.Pool{
-		Role: p.cfg.Role, GPU: p.spec.GPU, GPUsPerReplica: p.spec.GPUs, KVTokens: p.spec.KVBlocks * p.spec.BlockSize,
+		Model: p.service.model, Role: p.cfg.Role, GPU: p.spec.GPU, GPUsPerReplica: p.spec.GPUs, KVTokens: p.spec.KVBlocks * p.spec.BlockSize,
 		MeanReplicas: over(u.paidSeconds, p.cluster.seconds()), PeakReplicas: p.peak, Work: u.work(p),
 		APIServers: u.apiServers(p), Adapters: p.adapterFigures(&u),
 	}

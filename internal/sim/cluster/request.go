@@ -12,6 +12,7 @@ import (
 type routedRequest struct {
 	cluster *Cluster
 	call    *call.Call
+	service *service // nil if no pool serves its model
 	stage   stage
 
 	replica   *replica // the one that decodes, while placed
@@ -46,7 +47,13 @@ func (c *Cluster) newRequest(cl *call.Call) *routedRequest {
 	cl.Record.Replica = -1
 	if c.meter.inFlight.count == 0 {
 		c.meter.wake()
-		c.wakeScalers()
+	}
+	f.service = c.serviceOf(cl.Record.Model)
+	if s := f.service; s != nil {
+		if s.inFlight == 0 {
+			s.wakeScalers()
+		}
+		s.inFlight++
 	}
 	c.meter.inFlight.add(c.loop.Now(), +1)
 	return f
@@ -71,7 +78,7 @@ func (f *routedRequest) expire() {
 	c := f.cluster
 	switch f.stage {
 	case queued:
-		c.gateway.drop(f, result.Rejected, QueueTimedOut)
+		f.service.gateway.drop(f, result.Rejected, QueueTimedOut)
 	case arriving:
 		f.endWait()
 		c.admit(f)
@@ -103,7 +110,7 @@ func (c *Cluster) unroute(f *routedRequest) {
 	f.replica.count(-1)
 	f.replica, f.prefiller = nil, nil
 	f.onEngine, f.handedOn = nil, false
-	c.gateway.left(f)
+	f.service.gateway.left(f)
 }
 
 // endSoon hands the call back at this instant. It uses a timer, since Done must not run inside Send or Cancel.
@@ -121,6 +128,9 @@ func (c *Cluster) finish(f *routedRequest) {
 	if f.budget != nil {
 		f.budget.inFlight--
 	}
+	if f.service != nil {
+		f.service.inFlight--
+	}
 	f.call, cl.Held = nil, nil
 	f.budget, f.lostOn = nil, nil
 	c.spare.Put(f)
@@ -132,7 +142,7 @@ func (c *Cluster) finish(f *routedRequest) {
 func (f *routedRequest) forPolicy() policy.Request {
 	record := &f.call.Record
 	return policy.Request{
-		Now: f.cluster.loop.Now(), Client: record.Client, Class: record.Class, Tenant: record.Tenant,
+		Now: f.cluster.loop.Now(), Client: record.Client, Class: record.Class, Tenant: record.Tenant, Model: record.Model,
 		Session: f.call.SessionKey, Input: record.Input, MaxOutput: f.call.MaxOutput, Priority: f.call.Priority, Adapter: record.Adapter,
 	}
 }

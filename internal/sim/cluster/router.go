@@ -122,7 +122,7 @@ func (r *router) busiest(*routedRequest) int {
 func (r *router) sessionHome(f *routedRequest) int {
 	home, highest := 0, rng.Key(0)
 	for i, m := range r.group.members {
-		if draw := rng.Key(f.call.SessionKey).Index(uint64(m.id)); draw > highest {
+		if draw := rng.Key(f.call.SessionKey).Index(uint64(m.serial)); draw > highest {
 			home, highest = i, draw
 		}
 	}

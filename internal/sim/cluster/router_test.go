@@ -154,7 +154,7 @@ func TestScorers(t *testing.T) {
 		t.Run(score, func(t *testing.T) {
 			r := newRig(t, "replicas: 3, router: {refresh: 1s, cache: estimated, score: {"+score+": 1}}")
 			c := r.cluster
-			for i, m := range c.serving.members {
+			for i, m := range c.services[0].serving.members {
 				m.inFlight, m.reported = []int{2, 4, 8}[i], []gauges{{0, 2, 0.1}, {16, 3, 0.5}, {64, 1, 1}}[i]
 				if m.cacheView.sent != nil {
 					c.view.begin(r.newCall(req{prefix: "doc", shared: []int{0, 32, 128}[i]}))
@@ -163,8 +163,8 @@ func TestScorers(t *testing.T) {
 			}
 			f := c.newRequest(r.newCall(req{prefix: "doc", shared: 144}))
 			c.view.begin(f.call)
-			c.serving.router.pick(f)
-			if got := c.serving.router.scores; !slices.EqualFunc(got, want, func(a, b float64) bool { return math.Abs(a-b) < 1e-12 }) {
+			c.services[0].serving.router.pick(f)
+			if got := c.services[0].serving.router.scores; !slices.EqualFunc(got, want, func(a, b float64) bool { return math.Abs(a-b) < 1e-12 }) {
 				t.Errorf("got %v, want %v", got, want)
 			}
 		})

@@ -43,19 +43,27 @@ func (c *Cluster) addScalers(custom policy.Scaler) error {
 		s.highest = window{length: clock.Time(cfg.DownWindow), sign: +1}
 		s.tick.Init(c.loop, s.decide)
 		s.resumeAt(p.initialSize())
-		c.scalers = append(c.scalers, s)
+		p.service.scalers = append(p.service.scalers, s)
 	}
-	if custom != nil && len(c.scalers) == 0 {
+	if custom != nil && len(c.scalers()) == 0 {
 		return badinput.Errorf("a scaler was given, but no pool has a scaling section to set its bounds")
 	}
 	return nil
 }
 
+// scalers lists those of every model.
+func (c *Cluster) scalers() (all []*scaler) {
+	for _, s := range c.services {
+		all = append(all, s.scalers...)
+	}
+	return all
+}
+
 // wakeScalers restarts the scalers that stopped because nothing could change.
-func (c *Cluster) wakeScalers() {
-	for _, s := range c.scalers {
-		if !s.tick.Armed() {
-			s.resumeAt(s.cfg.Min)
+func (s *service) wakeScalers() {
+	for _, scaler := range s.scalers {
+		if !scaler.tick.Armed() {
+			scaler.resumeAt(scaler.cfg.Min)
 		}
 	}
 }
@@ -84,7 +92,7 @@ func (s *scaler) decide() {
 	switch {
 	case growTo <= size && size <= shrinkTo:
 		smallest := wanted <= size && (size == s.cfg.Min || !s.cfg.Down)
-		if smallest && c.meter.inFlight.count == 0 && s.custom == nil && s.pending == 0 {
+		if smallest && s.pool.service.inFlight == 0 && s.custom == nil && s.pending == 0 {
 			return // nothing changes until a request arrives or a replica dies
 		}
 	case s.cfg.Delay == 0:
@@ -122,17 +130,17 @@ func (s *scaler) wanted(size int) int {
 
 // shareOfQueue divides the gateway's queue among the pools that can grow to take it.
 func (s *scaler) shareOfQueue() int {
-	c := s.pool.cluster
-	if s.pool.group != &c.serving {
+	own := s.pool.service
+	if s.pool.group != &own.serving {
 		return 0
 	}
 	sharers := 0
-	for _, other := range c.scalers {
-		if other.pool.group == &c.serving {
+	for _, other := range own.scalers {
+		if other.pool.group == &own.serving {
 			sharers++
 		}
 	}
-	return (c.gateway.queue.size + sharers - 1) / sharers
+	return (own.gateway.queue.size + sharers - 1) / sharers
 }
 
 // demand is the signal summed over the pool.

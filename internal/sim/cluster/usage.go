@@ -111,7 +111,7 @@ func (r *replica) figures() result.Replica {
 	return result.Replica{ID: r.id, Pool: r.pool.name, StartS: r.ordered.Seconds(), EndS: now.Seconds(), Work: u.work(r.pool)}
 }
 
-// Live is the state of a cluster at one moment, for a server's /metrics.
+// Live is the state of one model's pools at one moment, for a server's /metrics.
 type Live struct {
 	Queued   int // in the gateway
 	Replicas []LiveReplica
@@ -130,10 +130,11 @@ type LiveReplica struct {
 	InputTokens, CachedTokens int64
 }
 
-// Live lists the replicas that are not gone, pool by pool.
-func (c *Cluster) Live() Live {
-	live := Live{Queued: c.gateway.queue.size}
-	for _, p := range c.pools {
+// Live lists a model's replicas that are not gone, pool by pool.
+func (c *Cluster) Live(model string) Live {
+	own := c.serviceOf(model)
+	live := Live{Queued: own.gateway.queue.size}
+	for _, p := range own.pools {
 		for _, r := range p.replicas {
 			g := r.liveGauges()
 			live.Replicas = append(live.Replicas, LiveReplica{

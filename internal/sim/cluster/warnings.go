@@ -45,7 +45,7 @@ func (c *Cluster) warnOfPools(w *notice.List, out *result.Cluster) {
 				p.name, p.misrouted)
 		}
 	}
-	for _, s := range c.scalers {
+	for _, s := range c.scalers() {
 		if s.capped {
 			w.Warnf(notice.About("scaling-capped", s.pool.name), "Pool %s wanted more replicas than its scaling.max of %d.", s.pool.name, s.cfg.Max)
 		}
@@ -69,8 +69,8 @@ func (c *Cluster) warnOfFailures(w *notice.List) {
 
 func (c *Cluster) warnOfKVFormats(w *notice.List) {
 	for _, from := range c.pools {
-		for _, to := range c.pools {
-			if from.group != &c.prefill || !to.decodes || from.spec.Machine == nil {
+		for _, to := range from.service.pools {
+			if from.group != &from.service.prefill || !to.decodes || from.spec.Machine == nil {
 				continue
 			}
 			sent, kept := from.spec.Machine.Model.Precision.KV, to.spec.Machine.Model.Precision.KV
@@ -86,8 +86,12 @@ func (c *Cluster) warnOfRouter(w *notice.List) {
 	cfg, usual := &c.cfg.Router, scenario.Default[scenario.Router]()
 	name, _ := cfg.Choice()
 	usualName, _ := usual.Choice()
-	if c.nextID == 1 && name != usualName {
+	switch {
+	case name == usualName:
+	case c.nextID == 1:
 		warnNoEffect(w, "cluster.router", "there was one replica")
+	case len(c.services) > 1 && !slices.ContainsFunc(c.services, func(s *service) bool { return s.added > 1 }):
+		warnNoEffect(w, "cluster.router", "each model had one replica")
 	}
 	if !c.view.asked && cfg.Cache != usual.Cache {
 		warnNoEffect(w, "cluster.router.cache", "the routing policy does not look at caches")
@@ -100,7 +104,7 @@ func (c *Cluster) warnOfRouter(w *notice.List) {
 func (c *Cluster) warnOfGateway(w *notice.List) {
 	cfg, usual := &c.cfg.Gateway, scenario.Default[scenario.Queue]()
 	configured := cfg.Queue.Order != usual.Order || cfg.Queue.Fair != usual.Fair || cfg.Queue.Timeout > 0 || cfg.Queue.Limit+cfg.Queue.BandLimit > 0
-	if configured && !c.gateway.gated && c.gateway.peak == 0 {
+	if configured && !c.services[0].gateway.gated && c.meter.peakQueued == 0 {
 		warnNoEffect(w, "cluster.gateway.queue", "it holds requests only once in_flight, waiting or kv says when a replica is full")
 	}
 	if c.admission == nil {

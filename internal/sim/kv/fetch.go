@@ -95,7 +95,7 @@ func (f *Fetch) Start(text []Span) {
 	for _, l := range f.legs[:f.kept] {
 		for _, span := range text {
 			if from, to := l.floor(span.From), l.floor(span.To); from < to && to > l.from && from < l.to {
-				e := l.entries[span.Key]
+				e := l.entries[span.Key^l.salt]
 				l.pin(e)
 				f.pins = append(f.pins, pin{l.Tier, e})
 			}

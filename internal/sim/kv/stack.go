@@ -14,6 +14,8 @@ type Stack struct {
 	BytesPerToken, StateBytes int64
 	// WriteBuffer is the most bytes on their way to one tier. Further writes are skipped.
 	WriteBuffer int64
+	// Salt keeps one model's KV apart from another's in a shared tier. Set it before Push.
+	Salt Key
 
 	pieces []piece
 	spare  list.Spares[write]
@@ -22,6 +24,7 @@ type Stack struct {
 // A level is one replica's use of a tier.
 type level struct {
 	*Tier
+	salt    Key
 	through bool
 	backlog int64
 	evicted evictions
@@ -43,7 +46,7 @@ type target struct {
 
 // Push adds a tier below the others. It gets every text if through is set, and else what the one above evicts.
 func (s *Stack) Push(t *Tier, through bool) {
-	s.levels = append(s.levels, &level{Tier: t, through: through})
+	s.levels = append(s.levels, &level{Tier: t, salt: s.Salt, through: through})
 }
 
 // Reach is how many leading tokens of a text a reader who has those before
@@ -62,7 +65,7 @@ func (s *Stack) nearest(text []Span, from int32, asOf clock.Time) (*level, int32
 		return nil, from
 	}
 	for _, l := range s.levels {
-		if to := l.reach(text, from, asOf); to > from {
+		if to := l.reach(text, l.salt, from, asOf); to > from {
 			return l, to
 		}
 	}
@@ -76,6 +79,7 @@ func (s *Stack) Store(text []Span, stored, tokens int) {
 	s.pieces = s.pieces[:0]
 	shared := int32(0)
 	for _, span := range text {
+		span.Key ^= s.Salt
 		span.To = min(span.To, int32(tokens))
 		if span.To > span.From {
 			s.pieces, shared = append(s.pieces, piece{span, s.BytesPerToken}), span.To

@@ -73,14 +73,14 @@ func (t *Tier) floor(tokens int32) int32 { return tokens - tokens%t.ChunkTokens 
 
 // reach is how far into a text the tier could take a reader who has the
 // tokens before from, counting only what had been written by asOf.
-func (t *Tier) reach(text []Span, from int32, asOf clock.Time) int32 {
+func (t *Tier) reach(text []Span, salt Key, from int32, asOf clock.Time) int32 {
 	t.Expire()
 	at := t.floor(from)
 	for _, span := range text {
 		if span.To-at < t.ChunkTokens {
 			continue
 		}
-		e := t.entries[span.Key]
+		e := t.entries[span.Key^salt]
 		if e == nil {
 			break
 		}

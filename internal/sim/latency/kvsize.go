@@ -20,7 +20,16 @@ func LoadModel(s *scenario.Scenario) (model.Shape, error) {
 	return shape, blame(&s.Model, err)
 }
 
-// ServedModel is the scenario's model in the precision at which a pool serves it.
+// loadPoolModel finds a pool's own model, or else the scenario's, to which alone model_revision applies.
+func loadPoolModel(s *scenario.Scenario, pool *scenario.Pool) (model.Shape, error) {
+	if pool.Model == "" || pool.Model == s.Model {
+		return LoadModel(s)
+	}
+	shape, err := model.Source{Name: pool.Model, Family: s.ModelFamily}.Load()
+	return shape, blame(&pool.Model, err)
+}
+
+// ServedModel is a pool's model in the precision at which the pool serves it.
 func ServedModel(s *scenario.Scenario, pool *scenario.Pool) (model.Shape, error) {
 	m, err := newMachine(pool)
 	if err != nil {

@@ -52,7 +52,7 @@ func resolve(s *scenario.Scenario, pool *scenario.Pool) (*Replica, error) {
 		GPU: m.GPU.Name, GPUs: m.GPUs(), USDPerHour: float64(m.GPUs()) * m.GPU.USDPerHour,
 	}
 	switch {
-	case s.Model != "":
+	case s.Model != "" || pool.Model != "":
 		if err := m.setModel(s, pool); err != nil {
 			return nil, err
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/loadline/loadline/internal/core/clock"
+	"github.com/loadline/loadline/internal/core/rng"
 	"github.com/loadline/loadline/internal/files/badinput"
 	"github.com/loadline/loadline/internal/sim/kv"
 	"github.com/loadline/loadline/internal/sim/latency"
@@ -100,12 +101,13 @@ type Stack struct {
 	own      []*kv.Tier
 }
 
-// NewStack returns the tiers of a new replica of a pool. It returns nil for a nil set.
-func (t *Set) NewStack(pool string, replica *latency.Replica) *Stack {
+// NewStack returns the tiers of a new replica of a pool, which serves the named model. It returns nil for a nil set.
+func (t *Set) NewStack(pool, model string, replica *latency.Replica) *Stack {
 	if t == nil {
 		return nil
 	}
 	s := &Stack{Settings: t.settings, set: t}
+	s.Salt = kv.Key(rng.Root(0).Name(model))
 	s.BytesPerToken, s.StateBytes = replica.KVBytesPerToken, replica.StateBytes
 	// What waits to be written is still in GPU memory, so there cannot be more of it than that holds.
 	s.WriteBuffer = int64(replica.KVBlocks) * int64(replica.BlockSize) * replica.KVBytesPerToken

@@ -17,6 +17,7 @@ type client struct {
 	*scenario.Client
 	driver *Driver
 	name   string
+	model  string // the label of its requests, unless their source names another
 	key    rng.Key
 	feed   feed
 	quota  quota
@@ -57,6 +58,9 @@ func newClient(d *Driver, name string, config *scenario.Client) (*client, error)
 	c := &client{
 		Client: config, driver: d, name: name, key: d.root.Name("clients").Name(name),
 		quota: newQuota(config.MaxRequests, config.MaxSessions), rest: workload.Delays(config.Rest), network: config.Network,
+	}
+	if d.models != nil {
+		c.model = d.models.of(c.Model)
 	}
 	if c.OneSession {
 		c.quota.sessions = min(c.quota.sessions, max(c.Users, 1))

@@ -56,6 +56,7 @@ type Driver struct {
 	stages  []*stage
 	stage   *stage // the current one
 	groups  map[result.Labels]*group
+	models  *modelLabels
 	quota   quota
 	run     deadline
 	opening clock.Timer
@@ -86,7 +87,7 @@ func New(loop *clock.Loop, s *scenario.Scenario, target call.Target, options Opt
 	options.Shard.Count = max(options.Shard.Count, 1)
 	d := &Driver{
 		loop: loop, scenario: s, target: target, options: options, root: rng.Root(s.Seed),
-		groups: map[result.Labels]*group{}, quota: newQuota(s.Requests, s.Sessions),
+		groups: map[result.Labels]*group{}, models: newModelLabels(s), quota: newQuota(s.Requests, s.Sessions),
 	}
 	d.waits.Init(loop)
 	if err := d.addClients(); err != nil {

@@ -102,7 +102,7 @@ func (r *flight) offer() {
 // prepare clears the call, and fills in its labels and indices.
 func (r *flight) prepare() {
 	s, limits := r.session, &r.client.driver.scenario.Limits
-	r.group = s.group(s.pace.stage.Warmup || r.due < clock.Time(limits.Warmup) || s.ordinal+r.node < limits.WarmupRequests)
+	r.group = s.group(s.Nodes[r.node].Model, s.pace.stage.Warmup || r.due < clock.Time(limits.Warmup) || s.ordinal+r.node < limits.WarmupRequests)
 	r.call = call.Call{}
 	r.identify(&r.call.Record)
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/loadline/loadline/internal/core/call"
 	"github.com/loadline/loadline/internal/core/clock"
 	"github.com/loadline/loadline/internal/core/rng"
+	"github.com/loadline/loadline/internal/measure/metrics"
 	"github.com/loadline/loadline/result"
 	"github.com/loadline/loadline/scenario"
 )
@@ -21,22 +22,22 @@ type group struct {
 	ttft     clock.Time // the tightest objective on it, or clock.Never
 }
 
-func (s *session) group(warmup bool) *group {
-	if s.relabelled {
-		return s.client.driver.group(s.labels(warmup))
+func (s *session) group(model string, warmup bool) *group {
+	if s.relabelled || model != s.client.model {
+		return s.client.driver.group(s.labels(model, warmup))
 	}
 	own := &s.pace.groups[0]
 	if warmup {
 		own = &s.pace.groups[1]
 	}
 	if *own == nil {
-		*own = s.client.driver.group(s.labels(warmup))
+		*own = s.client.driver.group(s.labels(model, warmup))
 	}
 	return *own
 }
 
-func (s *session) labels(warmup bool) result.Labels {
-	return result.Labels{Client: s.Client, Class: s.Class, Tenant: s.Tenant, Stage: s.pace.stage.name, Warmup: warmup}
+func (s *session) labels(model string, warmup bool) result.Labels {
+	return result.Labels{Client: s.Client, Class: s.Class, Tenant: s.Tenant, Stage: s.pace.stage.name, Model: model, Warmup: warmup}
 }
 
 func (d *Driver) group(labels result.Labels) *group {
@@ -57,10 +58,9 @@ func (d *Driver) group(labels result.Labels) *group {
 func (d *Driver) tightestTTFT(labels result.Labels) clock.Time {
 	s := d.scenario
 	client, class := cmp.Or(s.Clients[labels.Client], &scenario.Client{}), cmp.Or(s.Classes[labels.Class], &scenario.Class{})
-	scopes := []string{"", labels.Client, labels.Class, labels.Tenant, labels.Stage}
 	tightest := clock.Never
 	for _, o := range slices.Concat(s.SLO, client.SLO, class.SLO) {
-		if o.Metric == "ttft" && o.Operator[0] == '<' && slices.Contains(scopes, o.Scope) {
+		if o.Metric == "ttft" && o.Operator[0] == '<' && metrics.InScope(o.Scope, labels) {
 			tightest = min(tightest, clock.Seconds(o.Bound/1000))
 		}
 	}

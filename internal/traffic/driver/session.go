@@ -96,6 +96,9 @@ func (s *session) begin(p *pace) {
 		s.Class = c.Class
 		s.Tenant = c.Tenant
 	}
+	if d.models != nil || c.feed.source != nil {
+		s.settleModels()
+	}
 	c.slots.used++
 	c.open++
 	d.open++

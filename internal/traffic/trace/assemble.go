@@ -20,6 +20,7 @@ type assembler struct {
 	file        string
 	deltas      bool           // how to read rows that could be whole prompts or additions
 	repeats     bool           // a row's text may be sent more than once
+	keepsModels bool           // each request asks for the model that its row names
 	declaredCap int            // the max_tokens of every request, or 0 for the trace's own
 	recorded    *recordedReuse // nil unless counts of cached tokens decide what prompts share
 	output      func(rng.Key) int
@@ -102,6 +103,9 @@ func (a *assembler) fill(nodes []workload.Node, requests []row, i int) error {
 	node.NotBefore = scale(node.NotBefore, 1/a.options.Speed)
 	node.Adapter = a.adapterOf(r)
 	node.KeepReply, node.Extra = r.keepReply, r.extra
+	if a.keepsModels {
+		node.Model = r.model
+	}
 	a.fillPrompt(nodes, requests, i)
 	a.fillReply(node, r, key)
 

@@ -54,6 +54,7 @@ type loader struct {
 	adapters               map[string]int // the first line that names each
 	documents              map[string]int
 	models                 map[string]int // rows by the model that they name, before trace.model chooses
+	askedFor               map[string]int // the first line that names each model, or none, among the sessions that are kept
 	evidence               promptEvidence
 	hasFollowUps           bool
 	hasThinkTimes          bool
@@ -80,7 +81,7 @@ func (t rowCount) String() string {
 
 func newLoader(options *scenario.Trace, key rng.Key) *loader {
 	l := &loader{options: options, key: key, textKey: key.Name("text"), file: options.File, earliest: clock.Never, documents: map[string]int{}, models: map[string]int{}}
-	l.adapters = map[string]int{}
+	l.adapters, l.askedFor = map[string]int{}, map[string]int{}
 	if options.Namespace != "" {
 		l.textKey = rng.Root(0).Name(options.Namespace)
 	}
@@ -153,6 +154,7 @@ func (l *loader) admitModel(model string) bool {
 func (l *loader) addSession(requests []row) error {
 	l.noteAdapters(requests)
 	start := startOf(requests)
+	l.noteAskedFor(requests)
 	if start == noTime {
 		l.untimedLine = cmp.Or(l.untimedLine, requests[0].line)
 	} else {

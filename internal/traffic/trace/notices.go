@@ -46,7 +46,7 @@ func (l *loader) addNotices() {
 func (r *Reader) noteModels(notices *notice.List) {
 	const maxNamed = 4
 	l := r.loaded
-	if l.options.Model != "" || len(l.models) < 2 {
+	if l.options.Model != "" || len(l.models) < 2 || r.assembler.keepsModels {
 		return
 	}
 	var counted []string

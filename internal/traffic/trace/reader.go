@@ -49,6 +49,13 @@ func OpenClient(s *scenario.Scenario, client string) (*Reader, error) {
 		return nil, errors.Join(err, r.Close())
 	}
 	r.assembler.declaredCap = c.MaxOutput
+	if len(s.Models()) > 1 && c.Model == "" {
+		r.assembler.keepsModels = true
+		if err := r.checkModels(s); err != nil {
+			return nil, errors.Join(err, r.Close())
+		}
+		return r, nil
+	}
 	// A client with a name or objectives of its own keeps its label.
 	r.labelsByModel = client == "default" && len(c.SLO) == 0 && r.loaded.labels[0] == nil && r.mixesModels() && !r.HasUsers()
 	return r, nil

@@ -47,6 +47,7 @@ type storedNode struct {
 	Adapter   string          `json:"adapter,omitempty"`
 	KeepReply bool            `json:"keep_reply,omitempty"`
 	Extra     json.RawMessage `json:"extra,omitempty"`
+	Model     string          `json:"model,omitempty"`
 }
 
 type storedSegment struct {
@@ -103,7 +104,7 @@ func (r *Recorder) Add(s *workload.Session) error {
 		n := &s.Nodes[i]
 		node := storedNode{
 			After: n.After, Think: n.Think, NotBefore: n.NotBefore, New: make([]storedSegment, len(n.New)), Reply: r.segment(&n.Reply), Adapter: n.Adapter,
-			MaxOutput: n.MaxOutput, Reasoning: n.Reasoning, KeepReply: n.KeepReply, Extra: n.Extra,
+			MaxOutput: n.MaxOutput, Reasoning: n.Reasoning, KeepReply: n.KeepReply, Extra: n.Extra, Model: n.Model,
 		}
 		if n.History != workload.NoHistory {
 			node.History = &n.History
@@ -224,6 +225,7 @@ func (s *storedSession) restoreNode(i int, q *row) (err error) {
 	q.adapter = n.Adapter
 	q.keepReply = n.KeepReply
 	q.extra = n.Extra
+	q.model = n.Model
 	q.graph = graphNode{stated: true, id: i, after: n.After, history: workload.NoHistory, notBefore: n.NotBefore}
 	if n.History != nil {
 		q.graph.history = *n.History

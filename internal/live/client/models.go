@@ -1,0 +1,97 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/loadline/loadline/internal/core/call"
+	"github.com/loadline/loadline/internal/core/notice"
+	"github.com/loadline/loadline/internal/files/badinput"
+	"github.com/loadline/loadline/scenario"
+)
+
+// modelNames knows which models a scenario's requests ask for. It is empty unless its clients or pools name their own.
+type modelNames struct {
+	// usual is the label of the scenario's own model, or of the only one. server.model and server.models rename it.
+	usual string
+	asked []askedModel
+}
+
+// An askedModel is a label, with the field of the scenario that names it.
+type askedModel struct {
+	label string
+	field *string
+}
+
+func modelNamesOf(s *scenario.Scenario) (m modelNames) {
+	if !s.NamesModels() {
+		return m
+	}
+	labelOf := func(name string) string {
+		label, _ := s.ServedAs(name)
+		return cmp.Or(label, name, s.Model)
+	}
+	add := func(label string, field *string) {
+		if label != "" && !slices.ContainsFunc(m.asked, func(a askedModel) bool { return a.label == label }) {
+			m.asked = append(m.asked, askedModel{label, field})
+		}
+	}
+	m.usual = labelOf("")
+	for _, name := range slices.Sorted(maps.Keys(s.Clients)) {
+		c := s.Clients[name]
+		if c.Model == "" && c.Trace != nil && len(s.Models()) > 1 {
+			for _, pool := range slices.Sorted(maps.Keys(s.Cluster.Pools)) {
+				add(s.ModelOf(s.Cluster.Pools[pool]), &s.Cluster.Pools[pool].Model)
+			}
+		} else if c.Model == "" {
+			add(m.usual, &s.Model)
+		} else {
+			add(labelOf(c.Model), &c.Model)
+		}
+	}
+	if len(m.asked) == 1 && m.usual == "" {
+		m.usual = m.asked[0].label
+	}
+	return m
+}
+
+// isOwn reports whether requests with this label are sent under it, whatever the server section says.
+func (m *modelNames) isOwn(label string) bool { return label != "" && label != m.usual }
+
+// probed is the name that the probe sends, given the one for the scenario's own model, which may be empty.
+func (m *modelNames) probed(usual string) string {
+	if len(m.asked) > 0 && !slices.ContainsFunc(m.asked, func(a askedModel) bool { return !m.isOwn(a.label) }) {
+		return m.asked[0].label
+	}
+	return usual
+}
+
+// warnOfUnusedNames says so if the server section renames a model that no request asks for.
+func (p *prober) warnOfUnusedNames() {
+	if o := p.options; (o.Model != "" || len(o.Models) > 0) && p.models.probed("") != "" {
+		p.notices.Warnf(notice.About(notice.NoEffect, "server.model"), "server.model and server.models have no effect: every client names a model of its own.")
+	}
+}
+
+// checkModels refuses a model that the server neither lists nor answers for.
+func (p *prober) checkModels(ctx context.Context) error {
+	for _, asked := range p.models.asked {
+		if !p.models.isOwn(asked.label) || len(p.listed) == 0 || slices.Contains(p.listed, asked.label) {
+			continue
+		}
+		d := p.dialect
+		d.model = asked.label
+		_, f := p.ask(ctx, probeRequest{dialect: d, output: probeOutput, timeout: p.timeout(probeTimeout)}, call.Segment{Len: shortProbe})
+		if f != nil && isAboutModel(f, asked.label) {
+			return badinput.Field(asked.field, "the server does not offer %q; it lists %s", asked.label, p.secrets.quote(strings.Join(p.listed, ", ")))
+		}
+	}
+	if len(p.models.asked) > 1 {
+		p.notices.Notef("prompts-sized-for-one-model", "Prompts are sized for the tokenizer of %s, so the other models may count them differently; the figures use each reply's own counts.",
+			p.secrets.quote(p.dialect.model))
+	}
+	return nil
+}
