@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"log"
 	"math"
+	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/loadline/loadline/internal/runner"
 	"github.com/loadline/loadline/internal/sim/latency"
@@ -61,7 +64,7 @@ func readSlowdowns(dir string) (slowdowns []slowdown, err error) {
 }
 
 // simulate returns the run's mean gap between tokens. With nil terms, it has no adapters.
-func (r *adapterRun) simulate(ctx context.Context, gpu string, terms *latency.AdapterTerms) (itlMs float64, err error) {
+func (r *adapterRun) simulate(ctx context.Context, terms *latency.AdapterTerms) (itlMs float64, err error) {
 	text := fmt.Sprintf("model: %s\nrequests: %d\nconcurrency: %[2]d\ninput: %d\noutput: %d\n", r.model, r.requests, r.inputTokens, r.replyTokens)
 	engine := fmt.Sprintf("version: %s, max_num_seqs: %d", adapterRelease, r.seqs)
 	var options runner.Options
@@ -70,7 +73,7 @@ func (r *adapterRun) simulate(ctx context.Context, gpu string, terms *latency.Ad
 		engine += fmt.Sprintf(", max_loras: %d", r.slots)
 		options.Adjust = func(replica *latency.Replica) { replica.LoRA.Terms = *terms }
 	}
-	s, err := scenario.Parse("lora.csv", fmt.Appendf([]byte(text), "cluster: {gpu: %s, engine: {%s}}\n", gpu, engine))
+	s, err := scenario.Parse("lora.csv", fmt.Appendf([]byte(text), "cluster: {gpu: %s, engine: {%s}}\n", adapterGPU, engine))
 	if err != nil {
 		return 0, err
 	}
@@ -82,13 +85,13 @@ func (r *adapterRun) simulate(ctx context.Context, gpu string, terms *latency.Ad
 }
 
 // anchor finds how the simulated slowdown depends on the terms.
-func (s *slowdown) anchor(ctx context.Context, gpu string) error {
+func (s *slowdown) anchor(ctx context.Context) error {
 	const probe = 10 // It is large, so that no step is held up by the API server instead.
 	share := latency.BuiltInAdapterTerms().Share
-	base, err0 := s.simulate(ctx, gpu, nil)
-	both, err1 := s.simulate(ctx, gpu, &latency.AdapterTerms{Share: share, Slot: probe, Adapter: probe})
-	moreSlot, err2 := s.simulate(ctx, gpu, &latency.AdapterTerms{Share: share, Slot: 2 * probe, Adapter: probe})
-	moreAdapter, err3 := s.simulate(ctx, gpu, &latency.AdapterTerms{Share: share, Slot: probe, Adapter: 2 * probe})
+	base, err0 := s.simulate(ctx, nil)
+	both, err1 := s.simulate(ctx, &latency.AdapterTerms{Share: share, Slot: probe, Adapter: probe})
+	moreSlot, err2 := s.simulate(ctx, &latency.AdapterTerms{Share: share, Slot: 2 * probe, Adapter: probe})
+	moreAdapter, err3 := s.simulate(ctx, &latency.AdapterTerms{Share: share, Slot: probe, Adapter: 2 * probe})
 	s.perSlot, s.perAdapter = (moreSlot-both)/probe/base, (moreAdapter-both)/probe/base
 	s.without = both/base - probe*(s.perSlot+s.perAdapter)
 	return errors.Join(err0, err1, err2, err3)
@@ -110,71 +113,58 @@ func fitAdapterTerms(slowdowns []slowdown) latency.AdapterTerms {
 	return terms
 }
 
-// A heldOutModel has the errors on one model's rows, simulated with terms that were fitted to the other models' rows alone.
-type heldOutModel struct {
+// adapterErrors are the relative errors in one model's slowdowns.
+type adapterErrors struct {
 	model       string
-	rows        int
+	runs        int
 	mean, worst float64
 }
 
-// fitAdapters returns the terms that fit every row, and the errors on each model when it is left out.
-func fitAdapters(ctx context.Context, dir string) (latency.AdapterTerms, []heldOutModel, error) {
-	slowdowns, err := readSlowdowns(dir)
-	var models []string
-	for i := range slowdowns {
-		if err == nil {
-			err = slowdowns[i].anchor(ctx, adapterGPU)
+// crossValidateAdapters predicts each run with terms that were fitted without the runs of its fold.
+func crossValidateAdapters(slowdowns []slowdown, sameFold func(a, b *slowdown) bool) (byModel []adapterErrors) {
+	for _, s := range slowdowns {
+		terms := fitAdapterTerms(slices.DeleteFunc(slices.Clone(slowdowns), func(other slowdown) bool { return sameFold(&s, &other) }))
+		miss := math.Abs((s.without+s.perSlot*terms.Slot+s.perAdapter*terms.Adapter)/s.measured - 1)
+		if len(byModel) == 0 || byModel[len(byModel)-1].model != s.model {
+			byModel = append(byModel, adapterErrors{model: s.model})
 		}
-		if !slices.Contains(models, slowdowns[i].model) {
-			models = append(models, slowdowns[i].model)
-		}
+		e := &byModel[len(byModel)-1]
+		e.runs++
+		e.mean += (miss - e.mean) / float64(e.runs)
+		e.worst = max(e.worst, miss)
 	}
-	if err != nil {
-		return latency.AdapterTerms{}, nil, err
-	}
-	var all []heldOutModel
-	for _, model := range models {
-		terms := fitAdapterTerms(slices.DeleteFunc(slices.Clone(slowdowns), func(s slowdown) bool { return s.model == model }))
-		held, err := scoreAdapterTerms(ctx, slowdowns, model, adapterGPU, terms)
-		if err != nil {
-			return terms, nil, err
-		}
-		all = append(all, held)
-	}
-	return fitAdapterTerms(slowdowns), all, nil
+	return byModel
 }
 
-// scoreAdapterTerms simulates one model's rows in full.
-func scoreAdapterTerms(ctx context.Context, slowdowns []slowdown, model, gpu string, terms latency.AdapterTerms) (heldOutModel, error) {
-	held := heldOutModel{model: model}
-	for _, s := range slowdowns {
-		if s.model != model {
-			continue
-		}
-		base, baseErr := s.simulate(ctx, gpu, nil)
-		adapted, err := s.simulate(ctx, gpu, &terms)
-		if err := errors.Join(baseErr, err); err != nil {
-			return held, err
-		}
-		miss := math.Abs(adapted/base/s.measured - 1)
-		held.rows++
-		held.mean += miss
-		held.worst = max(held.worst, miss)
+func sameAdapterCount(a, b *slowdown) bool { return a.adapters == b.adapters }
+
+func sameBaseModel(a, b *slowdown) bool { return a.model == b.model }
+
+// anchoredSlowdowns reads and anchors the runs with adapters, model by model.
+func anchoredSlowdowns(ctx context.Context, dir string) ([]slowdown, error) {
+	slowdowns, err := readSlowdowns(dir)
+	for i := 0; err == nil && i < len(slowdowns); i++ {
+		err = slowdowns[i].anchor(ctx)
 	}
-	held.mean /= float64(held.rows)
-	return held, nil
+	slices.SortStableFunc(slowdowns, func(a, b slowdown) int { return strings.Compare(a.model, b.model) })
+	return slowdowns, err
 }
 
 // writeAdapters prints the terms for latency.BuiltInAdapterTerms, and writes the manual's table.
 func writeAdapters(ctx context.Context, dir string) error {
-	terms, heldOut, err := fitAdapters(ctx, dir)
+	slowdowns, err := anchoredSlowdowns(ctx, dir)
 	if err != nil {
 		return err
 	}
+	terms := fitAdapterTerms(slowdowns)
 	log.Printf("the terms of adapters are Slot: %.3g, Adapter: %.3g; built in are %+v", terms.Slot, terms.Adapter, latency.BuiltInAdapterTerms())
-	rows := table{{"Model left out of the fit", "Runs", "Mean error in the slowdown", "Largest error"}}
-	for _, h := range heldOut {
-		rows.add(h.model, fmt.Sprint(h.rows), fmt.Sprintf("%.1f%%", 100*h.mean), fmt.Sprintf("%.1f%%", 100*h.worst))
+	rows := table{{"Left out of the fit", "Model", "Runs", "Mean error", "Largest error"}}
+	add := func(leftOut string, byModel []adapterErrors) {
+		for _, e := range byModel {
+			rows.add(leftOut, path.Base(e.model), strconv.Itoa(e.runs), fmt.Sprintf("%.1f%%", 100*e.mean), fmt.Sprintf("%.1f%%", 100*e.worst))
+		}
 	}
+	add("All runs with the same number of adapters", crossValidateAdapters(slowdowns, sameAdapterCount))
+	add("All runs of the same model", crossValidateAdapters(slowdowns, sameBaseModel))
 	return rows.write(adaptersPage, "adapters")
 }

@@ -3,7 +3,9 @@ package latency
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
+	"slices"
 
 	"github.com/loadline/loadline/internal/core/clock"
 	"github.com/loadline/loadline/internal/sim/model"
@@ -20,7 +22,7 @@ type AdapterTerms struct {
 }
 
 // BuiltInAdapterTerms returns the terms that tools/fit finds. Share is not fitted: it is set from published throughputs.
-func BuiltInAdapterTerms() AdapterTerms { return AdapterTerms{Share: 0.25, Slot: 1.5, Adapter: 13} }
+func BuiltInAdapterTerms() AdapterTerms { return AdapterTerms{Share: 0.25, Slot: 2.26, Adapter: 19.3} }
 
 const (
 	// measuredRank is the only rank at which the terms were measured.
@@ -135,6 +137,11 @@ func (l *LoRA) Price(entry *scenario.Adapter, rank int) AdapterPrice {
 	return price
 }
 
+// hasBuiltInCosts reports whether any adapter that is served has no step cost of its own. l may be nil.
+func (l *LoRA) hasBuiltInCosts() bool {
+	return l != nil && slices.ContainsFunc(slices.Collect(maps.Values(l.Served)), func(a *scenario.Adapter) bool { return a.StepCost == nil })
+}
+
 // FixedCost is what a step pays for running the LoRA kernels at all.
 func (l *LoRA) FixedCost() AdapterCost {
 	return AdapterCost{Share: l.Terms.Share, Time: clock.Time(l.Terms.Slot * l.readTime * float64(l.Slots))}
@@ -208,8 +215,8 @@ func (r *Replica) describeAdapters(pool *scenario.Pool) {
 	if len(l.Served) == 0 {
 		return
 	}
-	if !l.fixedSteps {
-		r.Notices.Notef("adapter-costs", "The step cost of adapters rests on one study of vLLM at rank 8, and their load times are assumed, so a stated error covers neither.")
+	if !l.fixedSteps && l.Count > l.Slots && l.settings == *scenario.Default[scenario.LoRA]() {
+		r.Notices.Notef("adapter-loads-assumed", "The time to load an adapter is assumed, and no stated error covers it; engine.lora sets it.")
 	}
 	if m.Model.Shard(1, 1)[model.PartExperts].Params > 0 && pool.Engine.LoRA.BytesPerRank == 0 {
 		r.Notices.Warnf("adapter-experts", "The adapters of %s are taken to leave its routed experts alone. If they do not, they are far larger: set engine.lora.bytes_per_rank.", m.modelName())

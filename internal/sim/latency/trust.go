@@ -55,6 +55,9 @@ func (r *Replica) trustIn(e *profile.Evidence) {
 	this := r.Machine.Setup()
 	fleet := this.Features != "" || this.Kernels != "vllm"
 	level, basis := nearestEvidence(e, r.Machine)
+	if r.Machine.LoRA.hasBuiltInCosts() && level != result.Assumed && level != result.Calibrated {
+		level, basis = result.Extrapolated, "The cost of LoRA adapters was measured only for two dense models, with vLLM at rank 8."
+	}
 	r.Trust = result.Trust{Level: level, Basis: basis}
 	r.errors, r.nearErrors = e.ErrorsAt(level, fleet), e.ErrorsAt(result.Near, fleet)
 	stateErrors(&r.Trust, r.errors)

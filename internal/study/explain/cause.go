@@ -58,6 +58,9 @@ func (r *Result) diagnose(s *scenario.Scenario, counter *tailCounter) {
 	r.Cause = r.largestCause(s, counter)
 	bestChange := -provingGain
 	for _, remedy := range r.Remedies {
+		if remedy.proves == AdapterLoads && r.Cause == AdapterSlots { // Any faster step frees the slots sooner.
+			continue
+		}
 		if remedy.proves != "" && remedy.Helps && remedy.Change <= bestChange {
 			r.Cause, bestChange = remedy.proves, remedy.Change
 		}
@@ -70,6 +73,9 @@ func (r *Result) diagnose(s *scenario.Scenario, counter *tailCounter) {
 	}
 	if ceiling := apiCeiling(r.Summary.Cluster.Pools); r.Cause == FrontEnd && ceiling != "" {
 		findf("%s", ceiling)
+	}
+	if loading := mostLoading(r.Summary.Cluster.Pools); loading > 0.05 {
+		findf("Batches spent %.0f%% of their time waiting for adapters to load.", 100*loading)
 	}
 	if r.Cause == BatchCap && r.higherCapIsNoHelp() {
 		findf("But a higher cap does not help: larger batches get through no more work.")
