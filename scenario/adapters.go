@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/loadline/loadline/internal/core/modelname"
 	"github.com/loadline/loadline/internal/files/badinput"
 	"github.com/loadline/loadline/internal/files/schema"
 )
@@ -144,8 +145,45 @@ func (s *Scenario) AdaptersOf(pool *Pool) Adapters {
 	return served
 }
 
-func (s *Scenario) servesAdapter(_ *Pool, a *Adapter) bool {
-	return a.Model == "" || strings.EqualFold(a.Model, s.Model)
+func (s *Scenario) servesAdapter(pool *Pool, a *Adapter) bool {
+	if !s.NamesModels() {
+		return a.Model == "" || modelname.Same(a.Model, s.Model)
+	}
+	model, ok := s.ServedAs(a.Model)
+	return ok && model == s.ModelOf(pool)
+}
+
+// adapterOf returns the entry of the adapter or population that a client names, or nil.
+func (s *Scenario) adapterOf(c *Client) *Adapter {
+	if c.Adapter == "" {
+		return nil
+	}
+	entry, _ := s.Adapters.Find(c.Adapter)
+	return cmp.Or(s.Adapters[c.Adapter], entry)
+}
+
+// ModelAskedBy returns the model that a client names, or else its adapter's. It is empty if that is the scenario's.
+func (s *Scenario) ModelAskedBy(c *Client) string {
+	if a := s.adapterOf(c); a != nil && c.Model == "" {
+		return a.Model
+	}
+	return c.Model
+}
+
+func (s *Scenario) checkClientAdapter(ck *schema.Checker, c *Client) {
+	switch a := s.adapterOf(c); {
+	case c.Adapter == anyAdapter:
+		ck.Errorf(&c.Adapter, "* only describes the adapters that a trace or a request names; write a name")
+	case a == nil && len(s.Adapters) == 0:
+		ck.Errorf(&c.Adapter, "the scenario has no adapters; describe this one with adapters: {%s: {rank: 16}}, or with --set adapters.%[1]s.count=1", c.Adapter)
+	case a == nil:
+		ck.Errorf(&c.Adapter, "nobody serves an adapter %q; %s", c.Adapter, s.Adapters.suggest(c.Adapter))
+	case c.Model != "":
+		own, ownServed := s.ServedAs(c.Model)
+		if base, served := s.ServedAs(a.Model); served && ownServed && base != own {
+			ck.Errorf(&c.Adapter, "this is an adapter of %s, but the client asks for %s; give the adapter that model, or leave the client's out", base, own)
+		}
+	}
 }
 
 func (s *Scenario) checkAdapters(ck *schema.Checker) {
@@ -153,13 +191,8 @@ func (s *Scenario) checkAdapters(ck *schema.Checker) {
 		s.checkAdapter(ck, key)
 	}
 	for _, c := range s.Clients {
-		if entry, _ := s.Adapters.Find(c.Adapter); c.Adapter == "" || entry != nil || s.Adapters[c.Adapter] != nil {
-			continue
-		}
-		if len(s.Adapters) == 0 {
-			ck.Errorf(&c.Adapter, "the scenario has no adapters; describe this one with adapters: {%s: {rank: 16}}, or with --set adapters.%[1]s.count=1", c.Adapter)
-		} else {
-			ck.Errorf(&c.Adapter, "nobody serves an adapter %q; %s", c.Adapter, s.Adapters.suggest(c.Adapter))
+		if c.Adapter != "" {
+			s.checkClientAdapter(ck, c)
 		}
 	}
 	served := false
@@ -169,6 +202,9 @@ func (s *Scenario) checkAdapters(ck *schema.Checker) {
 		pool.checkLoRA(ck, adapters)
 	}
 	if r := &s.Cluster.Router; !served {
+		if r.Policy == "adapter" {
+			ck.Unused(&r.Policy, "the scenario has no adapters, so it routes as least-loaded does")
+		}
 		ck.Unused(&r.Score.Adapter, "the scenario has no adapters")
 		ck.Unused(&r.Prefill.Score.Adapter, "the scenario has no adapters")
 	}
@@ -189,7 +225,7 @@ func (s *Scenario) checkAdapter(ck *schema.Checker, key string) {
 		ck.Errorf(&a.Count, "* stands for any number of adapters; leave the count out")
 	case population != nil:
 		ck.Errorf(&a.Count, "%s is also the name of an adapter in a population; rename one of the two", key)
-	case strings.EqualFold(key, cmp.Or(a.Model, s.Model)):
+	case strings.EqualFold(key, cmp.Or(a.Model, s.Model)) || slices.Contains(s.Models(), key):
 		ck.Errorf(&a.Count, "an adapter is asked for by its name in place of the model's, so the two must differ")
 	case len(a.Rank) > a.Count:
 		ck.Errorf(&a.Rank, "these are %d ranks for a count of %d; raise the count", len(a.Rank), a.Count)
@@ -198,8 +234,12 @@ func (s *Scenario) checkAdapter(ck *schema.Checker, key string) {
 		ck.Unused(&a.Skew, "count is 1")
 	}
 	hasPool := slices.ContainsFunc(s.Cluster.poolNames(), func(name string) bool { return s.servesAdapter(s.Cluster.Pools[name], a) })
-	if !hasPool && len(s.Server.URLs) == 0 {
-		ck.Errorf(&a.Model, "no pool serves %s, so nobody serves its adapters", cmp.Or(a.Model, s.Model))
+	switch base := cmp.Or(a.Model, s.Model); {
+	case hasPool || len(s.Server.URLs) > 0:
+	case base == "":
+		ck.Errorf(&a.Model, "the pools serve several models; say which of them these adapters are for")
+	default:
+		ck.Errorf(&a.Model, "no pool serves %s, so nobody serves its adapters", base)
 	}
 }
 

@@ -14,8 +14,8 @@ import (
 func (s *Scenario) addAdapters(patch *schema.Node, line poolLine, alone bool) {
 	listed := line.Options[launchline.Adapters]
 	delete(line.Options, launchline.Adapters)
-	written := patch.Child("adapters")
-	if alone && line.Options[launchline.SlotsPath] == "" && (len(s.Adapters) > 0 || written != nil) {
+	written, model := patch.Child("adapters"), line.section.Child("model")
+	if alone && model == nil && line.Options[launchline.SlotsPath] == "" && (len(s.Adapters) > 0 || written != nil) {
 		s.warnOfRead(line.at, "the command does not turn LoRA on, but the scenario has adapters, so it is simulated as if it did")
 	}
 	if listed == "" {
@@ -29,6 +29,9 @@ func (s *Scenario) addAdapters(patch *schema.Node, line poolLine, alone bool) {
 		}
 		added = true
 		addUnlessSet(patch, []string{"adapters", key, "count"}, strconv.Itoa(counts[key]), line.at)
+		if model != nil {
+			addUnlessSet(patch, []string{"adapters", key, "model"}, model.Text, line.at)
+		}
 		if rank != "" {
 			addUnlessSet(patch, []string{"adapters", key, "rank"}, rank, line.at)
 		}

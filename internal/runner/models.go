@@ -23,7 +23,7 @@ func checkServed(s *scenario.Scenario) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Clients)) {
 		c := s.Clients[name]
-		switch _, ok := s.ServedAs(c.Model); {
+		switch _, ok := s.ServedAs(s.ModelAskedBy(c)); {
 		case ok, c.Model == "" && c.Trace != nil && len(served) > 1:
 		case c.Model != "":
 			return s.Locate(badinput.Field(&c.Model, "no pool serves %q; the pools serve %s", c.Model, strings.Join(served, ", ")))

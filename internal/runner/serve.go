@@ -129,6 +129,7 @@ func (f *fleet) describe(s *scenario.Scenario, config *server.Config) {
 		config.BlockSize = greatestCommonDivisor(config.BlockSize, replica.BlockSize)
 		config.MaxModelLen = max(config.MaxModelLen, replica.MaxModelLen)
 	}
+	config.Adapters = s.Adapters
 	config.Model = cmp.Or(modelTitle(s), unnamedModel)
 	models := s.Models()
 	if len(models) < 2 {

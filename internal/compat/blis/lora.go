@@ -5,9 +5,9 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/loadline/loadline/internal/compat"
+	"github.com/loadline/loadline/internal/core/modelname"
 	"github.com/loadline/loadline/internal/measure/metrics"
 	"github.com/loadline/loadline/result"
 	"github.com/loadline/loadline/scenario"
@@ -78,7 +78,7 @@ func (t *translation) setAdapters(list compat.Section, tiers map[int]float64) {
 			i, _ := slices.BinarySearch(ranks, a.Rank[0])
 			a.StepCost = new(tiers[ranks[min(i, len(ranks)-1)]])
 		}
-		if base := item.Key("base_model"); compat.Read(base, "") != "" && !strings.EqualFold(compat.Read(base, ""), t.model) {
+		if base := item.Key("base_model"); compat.Read(base, "") != "" && !modelname.Same(compat.Read(base, ""), t.model) {
 			base.Failf("the cluster serves %s, so nobody serves an adapter of this model", t.model)
 		}
 		if t.Scenario.Adapters[name] != nil {

@@ -62,6 +62,7 @@ type Model struct {
 	Created     int64  `json:"created"`
 	OwnedBy     string `json:"owned_by"`
 	MaxModelLen int    `json:"max_model_len,omitempty"`
+	Parent      string `json:"parent,omitempty"` // the base model of an adapter
 }
 
 // Tokenized is the reply of TokenizePath. llama.cpp gives only Tokens.

@@ -42,7 +42,9 @@ func modelNamesOf(s *scenario.Scenario) (m modelNames) {
 	m.usual = labelOf("")
 	for _, name := range slices.Sorted(maps.Keys(s.Clients)) {
 		c := s.Clients[name]
-		if c.Model == "" && c.Trace != nil && len(s.Models()) > 1 {
+		if c.Model == "" && s.ModelAskedBy(c) != "" {
+			add(labelOf(s.ModelAskedBy(c)), &c.Adapter)
+		} else if c.Model == "" && c.Trace != nil && len(s.Models()) > 1 {
 			for _, pool := range slices.Sorted(maps.Keys(s.Cluster.Pools)) {
 				add(s.ModelOf(s.Cluster.Pools[pool]), &s.Cluster.Pools[pool].Model)
 			}

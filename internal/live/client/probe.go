@@ -35,13 +35,14 @@ const (
 	openAI   software = "OpenAI"
 	ollama   software = "Ollama"
 	llamaCpp software = "llama.cpp"
+	sglang   software = "SGLang"
 	loadline software = "loadline serve"
 )
 
 const openAIHost = "api.openai.com"
 
 var softwareByOwner = map[string]software{
-	"vllm": "vLLM", "sglang": "SGLang", "tensorrt_llm": "TensorRT-LLM", "llamacpp": llamaCpp,
+	"vllm": "vLLM", "sglang": sglang, "tensorrt_llm": "TensorRT-LLM", "llamacpp": llamaCpp,
 	"library": ollama, "openai": openAI, "openai-internal": openAI, "system": openAI, "loadline": loadline,
 }
 
@@ -57,6 +58,9 @@ func (p *prober) run(ctx context.Context) error {
 	p.models = modelNamesOf(p.scenario)
 	p.warnOfUnusedNames()
 	p.guessDialect(models)
+	if err := p.checkAdapters(ctx); err != nil {
+		return err
+	}
 	if !p.options.Probe {
 		p.sizeLocally()
 		return ctx.Err()

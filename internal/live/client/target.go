@@ -143,6 +143,13 @@ func (t *Target) serverIndexOf(r *result.Record) int {
 }
 
 func (t *Target) modelOf(c *call.Call) string {
+	if c.Record.Adapter != "" {
+		return t.server.adapterModel(t.baseModelOf(c), c.Record.Adapter)
+	}
+	return t.baseModelOf(c)
+}
+
+func (t *Target) baseModelOf(c *call.Call) string {
 	switch o := t.server.options; {
 	case t.server.models.isOwn(c.Record.Model):
 		return c.Record.Model

@@ -17,6 +17,7 @@ type exchange struct {
 	server      *Server
 	backend     *liveBackend
 	model       *served
+	adapter     string // empty for the base model
 	serial      uint64
 	choices     []*choice
 	ttftTarget  clock.Time // how soon the first token is wanted

@@ -173,6 +173,9 @@ func (ex *exchange) label(header http.Header) *api.Error {
 	for _, c := range ex.choices {
 		c.SessionKey = sessionKey
 		c.Record.Labels = labels
+		if ex.adapter != "" {
+			c.UseAdapter(ex.adapter)
+		}
 		c.Record.Session, c.Record.Node = int(ex.serial), c.index
 	}
 	return nil

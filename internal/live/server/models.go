@@ -63,6 +63,13 @@ func (s *Server) checkModel(ex *exchange, in *inference) *api.Error {
 	if len(in.Model) > maxName {
 		return badRequest("the model's name is longer than %d bytes", maxName)
 	}
+	if len(s.config.Adapters) > 0 {
+		base, refusal := s.checkAdapter(ex, in.Model)
+		if refusal != nil || ex.adapter != "" {
+			ex.model = s.modelNamed(base)
+			return refusal
+		}
+	}
 	ex.model = s.modelNamed(in.Model)
 	switch names := s.config.Settings.Names; {
 	case in.Model == "" && ex.model == nil:
@@ -84,6 +91,7 @@ func (s *Server) listModels(w http.ResponseWriter, _ *http.Request) *api.Error {
 			ID: name, Object: "model", Created: s.started.Unix(), OwnedBy: "loadline", MaxModelLen: s.modelNamed(name).maxModelLen,
 		})
 	}
+	list.Data = append(list.Data, s.listAdapters()...)
 	writeJSON(w, http.StatusOK, list)
 	return nil
 }

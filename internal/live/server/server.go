@@ -35,6 +35,8 @@ type Config struct {
 	// Models replace Model, Label and the Settings' names where the target serves several. ServedAs then finds the one that a name means.
 	Models   []Model
 	ServedAs func(name string) (string, bool)
+	// Adapters are the LoRA adapters that the target serves.
+	Adapters scenario.Adapters
 
 	BlockSize   int // must divide the block size of every cache in the target
 	MaxModelLen int

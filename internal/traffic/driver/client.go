@@ -60,7 +60,7 @@ func newClient(d *Driver, name string, config *scenario.Client) (*client, error)
 		quota: newQuota(config.MaxRequests, config.MaxSessions), rest: workload.Delays(config.Rest), network: config.Network,
 	}
 	if d.models != nil {
-		c.model = d.models.of(c.Model)
+		c.model = d.models.of(d.scenario.ModelAskedBy(config))
 	}
 	if c.OneSession {
 		c.quota.sessions = min(c.quota.sessions, max(c.Users, 1))

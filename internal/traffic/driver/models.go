@@ -47,13 +47,19 @@ func (m *modelLabels) of(name string) string {
 	return label
 }
 
-// settleModels gives each request its client's model, or else the one that its source names, or else the scenario's.
+// settleModels gives each request its client's model, or else its adapter's, or else the one that its source names, or else the scenario's.
 func (s *session) settleModels() {
 	c := s.client
 	models := c.driver.models
 	for i := range s.Nodes {
 		n := &s.Nodes[i]
-		if models != nil && models.several && c.Model == "" && n.Model != "" {
+		chooses := models != nil && models.several && c.Model == ""
+		if chooses && n.Adapter != "" {
+			if entry, _ := models.scenario.Adapters.Find(n.Adapter); entry != nil {
+				n.Model = models.of(entry.Model)
+			}
+		}
+		if chooses && n.Model != "" {
 			n.Model = models.of(n.Model)
 		} else {
 			n.Model = c.model

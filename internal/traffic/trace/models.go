@@ -13,6 +13,9 @@ import (
 func (l *loader) noteAskedFor(requests []row) {
 	for i := range requests {
 		r := &requests[i]
+		if r.adapter != "" && r.model == "" { // The adapter says which model it is for.
+			continue
+		}
 		if line, known := l.askedFor[r.model]; known && r.line < line || !known && len(l.askedFor) <= MaxLabels {
 			l.askedFor[strings.Clone(r.model)] = r.line
 		}
@@ -25,7 +28,7 @@ func (r *Reader) checkModels(s *scenario.Scenario) error {
 	byLine := func(a, b string) int { return cmp.Or(l.askedFor[a]-l.askedFor[b], cmp.Compare(a, b)) }
 	for _, name := range slices.SortedFunc(maps.Keys(l.askedFor), byLine) {
 		switch _, ok := s.ServedAs(name); {
-		case ok:
+		case ok, s.Adapters.Names(name):
 		case name == "":
 			return l.errorAt(l.askedFor[name], "", "this row names no model, and the pools serve %s; give the client a model, or set trace.columns.model", strings.Join(served, ", "))
 		default:

@@ -49,7 +49,7 @@ func OpenClient(s *scenario.Scenario, client string) (*Reader, error) {
 		return nil, errors.Join(err, r.Close())
 	}
 	r.assembler.declaredCap = c.MaxOutput
-	if len(s.Models()) > 1 && c.Model == "" {
+	if len(s.Models()) > 1 && c.Model == "" && c.Adapter == "" {
 		r.assembler.keepsModels = true
 		if err := r.checkModels(s); err != nil {
 			return nil, errors.Join(err, r.Close())
