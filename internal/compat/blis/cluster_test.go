@@ -85,7 +85,7 @@ func TestFlagsBecomeNativeSettings(t *testing.T) {
 func TestNoFlagIsDroppedInSilence(t *testing.T) {
 	inScratch(t)
 	for flags, want := range map[string]string{
-		"--lora-config x": "LoRA", "--beta-coeffs 1,2": "calibrate", "--encode-instances 1": "encoders", "--timeout 0": "-1", "--workload traces": "replay",
+		"--beta-coeffs 1,2": "calibrate", "--encode-instances 1": "encoders", "--timeout 0": "-1", "--workload traces": "replay",
 		"--workload chatbto": "chatbot", "--rate 2 --concurrency 2": "remove one",
 		"--routing-policy weighted --routing-scorers queue:1": "queue-depth", "--slo-ttft standard=5": "unit", "--prefill-instances 2": "more than 1",
 		"--model-autoscaler-interval-us 5000": "node_pools", "--fitness-weights speed:1": "throughput", "--metrics-path .": "plain file",

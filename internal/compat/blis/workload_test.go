@@ -233,7 +233,6 @@ var badSpecs = map[string]string{
 	"clients: [{slo_class: batch, rate_fraction: 1}]\ncohorts: [{population: 2, rate_fraction: 1}]": "to all or to none",
 	"version: '2'\nclients: [{slo_class: realtime}]":                                                "write critical",
 	"clients: [{prefix_grup: g}]":                                          `did you mean "prefix_group"`,
-	"clients: [{adapter: x}]":                                              "LoRA",
 	"clients: [{model: other}]":                                            "one model",
 	"clients: [{rate_fraction: -1}]":                                       "out of range",
 	"clients: [{input_distribution: {type: gaussian, params: {mean: 5}}}]": "std_dev: this is required",

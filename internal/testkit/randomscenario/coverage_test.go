@@ -14,6 +14,8 @@ var exempt = map[string]string{
 	"server":  "it describes a real server, which a simulation does not use",
 	"serve":   "a simulation does not listen",
 
+	"adapters.NAME.model": "it only chooses the pools that serve an adapter",
+
 	"model_revision": "it says where a config is read",
 	"model_family":   "it says how a config is read",
 
