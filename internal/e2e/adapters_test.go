@@ -110,7 +110,7 @@ func TestALoadHoldsUpTheWholeBatch(t *testing.T) {
 }
 
 func TestSlotsComeOutOfTheKVCache(t *testing.T) {
-	const text, adapterBytes, tokenBytes = "{model: llama-3.1-8b, requests: 1, cluster: {engine: {%s}}}", 83_886_080, 128 << 10
+	const text, adapterBytes, tokenBytes = "{model: llama-3.1-8b, requests: 1, rate: 1, cluster: {engine: {%s}}}", 83_886_080, 128 << 10
 	plain, _ := runAdapted(t, parseAdapted(t, text, ""), runner.Options{})
 	slotted, _ := runAdapted(t, parseAdapted(t, text, "max_loras: 10, max_lora_rank: 16"), runner.Options{})
 	if lost := plain.Cluster.Pools["default"].KVTokens - slotted.Cluster.Pools["default"].KVTokens; lost != 10*adapterBytes/tokenBytes {
@@ -249,7 +249,7 @@ func TestServeListsAndServesAdapters(t *testing.T) {
 			t.Errorf("%s: got %d, %+v", c.model, status, reply)
 		}
 	}
-	_, err = runner.Bench(ctx, parseAdapted(t, text, 3, fmt.Sprintf("requests: 2, adapter: x, server: {url: %q}", url)), runner.BenchOptions{})
+	_, err = runner.Bench(ctx, parseAdapted(t, text, 3, fmt.Sprintf("requests: 2, rate: 9, adapter: x, server: {url: %q}", url)), runner.BenchOptions{})
 	if err == nil || !strings.Contains(err.Error(), `does not offer the adapter "x-3"`) {
 		t.Errorf("a bench of an adapter that the server lacks gave %v", err)
 	}
@@ -266,7 +266,7 @@ func TestBenchNamesTheAdapterAsEachServerWantsIt(t *testing.T) {
 			_ = json.NewEncoder(w).Encode(api.Models{Data: []api.Model{{ID: "base", OwnedBy: owner}, {ID: "sql", OwnedBy: owner}}})
 		}))
 		// The stand-in writes no reply, so only the request matters.
-		_, _ = runner.Bench(t.Context(), parseAdapted(t, "{requests: 1, adapter: sql, adapters: {sql: {}}, server: {url: %q, probe: false}}", server.URL), runner.BenchOptions{})
+		_, _ = runner.Bench(t.Context(), parseAdapted(t, "{requests: 1, concurrency: 1, adapter: sql, adapters: {sql: {}}, server: {url: %q, probe: false}}", server.URL), runner.BenchOptions{})
 		server.Close()
 		close(asked)
 		if got := <-asked; got != want {
