@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/loadline/loadline/internal/core/call"
 	"github.com/loadline/loadline/internal/runner"
 	"github.com/loadline/loadline/internal/testkit/randomscenario"
 	"github.com/loadline/loadline/result"
@@ -157,7 +158,7 @@ func waitsFit(r result.Record) bool {
 func checkTotals(s *scenario.Scenario, summary *result.Summary, records []result.Record) error {
 	var tokens result.Tokens
 	var byStatus [result.Unfinished + 1]int
-	sent, measured := 0, 0
+	sent, measured, afterCancel := 0, 0, 0
 	for _, r := range records {
 		if r.Status != result.Skipped {
 			sent++
@@ -167,6 +168,9 @@ func checkTotals(s *scenario.Scenario, summary *result.Summary, records []result
 		}
 		measured++
 		byStatus[r.Status]++
+		if r.Reason == call.SkippedAfterCancel {
+			afterCancel++
+		}
 		if r.Status == result.OK {
 			tokens.Input += int64(r.Input)
 			tokens.Output += int64(r.Output)
@@ -177,6 +181,7 @@ func checkTotals(s *scenario.Scenario, summary *result.Summary, records []result
 	requests := result.Requests{
 		Total: measured, OK: byStatus[result.OK], Rejected: byStatus[result.Rejected], TimedOut: byStatus[result.TimedOut],
 		Canceled: byStatus[result.Canceled], Failed: byStatus[result.Failed], Skipped: byStatus[result.Skipped], Unfinished: byStatus[result.Unfinished],
+		SkippedAfterCancel: afterCancel,
 	}
 	switch {
 	case sent > s.Requests:
