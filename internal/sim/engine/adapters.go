@@ -22,6 +22,11 @@ type AdapterSlots struct {
 	batch     []*adapter
 	batchSize int   // in the unit of adapter.size
 	batchID   int64 // rises with each Clear
+
+	// parked counts the requests that wait with their adapters, and wanted lists those adapters. See parking.go.
+	parked int
+	wanted list.List[adapter]
+	turns  int64
 }
 
 // An adapter is one adapter as one rank knows it.
@@ -33,6 +38,9 @@ type adapter struct {
 	inBatch int64 // the batchID of the last set that had it
 
 	onGPU, onHost cacheEntry
+
+	parked requestHeap
+	wanted list.Link[adapter]
 }
 
 type cacheEntry struct {
@@ -135,7 +143,11 @@ func (s *AdapterSlots) Clear() {
 }
 
 // An AdapterUse is a request's adapter. Unlike the request, it stays valid after Drop.
-type AdapterUse struct{ adapter *adapter }
+type AdapterUse struct {
+	adapter *adapter
+	// turn is the request's place in an FCFS queue once it has been parked, and otherwise 0.
+	turn int64
+}
 
 // Add puts a request's adapter in the batch's set.
 func (s *AdapterSlots) Add(use AdapterUse) {
@@ -149,14 +161,17 @@ func (s *AdapterSlots) Add(use AdapterUse) {
 // HasRoomFor reports whether a waiting request's adapter is in the batch's set, or could join it.
 // If not, the request's time from now until it is next asked about counts as waiting for a slot.
 func (s *AdapterSlots) HasRoomFor(r *Request) bool {
-	a := r.Adapter.adapter
-	room := a == nil || a.inBatch == s.batchID || s.batchSize+a.size <= s.gpu.size
+	room := s.hasRoom(r.Adapter.adapter)
 	if room == r.lacksSlot {
 		r.endWait()
 		r.lacksSlot = !room
 		r.beginWait()
 	}
 	return room
+}
+
+func (s *AdapterSlots) hasRoom(a *adapter) bool {
+	return a == nil || a.inBatch == s.batchID || s.batchSize+a.size <= s.gpu.size
 }
 
 // LacksSlot reports whether HasRoomFor last found no room for the request.

@@ -31,7 +31,8 @@ type Request struct {
 	held      bool // by a scheduler
 	preempted bool
 	steady    bool
-	lacksSlot bool  // It was passed over, since other adapters had every slot.
+	lacksSlot bool // It was passed over, since other adapters had every slot.
+	parked    bool
 	unsent    int32 // steps whose tokens have not been streamed yet
 	slot      int32 // in the heap that holds it
 
@@ -126,6 +127,7 @@ func (r *Request) Computed(tokens int) {
 // Preempt notes that a running request has lost its KV and waits again. It must not be among the steady decodes.
 func (r *Request) Preempt() {
 	r.preempted = true
+	r.LoseTurn()
 	r.setPhase(queued)
 	r.pendingPrefill = r.Input + r.Output
 	r.beginWait()

@@ -19,9 +19,10 @@ const (
 // sortByLongestPrefix is the lpm policy: the longest hit first. Of several uncached requests
 // that open alike, all but the first go last, so that they can hit what it computes.
 func (s *scheduler) sortByLongestPrefix() {
-	if s.waiting.Len() > maxSortedQueue {
+	if s.queued() > maxSortedQueue {
 		return
 	}
+	s.recallAll()
 	type ranked struct {
 		*request
 		hit int
@@ -31,6 +32,7 @@ func (s *scheduler) sortByLongestPrefix() {
 	queue, openings := queueSpace[:0], openingSpace[:0]
 	for r := first(&s.waiting); r != nil; r = first(&s.waiting) {
 		r.dequeue()
+		r.LoseTurn()
 		_, hit := s.match(r, r.total())
 		rank := min(hit, r.total()-1)
 		switch {

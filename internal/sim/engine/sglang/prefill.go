@@ -49,7 +49,7 @@ func (s *scheduler) choosePrefills() {
 	seats := s.rank.MaxSeqs - max(s.running.Len(), s.slots)
 	if s.chunked == nil && s.loaded.Len() == 0 {
 		switch {
-		case s.waiting.Len() == 0:
+		case s.queued() == 0:
 			return
 		case s.full:
 			s.rank.Stall(s.fullOf)
@@ -107,14 +107,7 @@ func (s *scheduler) continueChunked() bool {
 
 func (s *scheduler) takeWaiting() {
 	a := &s.adder
-	for next := s.waiting.Front(); next != nil; {
-		r := stateOf(next)
-		next = s.waiting.Behind(next)
-		if !s.hasSlotFor(r) {
-			s.look.passedOver++
-			s.look.running = s.running.Len()
-			continue
-		}
+	for r, next := s.nextWaiting(s.waiting.Front()); r != nil; r, next = s.nextWaiting(next) {
 		// The chunked request counts against the seats although it already has a slot.
 		if len(s.current.prefills) >= a.seats {
 			s.setFull(engine.OnSlot)
@@ -140,12 +133,24 @@ func (s *scheduler) takeWaiting() {
 			s.rank.Stall(engine.OnBudget)
 			return
 		case outOfLoads:
-			next = nil
+			s.rank.Stall(engine.OnTransfer)
+			return
 		}
 	}
 	if s.waiting.Len() > 0 { // They wait for loads.
 		s.rank.Stall(engine.OnTransfer)
 	}
+}
+
+// nextWaiting returns the request that a pass tries once it has come to next, or nil, and where the queue goes on.
+func (s *scheduler) nextWaiting(next *engine.Request) (r *request, rest *engine.Request) {
+	switch {
+	case s.rank.Adapters != nil:
+		return s.nextWithSlot(next)
+	case next == nil:
+		return nil, nil
+	}
+	return stateOf(next), s.waiting.Behind(next)
 }
 
 // try admits a request if its uncached text and its declared output fit.

@@ -66,8 +66,13 @@ func (r *request) enqueue(q *engine.Queue) {
 	q.PushBack(r.Request)
 }
 
+func (r *request) enqueueFirst(q *engine.Queue) {
+	r.queue = q
+	q.PushFront(r.Request)
+}
+
 func (r *request) dequeue() {
-	if r.queue != nil {
+	if !r.Unpark() && r.queue != nil {
 		r.queue.Remove(r.Request)
 		r.queue = nil
 	}

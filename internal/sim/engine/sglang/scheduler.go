@@ -91,7 +91,7 @@ func (s *scheduler) Schedule(b *latency.Batch) engine.Turn {
 		s.processResults(s.previous)
 		return engine.Again
 	}
-	if s.waiting.Len() == 0 && s.running.Len() == 0 {
+	if s.queued() == 0 && s.running.Len() == 0 {
 		s.ratio = s.firstRatio
 	}
 	if wasRunning || s.inbox.Len() > 0 {

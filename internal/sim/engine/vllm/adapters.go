@@ -1,7 +1,7 @@
 package vllm
 
 import (
-	"slices"
+	"math"
 
 	"github.com/loadline/loadline/internal/sim/engine"
 	"github.com/loadline/loadline/internal/sim/latency"
@@ -9,16 +9,17 @@ import (
 
 // hasSlotFor reports whether a request's adapter is in the batch already, or the batch has room for another.
 func (s *scheduler) hasSlotFor(r *request, pass *round) bool {
-	if !pass.knowsAdapters {
-		pass.knowsAdapters = true
-		s.collectAdapters()
-	}
+	s.collectAdapters(pass)
 	return s.adapters.HasRoomFor(r.Request)
 }
 
-// collectAdapters finds the adapters of the running requests. vLLM leaves out one that sits out this step, and
-// fails an assertion if its slot is gone when it comes back. Here it keeps its slot.
-func (s *scheduler) collectAdapters() {
+// collectAdapters finds the adapters of the running requests, once in a round. vLLM leaves out one that sits out
+// this step, and fails an assertion if its slot is gone when it comes back. Here it keeps its slot.
+func (s *scheduler) collectAdapters(pass *round) {
+	if pass.knowsAdapters {
+		return
+	}
+	pass.knowsAdapters = true
 	s.adapters.Clear()
 	for r := s.running.Front(); r != nil; r = r.place.Next() {
 		if r.scheduled > 0 || !r.Finished() {
@@ -46,13 +47,13 @@ func (s *scheduler) nextLoaded(pass *round) *request {
 	return s.loaded.Front()
 }
 
-// nextSkipped is nextLoaded for the requests that found no slot in an earlier step. vLLM takes
-// out those that still find none and puts them back in the same order, so here they stay in place.
-func (s *scheduler) nextSkipped(pass *round) *engine.Request {
-	if pass.lastSkipped != nil {
-		return s.skipped.Behind(pass.lastSkipped)
-	}
-	return s.skipped.Front()
+// keepsSkippedApart reports whether the requests that found no slot go before all that are waiting.
+func (s *scheduler) keepsSkippedApart() bool { return s.order == engine.FCFS && s.SkippedQueue }
+
+// parks reports whether the engine's parking gives vLLM's order. It does not where passing
+// over a request uses up a look, or where long prompts are put back among those passed over.
+func (s *scheduler) parks() bool {
+	return s.maxLooks == math.MaxInt && (s.chunking || !s.OvertakeLongPrompts || s.order != engine.FCFS || s.SkippedQueue)
 }
 
 // passOver goes on to the request behind r, whose adapter has no slot.
@@ -60,26 +61,34 @@ func (s *scheduler) passOver(r *request, pass *round) admission {
 	switch {
 	case r.status == loaded:
 		pass.lastLoaded = r
-	case r.inSkipped:
-		pass.lastSkipped = r.Request
+		pass.passed++
+	case s.parks():
+		s.dequeue(r)
+		s.adapters.Park(r.Request, s.order)
 	default:
 		return s.setAside(r, &s.withoutAdapter)
 	}
-	pass.passed++
 	return admission{}
 }
 
-// requeueWithoutAdapter puts back the waiting requests that this round has passed over.
-func (s *scheduler) requeueWithoutAdapter() {
-	if s.order == engine.FCFS && s.SkippedQueue {
-		for _, r := range s.withoutAdapter {
-			s.skipped.PushBack(r)
-			s.stateOf(r).inSkipped = true
-		}
-	} else {
-		for _, r := range slices.Backward(s.withoutAdapter) {
-			s.waiting.PushFront(r)
-		}
+// recallParked puts a parked request at the front of the queue, if it is the next that a pass would find a slot for.
+func (s *scheduler) recallParked(pass *round) {
+	s.collectAdapters(pass)
+	next := s.waiting.Front()
+	if s.keepsSkippedApart() {
+		next = s.skipped.Front()
 	}
-	s.withoutAdapter = s.withoutAdapter[:0]
+	if r := s.adapters.Recall(s.order, next); r != nil {
+		s.putBack(r)
+	}
+}
+
+// putBack returns a request that found no slot to the front of its queue.
+func (s *scheduler) putBack(r *engine.Request) {
+	if s.keepsSkippedApart() {
+		s.skipped.PushFront(r)
+		s.stateOf(r).inSkipped = true
+	} else {
+		s.waiting.PushFront(r)
+	}
 }

@@ -24,10 +24,9 @@ type round struct {
 	pads bool
 	// knowsAdapters says that the rank's set of adapters is that of the batch.
 	knowsAdapters bool
-	// passed counts the requests that were passed over and left in their queues, and the other two are the last of them.
-	passed      int
-	lastLoaded  *request
-	lastSkipped *engine.Request
+	// passed counts the requests whose KV has arrived and whose adapter has no slot, and lastLoaded is the last of them.
+	passed     int
+	lastLoaded *request
 }
 
 // scheduleWaiting moves requests from the queue into the batch, until something stalls it.
@@ -81,9 +80,10 @@ func (s *scheduler) requeueSetAside() {
 	for _, r := range slices.Backward(s.awaitingFetch) {
 		s.waiting.PushFront(r)
 	}
-	if len(s.withoutAdapter) > 0 {
-		s.requeueWithoutAdapter()
+	for _, r := range slices.Backward(s.withoutAdapter) {
+		s.putBack(r)
 	}
+	s.withoutAdapter = s.withoutAdapter[:0]
 	s.overBudget = s.overBudget[:0]
 	s.awaitingFetch = s.awaitingFetch[:0]
 }
@@ -98,9 +98,15 @@ func (s *scheduler) admitNext(pass *round) admission {
 	}
 	r := s.nextLoaded(pass)
 	if r == nil {
-		first := s.nextSkipped(pass)
+		if s.adapters.Parked() > 0 {
+			s.recallParked(pass)
+		}
+		first := s.skipped.Front()
 		if first == nil {
 			first = s.waiting.Front()
+		}
+		if first == nil { // All that are left are parked.
+			return stalled(engine.OnTransfer)
 		}
 		r = s.stateOf(first)
 	}
@@ -169,16 +175,20 @@ func (s *scheduler) admit(r *request, hits int, pass *round) admission {
 }
 
 func (s *scheduler) setAside(r *request, with *[]*engine.Request) admission {
+	if r.inSkipped {
+		r.LoseTurn()
+	}
 	s.dequeue(r)
 	*with = append(*with, r.Request)
 	return admission{}
 }
 
 func (s *scheduler) dequeue(r *request) {
-	if r.inSkipped {
+	switch {
+	case r.inSkipped:
 		r.inSkipped = false
 		s.skipped.Remove(r.Request)
-	} else {
+	case !r.Unpark():
 		s.waiting.Remove(r.Request)
 	}
 }

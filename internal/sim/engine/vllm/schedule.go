@@ -46,7 +46,9 @@ func (s *scheduler) Schedule(b *latency.Batch) engine.Turn {
 	return engine.Idle
 }
 
-func (s *scheduler) queued() int { return s.loaded.Len() + s.skipped.Len() + s.waiting.Len() }
+func (s *scheduler) queued() int {
+	return s.loaded.Len() + s.skipped.Len() + s.waiting.Len() + s.adapters.Parked()
+}
 
 // scheduleRunning gives the running requests their tokens, in running order, and returns what is left of the budget.
 func (s *scheduler) scheduleRunning() (budget int, preempted bool) {
@@ -146,6 +148,9 @@ func (s *scheduler) preempt(r *request) {
 	r.forgetKV()
 	s.waiting.PushFront(r.Request)
 	r.Preempt()
+	if s.adapters != nil && !s.keepsSkippedApart() {
+		s.adapters.PutFirst(r.Request)
+	}
 }
 
 func (s *scheduler) addToBatch(b *latency.Batch) {

@@ -28,7 +28,7 @@ type scheduler struct {
 	running    list.List[request] // in order of admission
 	admissions int64
 	waiting    engine.Queue
-	// skipped holds the requests that found no slot for their adapter. Under FCFS they go before those waiting.
+	// skipped holds the requests that found no slot for their adapter, and are not parked. Under FCFS they go before those waiting.
 	skipped engine.Queue
 	// loaded holds the requests whose KV has arrived. They have all their blocks, and go before all others.
 	loaded list.List[request]
@@ -193,7 +193,7 @@ func (s *scheduler) Shutdown() []*engine.Request {
 			all = append(all, r.Request)
 		}
 	}
-	return s.waiting.AppendTo(s.skipped.AppendTo(all))
+	return s.waiting.AppendTo(append(s.skipped.AppendTo(all), s.adapters.UnparkAll()...))
 }
 
 // insertInOrder searches from the end, where a newcomer nearly always belongs.
