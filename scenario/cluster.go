@@ -9,15 +9,16 @@ import (
 
 // A Cluster is the simulated serving fleet.
 type Cluster struct {
-	Pools       map[string]*Pool `yaml:"pools" each:"default" help:"Groups of identical replicas, by name. The keys of a pool may also stand directly under cluster, and then apply to every pool."`
-	Router      Router           `yaml:"router" help:"How a replica is chosen for each request."`
-	RankRouting string           `yaml:"rank_routing" default:"engine" enum:"engine,prefix" help:"Who chooses a request's data-parallel rank: the engine, which does not look at caches, or a router that prefers the rank with the longest cached prefix."`
-	Gateway     Gateway          `yaml:"gateway" help:"Admission control: which requests are accepted, and how they queue before the router."`
-	Transfer    Transfer         `yaml:"transfer" help:"The links that carry KV from prefill replicas to decode replicas."`
-	Tiers       map[string]*Tier `yaml:"tiers" help:"KV offloading: places outside GPU memory that store KV, by name: CPU memory, local disks, a shared file system."`
-	Offload     Offload          `yaml:"offload" help:"How engines use the tiers."`
-	Failures    []Failure        `yaml:"failures" help:"Replicas that die or slow down at set times."`
-	Retry       Retry            `yaml:"retry" help:"What the gateway does with the requests of a replica that dies."`
+	Pools       map[string]*Pool  `yaml:"pools" each:"default" help:"Groups of identical replicas, by name. The keys of a pool may also stand directly under cluster, and then apply to every pool."`
+	Nodes       map[string]*Nodes `yaml:"nodes" help:"The GPU budget that the pools share: groups of machines, by name. By default every replica finds GPUs."`
+	Router      Router            `yaml:"router" help:"How a replica is chosen for each request."`
+	RankRouting string            `yaml:"rank_routing" default:"engine" enum:"engine,prefix" help:"Who chooses a request's data-parallel rank: the engine, which does not look at caches, or a router that prefers the rank with the longest cached prefix."`
+	Gateway     Gateway           `yaml:"gateway" help:"Admission control: which requests are accepted, and how they queue before the router."`
+	Transfer    Transfer          `yaml:"transfer" help:"The links that carry KV from prefill replicas to decode replicas."`
+	Tiers       map[string]*Tier  `yaml:"tiers" help:"KV offloading: places outside GPU memory that store KV, by name: CPU memory, local disks, a shared file system."`
+	Offload     Offload           `yaml:"offload" help:"How engines use the tiers."`
+	Failures    []Failure         `yaml:"failures" help:"Replicas that die or slow down at set times."`
+	Retry       Retry             `yaml:"retry" help:"What the gateway does with the requests of a replica that dies."`
 }
 
 // A Pool is a group of identical replicas.
@@ -48,6 +49,7 @@ func (c *Cluster) check(ck *schema.Checker) {
 		pool.checkScaling(ck)
 	}
 	c.checkSize(ck)
+	c.checkNodes(ck)
 	c.Router.check(ck, c)
 	if !slices.ContainsFunc(c.poolNames(), func(name string) bool { return c.Pools[name] != nil && c.Pools[name].DP > 1 }) {
 		ck.Unused(&c.RankRouting, "dp is 1")

@@ -22,6 +22,17 @@ type Scaling struct {
 
 	Startup       Duration `yaml:"startup" default:"90s" help:"Time from requesting a replica until it takes traffic, with an empty cache. It is paid for from the request."`
 	StartupStdDev Duration `yaml:"startup_stddev" help:"Standard deviation of the start-up time, which is then normal and cut off at 0."`
+
+	WeightsBandwidth Bandwidth `yaml:"weights_bandwidth" help:"How fast a starting replica reads its weights from their source, such as 2GB/s. The weights' size over this is added to startup. By default startup covers it."`
+	Sleep            *Sleep    `yaml:"sleep" help:"Put removed replicas to sleep, as vLLM's sleep mode does, so that they free their GPUs and can wake in seconds. It needs cluster.nodes."`
+	Priority         int       `yaml:"priority" help:"Where cluster.nodes have too few GPUs, pools with a lower number get them first, and take them from the others down to their min."`
+}
+
+// Sleep keeps a removed replica's process on its node. It wakes with an empty cache, if its node has GPUs free.
+type Sleep struct {
+	Replicas int      `yaml:"replicas" short:"true" default:"1" min:"1" max:"100000" help:"Most replicas asleep at once."`
+	Level    int      `yaml:"level" default:"1" min:"1" max:"2" help:"At level 1 the weights wait in CPU memory. At level 2 they are read again."`
+	Wake     Duration `yaml:"wake" help:"How long waking takes. By default it follows from the level and the weights' size."`
 }
 
 func (p *Pool) checkScaling(ck *schema.Checker) {
@@ -47,6 +58,12 @@ func (p *Pool) checkScaling(ck *schema.Checker) {
 	}
 	if s.DownTarget > s.Target {
 		ck.Errorf(&s.DownTarget, "%g is above the target, %g, so the pool would shrink and grow by turns; write a lower one", s.DownTarget, s.Target)
+	}
+	if s.WeightsBandwidth > 0 && s.WeightsBandwidth < 1e6 {
+		ck.Errorf(&s.WeightsBandwidth, "write at least 1MB/s")
+	}
+	if s.Sleep != nil && s.Sleep.Wake > 0 {
+		ck.Unused(&s.Sleep.Level, "wake gives the time")
 	}
 	if s.Signal != "kv" {
 		ck.Unused(&s.WaitingTokens, "the signal is %s, not kv", s.Signal)

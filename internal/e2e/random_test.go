@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/loadline/loadline/internal/core/call"
+	"github.com/loadline/loadline/internal/core/notice"
 	"github.com/loadline/loadline/internal/runner"
 	"github.com/loadline/loadline/internal/testkit/randomscenario"
 	"github.com/loadline/loadline/result"
@@ -28,6 +29,7 @@ var (
 func TestRandomScenarios(t *testing.T) {
 	dir := t.TempDir()
 	succeeded, preempted, failures := 0, 0, 0
+	shortOfGPUs := 0
 	for seed := *firstScenario; seed < *firstScenario+*scenarioCount && failures < 10; seed++ {
 		s := randomscenario.New(seed, dir)
 		summary, err := checkScenario(t.Context(), s)
@@ -41,10 +43,13 @@ func TestRandomScenarios(t *testing.T) {
 		}
 		succeeded += min(1, summary.Requests.OK)
 		preempted += min(1, summary.Preemptions)
+		if notice.Of(summary).Has("pool-short-of-gpus") {
+			shortOfGPUs++
+		}
 	}
 	// The checks would hold for runs in which nothing happens, so most runs must do work.
-	if count := int(*scenarioCount); count >= 100 && (succeeded < count*3/4 || preempted < count/25) {
-		t.Errorf("of %d scenarios, %d served a request and %d preempted one", count, succeeded, preempted)
+	if count := int(*scenarioCount); count >= 100 && (succeeded < count*3/4 || preempted < count/25 || shortOfGPUs < count/50) {
+		t.Errorf("of %d scenarios, %d served a request, %d preempted one and %d ran out of GPUs", count, succeeded, preempted, shortOfGPUs)
 	}
 }
 
@@ -73,7 +78,7 @@ func checkScenario(ctx context.Context, s *scenario.Scenario) (*result.Summary, 
 	if err != nil {
 		return nil, err
 	}
-	return summary, errors.Join(checkRecords(records), checkTotals(s, summary, records), checkSame(summary, again, records, recordsAgain))
+	return summary, errors.Join(checkRecords(records), checkTotals(s, summary, records), checkModels(summary, records), checkBudget(s, summary), checkSame(summary, again, records, recordsAgain))
 }
 
 // checkSavedRunReplays saves a run, which must change none of its counts, and replays its folder as a trace.

@@ -71,7 +71,7 @@ func eventsText(events []result.Event) string {
 		counts[e.What]++
 	}
 	var parts []string
-	for _, what := range []string{"ordered", "died", "slowed", "recovered", "gone"} {
+	for _, what := range []string{"ordered", "waking", "died", "slowed", "recovered", "displaced", "asleep", "gone"} {
 		if counts[what] > 0 {
 			parts = append(parts, page.Count(counts[what])+" "+what)
 		}
@@ -100,6 +100,7 @@ func addFleetTables(p *page.Page, c *result.Cluster) {
 	if n := len(c.Replicas); n > len(c.Pools) && n <= maxReplicasShown {
 		Replicas(p, c)
 	}
+	Nodes(p, c.Nodes)
 	Tiers(p, c.Tiers)
 }
 
@@ -118,10 +119,10 @@ func Pools(p *page.Page, pools map[string]result.Pool) {
 		if pool.Imbalance > 0 {
 			imbalance = page.Number(pool.Imbalance)
 		}
-		row := []string{name, role, GPUsEach(&pool), replicas}
+		row := []string{name, pool.Model, role, GPUsEach(&pool), replicas}
 		rows = append(rows, append(append(row, workCells(&pool.Work)[:len(workTitles)-1]...), imbalance))
 	}
-	p.Table(slices.Concat([]string{"Pool", "role", "GPUs each", "replicas"}, workTitles[:len(workTitles)-1], []string{"busiest/mean"}), rows)
+	p.Table(slices.Concat([]string{"Pool", "model", "role", "GPUs each", "replicas"}, workTitles[:len(workTitles)-1], []string{"busiest/mean"}), rows)
 }
 
 // ChangedSize reports whether a pool had fewer replicas than its peak for some of the run.

@@ -42,6 +42,7 @@ func Summary(p *page.Page, s *result.Summary) {
 	for _, g := range Groupings(s) {
 		Breakdown(p, g)
 	}
+	ModelAccounts(p, s.Models)
 	addFleetTables(p, s.Cluster)
 	addShards(p, s.Server)
 	Verdicts(p, s.SLOs)
@@ -72,6 +73,8 @@ func Title(s *result.Summary) string {
 	title := map[string]string{"run": "Simulated", "bench": "Measured"}[s.Mode]
 	if s.Model != "" {
 		title += " " + s.Model
+	} else if len(s.Models) > 1 {
+		title += " " + page.Counted(len(s.Models), "model")
 	}
 	if s.Interrupted {
 		title += " (interrupted)"
@@ -176,6 +179,7 @@ func Groupings(s *result.Summary) (all []Grouping) {
 			all = append(all, Grouping{kind, order, groups})
 		}
 	}
+	add("Model", modelFigures(s), 2, nil)
 	add("Client", s.Clients, 2, nil)
 	add("Class", s.Classes, 1, nil)
 	add("Tenant", s.Tenants, 2, nil)

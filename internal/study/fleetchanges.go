@@ -3,6 +3,7 @@ package study
 import (
 	"time"
 
+	"github.com/loadline/loadline/internal/sim/latency"
 	"github.com/loadline/loadline/scenario"
 )
 
@@ -29,7 +30,7 @@ func scalingCycleS(s *scenario.Scenario) (seconds float64) {
 		if scaling == nil {
 			continue
 		}
-		cycle := 2*(scaling.Interval+scaling.Delay) + scaling.UpWindow + scaling.Startup
+		cycle := 2*(scaling.Interval+scaling.Delay) + scaling.UpWindow + startupOf(s, pool)
 		if scaling.Down {
 			cycle += scaling.DownWindow
 		}
@@ -39,6 +40,22 @@ func scalingCycleS(s *scenario.Scenario) (seconds float64) {
 		seconds = max(seconds, time.Duration(cycle).Seconds())
 	}
 	return seconds
+}
+
+// startupOf is how long a replica of a pool that scales may take to start, with the wait for a new node.
+func startupOf(s *scenario.Scenario, pool *scenario.Pool) scenario.Duration {
+	startup, provisioning := pool.Scaling.Startup, scenario.Duration(0)
+	if pool.Scaling.WeightsBandwidth > 0 {
+		if replica, err := latency.Resolve(s, pool); err == nil { // Otherwise the run will say why.
+			startup = scenario.Duration(replica.StartupTime(pool.Scaling))
+		}
+	}
+	for _, nodes := range s.Cluster.Nodes {
+		if fewest, most := nodes.Bounds(); fewest < most {
+			provisioning = max(provisioning, nodes.Provisioning)
+		}
+	}
+	return provisioning + startup
 }
 
 // coverFailures moves a run's warm-up and end so that every scheduled failure is measured.

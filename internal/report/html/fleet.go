@@ -20,7 +20,10 @@ func (d *Document) fleet(c *result.Cluster) {
 		return
 	}
 	d.Section("Replicas")
-	d.Text(func(p *page.Page) { report.Pools(p, c.Pools) })
+	d.Text(func(p *page.Page) {
+		report.Pools(p, c.Pools)
+		report.Nodes(p, c.Nodes)
+	})
 	if len(c.Replicas) < 2 {
 		return
 	}

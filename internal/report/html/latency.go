@@ -162,7 +162,7 @@ func (r *Run) groupPercentiles(g report.Grouping, name string, l metrics.Latency
 		return statedPercentiles(name, *l.In(&figures))
 	}
 	totals := r.Counts.Totals(func(labels result.Labels) bool {
-		return name == map[string]string{"Client": labels.Client, "Class": labels.Class, "Tenant": labels.Tenant, "Stage": labels.Stage}[g.Kind]
+		return name == map[string]string{"Client": labels.Client, "Class": labels.Class, "Tenant": labels.Tenant, "Stage": labels.Stage, "Model": labels.Model}[g.Kind]
 	})
 	return percentiles(name, &totals.Latencies[l])
 }

@@ -70,12 +70,15 @@ func (d *Document) runSections(r *Run) {
 	d.Text(func(p *page.Page) { report.Latencies(p, s) })
 	d.Charts(r.distributions()...)
 	d.Section("Over time")
+	d.Charts(gpusByModel(s))
 	d.Charts(r.timeCharts()...)
 	for _, g := range report.Groupings(s) {
 		d.Section("By " + strings.ToLower(g.Kind))
 		d.Text(func(p *page.Page) { report.Breakdown(p, g) })
 		d.Charts(r.groupCharts(g)...)
 	}
+	d.Section("Cost and objectives by model")
+	d.Text(func(p *page.Page) { report.ModelAccounts(p, s.Models) })
 	d.fleet(s.Cluster)
 	d.cache(s)
 	d.Section("Requests")
@@ -89,7 +92,7 @@ func runSubject(s *result.Summary) string {
 	if s.Server != nil && len(s.Server.URLs) > 0 {
 		places = s.Server.URLs[:1]
 	}
-	if c := s.Cluster; c != nil {
+	if c := s.Cluster; c != nil && len(s.Models) < 2 {
 		for _, name := range slices.Sorted(maps.Keys(c.Pools)) {
 			pool := c.Pools[name]
 			places = append(places, poolSize(&pool))

@@ -18,8 +18,8 @@ type column struct {
 	cell func(*result.Record) string
 }
 
-// columns has those about adapters only for a run that had some.
-func columns(adapters bool) []column {
+// columns has those about adapters and models only for a run that had some.
+func columns(adapters, models bool) []column {
 	all := []column{
 		{"client", func(r *result.Record) string { return r.Client }},
 		{"class", func(r *result.Record) string { return r.Class }},
@@ -54,6 +54,9 @@ func columns(adapters bool) []column {
 	}
 	if adapters {
 		all = append(all, column{"adapter", func(r *result.Record) string { return r.Adapter }})
+	}
+	if models {
+		all = append(all, column{"model", func(r *result.Record) string { return r.Model }})
 	}
 	return all
 }
@@ -108,7 +111,7 @@ func httpCode(r *result.Record) string {
 
 // WriteCSV writes a row for each request, in the order in which they ended.
 func WriteCSV(w io.Writer, saved *store.Results) error {
-	table, all := textfile.NewCSVWriter(w), columns(saved.Scenario != nil && len(saved.Scenario.Adapters) > 0)
+	table, all := textfile.NewCSVWriter(w), columns(saved.Scenario != nil && len(saved.Scenario.Adapters) > 0, saved.Scenario != nil && saved.Scenario.NamesModels())
 	row := make([]string, len(all))
 	for i, c := range all {
 		row[i] = c.name

@@ -33,6 +33,19 @@ func (c *Cluster) Audit() error {
 			}
 		}
 	}
+	if c.allocator != nil {
+		for _, g := range c.allocator.groups {
+			for _, n := range g.nodes {
+				used := 0
+				for _, r := range n.replicas {
+					used += r.placement.each
+				}
+				if n.used != used || n.leaving != 0 || len(g.nodes) > g.most {
+					leakf("a node of %s counts %d GPUs in use and %d leaving, but its replicas hold %d", g.name, n.used, n.leaving, used)
+				}
+			}
+		}
+	}
 	if c.admission != nil {
 		for tenant, budget := range c.admission.budgets {
 			if budget != nil && budget.inFlight != 0 {

@@ -40,6 +40,7 @@ type Cluster struct {
 	reports   loadReporter
 	handoff   handoff
 	tiers     *tiers.Set // nil if there are none
+	allocator *allocator // nil if there are no nodes
 	draining  []*replica
 
 	meter   meter
@@ -71,13 +72,35 @@ func New(loop *clock.Loop, s *scenario.Scenario, replicas map[string]*latency.Re
 	if err := c.addScalers(opts.Scaler); err != nil {
 		return nil, err
 	}
-	for _, p := range c.pools {
-		for range p.initialSize() {
-			p.add().list()
-		}
+	if err := c.addFirstReplicas(); err != nil {
+		return nil, err
 	}
 	c.scheduleFailures()
 	return c, nil
+}
+
+func (c *Cluster) addFirstReplicas() (err error) {
+	c.allocator, err = newAllocator(c)
+	if err != nil {
+		return err
+	}
+	if c.allocator == nil {
+		for _, p := range c.pools {
+			for range p.initialSize() {
+				p.add().list()
+			}
+		}
+		return nil
+	}
+	placed, err := c.allocator.placeFirst()
+	for _, p := range c.pools {
+		for _, at := range placed[p] {
+			r := p.add()
+			r.occupy(at)
+			r.list()
+		}
+	}
+	return err
 }
 
 // Send takes a call through admission and the gateway's queue to a replica.

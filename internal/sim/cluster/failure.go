@@ -10,6 +10,7 @@ import (
 
 const (
 	reasonDied      = "replica died"
+	reasonNoGPUs    = "the nodes have no room for a replica of its model"
 	reasonNoReplica = "no replica left"
 )
 

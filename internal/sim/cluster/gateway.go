@@ -138,6 +138,13 @@ func (g *gateway) drop(f *routedRequest, status result.Status, reason string) {
 	g.cluster.endSoon(f, status, reason)
 }
 
+// failAll fails every request in the queue.
+func (g *gateway) failAll(reason string) {
+	for g.queue.size > 0 {
+		g.drop(g.queue.nextBand().waiting.Front(), result.Failed, reason)
+	}
+}
+
 // left notes that f is no longer on any replica.
 func (g *gateway) left(f *routedRequest) {
 	if f.evictable {

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"strings"
 	"time"
 
 	"github.com/loadline/loadline/internal/core/clock"
@@ -22,6 +23,7 @@ type meter struct {
 	inFlight, queued, ready level
 	queuedSeconds           float64
 	peakQueued              int
+	nodeGPUs                gpuSeries
 	series                  struct{ queued, waiting, running, kvUse, ready, paid, prefill, output metrics.Series }
 }
 
@@ -90,8 +92,11 @@ func (m *meter) read() {
 		return
 	}
 	for _, p := range m.cluster.pools {
-		to.add(p.usage(to.at))
+		u := p.usage(to.at)
+		to.add(u)
+		p.service.gpus.seconds += u.paidSeconds * float64(p.spec.GPUs)
 	}
+	m.readGPUs(from.at, to.at)
 	seconds := (to.at - from.at).Seconds()
 	spread := func(s *metrics.Series, total float64) { s.Spread(from.at, to.at, total/seconds) }
 	queued, running := m.queued.take(to.at), to.engine.RunningSeconds-from.engine.RunningSeconds
@@ -112,7 +117,7 @@ func (m *meter) read() {
 func (m *meter) report() []result.Series {
 	m.read()
 	s, end := &m.series, m.last.at
-	return []result.Series{
+	all := []result.Series{
 		s.queued.Levels("gateway_queue", "requests", end),
 		s.waiting.Levels("waiting", "requests", end),
 		s.running.Levels("running", "requests", end),
@@ -121,5 +126,47 @@ func (m *meter) report() []result.Series {
 		s.paid.Levels("replicas", "replicas", end),
 		s.prefill.Levels("prefill", "tokens/s", end),
 		s.output.Levels("output", "tokens/s", end),
+	}
+	if c := m.cluster; len(c.services) > 1 || c.allocator != nil {
+		for _, own := range c.services {
+			all = append(all, own.gpus.Levels(GPUSeries(own.model), "GPUs", end))
+		}
+	}
+	if m.cluster.allocator != nil {
+		all = append(all, m.nodeGPUs.Levels(NodeGPUSeries, "GPUs", end))
+	}
+	return all
+}
+
+// NodeGPUSeries names the series of the GPUs in the nodes that are paid for.
+const NodeGPUSeries = "node_gpus"
+
+// GPUSeries names the series of the GPUs that a model's replicas hold. A run has one for each model if it has several, or has nodes.
+func GPUSeries(model string) string { return strings.TrimSuffix("gpus:"+model, ":") }
+
+// A gpuSeries follows a running total of GPU-seconds, which each reading adds up anew in seconds.
+type gpuSeries struct {
+	metrics.Series
+	seconds, before float64
+}
+
+func (s *gpuSeries) spread(from, to clock.Time) {
+	s.Spread(from, to, (s.seconds-s.before)/(to-from).Seconds())
+	s.seconds, s.before = 0, s.seconds
+}
+
+func (m *meter) readGPUs(from, to clock.Time) {
+	c := m.cluster
+	if len(c.services) == 1 && c.allocator == nil {
+		return
+	}
+	for _, own := range c.services {
+		own.gpus.spread(from, to)
+	}
+	if c.allocator != nil {
+		for _, g := range c.allocator.groups {
+			m.nodeGPUs.seconds += g.gpuSeconds()
+		}
+		m.nodeGPUs.spread(from, to)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/loadline/loadline/internal/core/clock"
 	"github.com/loadline/loadline/internal/sim/engine"
 	"github.com/loadline/loadline/internal/sim/engine/sglang"
 	"github.com/loadline/loadline/internal/sim/engine/trtllm"
@@ -29,6 +30,9 @@ type pool struct {
 	peak       int
 	retired    usage // of those that are gone
 	adapterLog engine.AdapterLog
+
+	scaler *scaler // nil if its size is fixed
+	claim
 
 	misrouted int // requests that it refused and another pool could have run
 }
@@ -73,6 +77,14 @@ func (p *pool) add() *replica {
 	c.view.follow(r)
 	p.replicas = append(p.replicas, r)
 	p.peak = max(p.peak, len(p.replicas))
+	return r
+}
+
+// start adds a replica that takes traffic after a delay.
+func (p *pool) start(event string, delay clock.Time) *replica {
+	r := p.add()
+	p.cluster.history.note(r, event)
+	r.arrival.Reset(r.ordered + delay)
 	return r
 }
 

@@ -33,6 +33,10 @@ type replica struct {
 	deaths   int
 	link     *kv.Link
 
+	placement placement // empty if the cluster has no nodes
+	loaded    bool      // it has been ready, so it has weights to keep
+	leaving   bool      // it has been told to drain
+
 	ordered clock.Time
 	served  served
 }
@@ -127,7 +131,7 @@ func (r *replica) arrive() {
 
 // list makes r ready, and lets the router choose it.
 func (r *replica) list() {
-	r.state = ready
+	r.state, r.loaded = ready, true
 	if r.listed {
 		return
 	}
@@ -161,6 +165,7 @@ func (r *replica) drain() {
 	c.history.note(r, "draining")
 	r.unlist()
 	r.arrival.Stop()
+	r.giveNotice()
 	if r.state == dead {
 		r.retire()
 		return
@@ -192,11 +197,16 @@ func (r *replica) retire() {
 	c, p := r.cluster, r.pool
 	c.meter.readIfIdle()
 	r.unlist()
+	event := "gone"
+	if r.fallAsleep() {
+		event = "asleep"
+	}
+	r.vacate()
 	r.state = gone
 	p.replicas = p.replicas.without(r)
 	p.retired.add(r.usage(c.loop.Now()))
 	c.handoff.retire(r)
-	c.history.retire(r)
+	c.history.retire(r, event)
 }
 
 // A loadReporter gives the router fresh gauges at each multiple of an interval. Only

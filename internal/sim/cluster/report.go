@@ -14,7 +14,7 @@ func (c *Cluster) Report(s *result.Summary) {
 	s.Series = append(s.Series, c.meter.report()...)
 	out := &result.Cluster{
 		Pools: map[string]result.Pool{}, Replicas: slices.Clone(c.history.retired),
-		Events: c.history.events, Fairness: fairness(s.Tenants), Transfer: c.transferFigures(), Tiers: c.tierFigures(),
+		Events: c.history.events, Fairness: fairness(s.Tenants), Transfer: c.transferFigures(), Tiers: c.tierFigures(), Nodes: c.allocator.figures(),
 	}
 	for _, p := range c.pools {
 		out.Pools[p.name] = p.figures()
@@ -43,10 +43,11 @@ func (c *Cluster) seconds() float64 { return (c.loop.Now() - c.meter.start).Seco
 
 func (p *pool) figures() result.Pool {
 	u := p.usage(p.cluster.loop.Now())
+	p.short.add(p.cluster.loop.Now(), 0)
 	out := result.Pool{
 		Model: p.service.model, Role: p.cfg.Role, GPU: p.spec.GPU, GPUsPerReplica: p.spec.GPUs, KVTokens: p.spec.KVBlocks * p.spec.BlockSize,
 		MeanReplicas: over(u.paidSeconds, p.cluster.seconds()), PeakReplicas: p.peak, Work: u.work(p),
-		APIServers: u.apiServers(p), Adapters: p.adapterFigures(&u),
+		APIServers: u.apiServers(p), ShortOfGPUsS: p.short.seconds, Adapters: p.adapterFigures(&u),
 	}
 	if n := len(p.replicas); n > 1 && n == p.added && n == p.initialSize() {
 		busiest := slices.MaxFunc(p.replicas, func(a, b *replica) int { return cmp.Compare(a.served.routed, b.served.routed) })

@@ -89,6 +89,7 @@ type req struct {
 	shared        int
 	in, out       int // 16 and 1 if left out
 	class, tenant string
+	model         string
 	priority      int
 	deadline      clock.Time
 	session       uint64
@@ -130,7 +131,7 @@ func (r *rig) newCall(q req) *call.Call {
 	}
 	c.Prompt = append(c.Prompt, call.Segment{ID: uint64(own), Len: int32(orDefault(q.in, 16)), Private: true})
 	c.Record = result.Record{
-		Labels: result.Labels{Class: q.class, Tenant: q.tenant}, Due: q.at, Sent: q.at, Input: call.Tokens(c.Prompt),
+		Labels: result.Labels{Class: q.class, Tenant: q.tenant, Model: q.model}, Due: q.at, Sent: q.at, Input: call.Tokens(c.Prompt),
 		Scheduled: result.Unknown, First: result.Unknown, Answer: result.Unknown, Done: result.Unknown,
 	}
 	r.calls = append(r.calls, c)

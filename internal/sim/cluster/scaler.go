@@ -43,6 +43,7 @@ func (c *Cluster) addScalers(custom policy.Scaler) error {
 		s.highest = window{length: clock.Time(cfg.DownWindow), sign: +1}
 		s.tick.Init(c.loop, s.decide)
 		s.resumeAt(p.initialSize())
+		p.scaler = s
 		p.service.scalers = append(p.service.scalers, s)
 	}
 	if custom != nil && len(c.scalers()) == 0 {
@@ -82,6 +83,7 @@ func (s *scaler) decide() {
 	now, size := c.loop.Now(), s.size()
 	wanted := s.wanted(size)
 	s.decided = true
+	s.failIfStarved()
 	s.capped = s.capped || wanted > s.cfg.Max && size >= s.cfg.Max
 	wanted = min(max(wanted, s.cfg.Min), s.cfg.Max)
 	growTo := max(s.lowest.add(now, wanted), s.cfg.Min)
@@ -107,8 +109,21 @@ func (s *scaler) decide() {
 	s.tick.Reset(now + clock.Time(s.cfg.Interval))
 }
 
-// size counts starting replicas too, or the pool would overshoot for the whole of their start-up.
-func (s *scaler) size() int { return len(s.pool.ready) + s.pool.coming() }
+// failIfStarved fails the requests that wait for a model's first replica, if the nodes will never have room for it.
+func (s *scaler) failIfStarved() {
+	own := s.pool.service
+	if s.pool.short.count == 0 || slices.ContainsFunc(own.pools, func(p *pool) bool {
+		return p.group == &own.serving && (p.held() > 0 || p.scaler != nil && p.short.count == 0)
+	}) {
+		return
+	}
+	if s.pool.cluster.allocator.isStuck() {
+		own.gateway.failAll(reasonNoGPUs)
+	}
+}
+
+// size counts starting and pending replicas too, or the pool would overshoot for the whole of their start-up.
+func (s *scaler) size() int { return s.pool.held() + s.pool.pending }
 
 func (s *scaler) wanted(size int) int {
 	p := s.pool
@@ -184,10 +199,14 @@ func (s *scaler) resize(growTo, shrinkTo int) {
 	size := s.size()
 	adding, removing := growTo-size, size-shrinkTo
 	if s.cfg.MaxStarting > 0 {
-		adding = min(adding, s.cfg.MaxStarting-s.pool.coming())
+		adding = min(adding, s.cfg.MaxStarting-s.pool.coming()-s.pool.pending)
 	}
 	for range adding {
 		s.order()
+	}
+	if withdrawn := min(removing, s.pool.pending); withdrawn > 0 {
+		s.pool.cluster.allocator.ask(s.pool, -withdrawn)
+		removing -= withdrawn
 	}
 	if removing > 0 {
 		for _, r := range s.leastNeeded()[:min(removing, orDefault(s.cfg.MaxRemoved, removing))] {
@@ -197,10 +216,15 @@ func (s *scaler) resize(growTo, shrinkTo int) {
 }
 
 func (s *scaler) order() {
-	r := s.pool.add()
-	r.cluster.history.note(r, "ordered")
-	startup := clock.Time(s.cfg.Startup) + clock.Time(s.random.NormFloat64()*float64(s.cfg.StartupStdDev))
-	r.arrival.Reset(r.ordered + min(max(startup, 0), clock.Never/2))
+	if a := s.pool.cluster.allocator; a != nil {
+		a.ask(s.pool, +1)
+	} else {
+		s.startCold()
+	}
+}
+
+func (s *scaler) startCold() *replica {
+	return s.pool.start("ordered", drawDelay(s.random, s.pool.spec.StartupTime(s.cfg), s.cfg.StartupStdDev))
 }
 
 // leastNeeded lists the replicas that count towards the pool's size: those that

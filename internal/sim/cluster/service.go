@@ -18,6 +18,7 @@ type service struct {
 	scalers []*scaler
 
 	added    int // replicas so far
+	gpus     gpuSeries
 	inFlight int // requests between Send and their end
 }
 

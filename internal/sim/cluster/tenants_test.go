@@ -13,7 +13,7 @@ func TestIdleTenantsAreForgottenButNotTheirDebts(t *testing.T) {
 	r := newRig(t, `gateway: {queue: {in_flight: 1, fair: requests}, tenants: {"*": {bucket: {size: 100, rate: 1}}}}`)
 	admission, queue := r.cluster.admission, &r.cluster.services[0].gateway.queue
 	from := func(tenant string, input int) *routedRequest {
-		f := &routedRequest{call: &call.Call{Record: result.Record{Labels: result.Labels{Tenant: tenant}, Input: input}}}
+		f := &routedRequest{service: r.cluster.services[0], call: &call.Call{Record: result.Record{Labels: result.Labels{Tenant: tenant}, Input: input}}}
 		f.link.Item, f.band = f, queue.bandOf(0)
 		return f
 	}

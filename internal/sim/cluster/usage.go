@@ -98,8 +98,8 @@ func (h *history) note(r *replica, what string) {
 	}
 }
 
-func (h *history) retire(r *replica) {
-	h.note(r, "gone")
+func (h *history) retire(r *replica, event string) {
+	h.note(r, event)
 	if r.id < MaxListed {
 		h.retired = append(h.retired, r.figures())
 	}

@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
+	"github.com/loadline/loadline/internal/core/clock"
 	"github.com/loadline/loadline/internal/core/notice"
 	"github.com/loadline/loadline/internal/sim/tiers"
 	"github.com/loadline/loadline/result"
@@ -17,6 +19,7 @@ func (c *Cluster) warnings(out *result.Cluster) (w notice.List) {
 		return nil
 	}
 	c.warnOfPools(&w, out)
+	c.warnOfNodes(&w, out)
 	c.warnOfAPIServers(&w, out)
 	c.warnOfFailures(&w)
 	if t := out.Transfer; t != nil && t.Busy > 0.9 && c.cfg.Transfer.Link != "transfer" {
@@ -51,6 +54,22 @@ func (c *Cluster) warnOfPools(w *notice.List, out *result.Cluster) {
 		}
 		if !s.decided {
 			warnNoEffect(w, "cluster.pools."+s.pool.name+".scaling", "the run ended before its first reading, at %v", s.cfg.Interval)
+		}
+	}
+}
+
+func (c *Cluster) warnOfNodes(w *notice.List, out *result.Cluster) {
+	for _, p := range c.pools {
+		if seconds := out.Pools[p.name].ShortOfGPUsS; seconds > 0 {
+			w.Warnf(notice.About("pool-short-of-gpus", p.name), "Pool %s wanted replicas for which the nodes had no room, for %v in all.", p.name, clock.Seconds(seconds).Round(time.Second))
+		}
+		if s := p.cfg.Scaling; s != nil && s.WeightsBandwidth > 0 && p.spec.Machine == nil {
+			warnNoEffect(w, "cluster.pools."+p.name+".scaling.weights_bandwidth", "the pool has no model, so no weights")
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(out.Nodes)) {
+		if gpu := out.Nodes[name].GPU; !slices.ContainsFunc(c.pools, func(p *pool) bool { return GPUName(p.cfg.GPU) == gpu }) {
+			warnNoEffect(w, "cluster.nodes."+name, "no pool has the GPU %s", gpu)
 		}
 	}
 }

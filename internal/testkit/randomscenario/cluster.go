@@ -38,7 +38,11 @@ func drawPool(s section, role string) {
 	s.set("replicas", "1", "1", "2", "4")
 	drawHardware(s)
 	drawEngine(s.in("engine"))
-	s.with(0.15, "scaling", func(s section) {
+	drawScaling(s, role, 0.15)
+}
+
+func drawScaling(s section, role string, p float64) {
+	s.with(p, "scaling", func(s section) {
 		s.set("max", "4", "6")
 		if role != "prefill" {
 			s.maybe(0.4, "min", "0", "2")

@@ -24,6 +24,7 @@ func New(seed uint64, dir string) *scenario.Scenario {
 	g.drawWorkload()
 	g.drawCluster()
 	g.drawAdapters(seed)
+	g.drawPlatform(seed)
 	return g.scenario
 }
 
