@@ -11,8 +11,10 @@ import (
 	"github.com/loadline/loadline/internal/files/badinput"
 	"github.com/loadline/loadline/internal/files/launchline"
 	"github.com/loadline/loadline/internal/study"
+	"github.com/loadline/loadline/internal/study/dayplan"
 	"github.com/loadline/loadline/internal/study/deploy"
 	"github.com/loadline/loadline/internal/study/plan"
+	"github.com/loadline/loadline/scenario"
 )
 
 func newPlan() *cobra.Command {
@@ -33,7 +35,7 @@ func newPlan() *cobra.Command {
 	addDesignFlags(cmd, &options.PrefillGPUs)
 	cmd.Flags().StringVar(&options.APIPrice, "api-price", "", "Compare the answer with an API at these `dollars` for a million tokens, like input=0.55,cached=0.14,output=2.19.")
 	cmd.Flags().StringArrayVar(&options.Vary, "vary", nil, "Also choose among these `option=values`, such as routers, tier sizes or layout=colocated,pd.")
-	cmd.Flags().IntVar(&options.Seeds, "seeds", 0, "The answer must pass on this many seeds. Default: 5, or 3 in a full search.")
+	cmd.Flags().IntVar(&options.Seeds, "seeds", 0, "The answer must pass on this many seeds. Default: 5, or 3 in a full search or a plan for a day.")
 	cmd.Flags().IntVar(&options.MaxGPUs, "max-gpus", 0, "Consider no larger fleet. Default: 1024.")
 	where := addStudyFlags(cmd)
 	var budget time.Duration
@@ -52,14 +54,24 @@ func newPlan() *cobra.Command {
 		ctx, stop := study.WithBudget(cmd.Context(), budget)
 		defer stop()
 		cmd.SetContext(ctx)
+		if where.resume != "" {
+			return where.run(files, plan.Reopen, nil)
+		}
+		options.Engines = flags.takeEngines()
+		s, err := flags.load(files)
+		if err != nil {
+			return err
+		}
+		env := simulated(where.dir, flags.unread("plan", serverPart, servePart))
+		if dayplan.Suits(s) {
+			return planDay(where, s, options, env, *dir)
+		}
+		if *dir != "" && s.Model == "" {
+			return badinput.At("--deploy", 0, "", "a deployment needs a model to serve; add --model")
+		}
+		options.Command = runCommand(files, flags)
 		return where.run(files, plan.Reopen, func() (study.Divisible, study.Env, error) {
-			options.Engines = flags.takeEngines()
-			s, err := flags.load(files)
-			if err == nil && *dir != "" && s.Model == "" {
-				err = badinput.At("--deploy", 0, "", "a deployment needs a model to serve; add --model")
-			}
-			options.Command = runCommand(files, flags)
-			return plan.Request{Scenario: s, Options: options}, simulated(where.dir, flags.unread("plan", serverPart, servePart)), err
+			return plan.Request{Scenario: s, Options: options}, env, nil
 		})
 	}
 	return where.out.offerHTML()
@@ -97,11 +109,15 @@ func (f *scenarioFlags) takeEngines() (list string) {
 }
 
 func deployAnswer(out *printer, r *plan.Result, dir string) error {
-	if len(r.Fleets) == 0 || r.Interrupted {
+	return deployIf(out, len(r.Fleets) > 0 && !r.Interrupted, r.Scenario, dir)
+}
+
+func deployIf(out *printer, confirmed bool, planned func() (*scenario.Scenario, error), dir string) error {
+	if !confirmed {
 		out.warn("Nothing was written to " + dir + ", since no fleet is confirmed.")
 		return nil
 	}
-	s, err := r.Scenario()
+	s, err := planned()
 	if err == nil {
 		err = deploy.Write(dir, s)
 	}

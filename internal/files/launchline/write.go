@@ -21,6 +21,8 @@ type Placement struct {
 	Port int
 	// Revision is the branch, tag or commit of the model. It may be empty.
 	Revision string
+	// ServedName is the name that requests ask for, if it is not the model's.
+	ServedName string
 	// RemoteCode lets the engine run the Python files that come with the model.
 	RemoteCode bool
 	// AllToAll names the kernels that send tokens to their experts: deepep on NVIDIA's GPUs, and mori on AMD's.
@@ -87,8 +89,11 @@ func Format(model string, pool Options, at Placement) Command {
 	if at.Revision != "" {
 		words = append(words, "--revision", Quote(at.Revision))
 	}
+	if at.ServedName != "" && at.ServedName != model {
+		words = append(words, "--"+d.spelled("served-model-name"), Quote(at.ServedName))
+	}
 	if at.RemoteCode {
-		words = append(words, "--"+d.remoteCodeFlag())
+		words = append(words, "--"+d.spelled("trust-remote-code"))
 	}
 	if at.Port > 0 && (at.Leads() || d != &vllm) {
 		words = append(words, "--host", "0.0.0.0", "--port", strconv.Itoa(at.Port))
@@ -109,11 +114,12 @@ func (o Options) takeExpertTraffic() (allToAll, allGather bool) {
 	return shared && traffic != "all_gather", shared && traffic == "all_gather"
 }
 
-func (d *dialect) remoteCodeFlag() string {
+// spelled writes a flag that all engines have as this one does.
+func (d *dialect) spelled(flag string) string {
 	if d == &trtllm {
-		return "trust_remote_code"
+		return strings.ReplaceAll(flag, "-", "_")
 	}
-	return "trust-remote-code"
+	return flag
 }
 
 // fileValue is a pool's value as JSON, for a configuration file.

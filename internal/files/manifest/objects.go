@@ -35,6 +35,8 @@ type spec struct {
 	Ports       []port     `yaml:"ports,omitempty"`
 	TargetPorts []port     `yaml:"targetPorts,omitempty"`
 	Picker      *reference `yaml:"endpointPickerRef,omitempty"`
+
+	scaledSpec `yaml:",inline"`
 }
 
 // A selector has MatchLabels, except in a Service, which lists its one label directly.

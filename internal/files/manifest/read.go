@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -146,6 +147,11 @@ func (r *reader) read(d document) error {
 		}
 		return r.readRouter(&config, d.Origin)
 	case "HorizontalPodAutoscaler", "ScaledObject":
+		var head struct{ Metadata metadata }
+		if d.node.Decode(&head) == nil && head.Metadata.Annotations[poolAnnotation] != "" {
+			r.warner(schema.Origin{Source: d.Source})("each pool's scaling is read from the annotation %s, so a change to a %s has no effect", assumedAnnotation, d.kind)
+			return nil
+		}
 		r.warner(d.Origin)("the %s is not read, so the replicas stay as they are; cluster.scaling describes an autoscaler", d.kind)
 		return nil
 	case "DynamoGraphDeployment", "LLMInferenceService", "InferenceService", "RayService":
@@ -197,6 +203,8 @@ func (r *reader) readConfigMap(o *object, at schema.Origin) error {
 		if err := yaml.Unmarshal([]byte(text), &config); err != nil || config.Kind != routerKind {
 			return at.Errorf(key, "this is not a valid %s", routerKind)
 		}
+		earlier, earlierAt := r.Router, r.RouterOrigin
+		r.Router = nil
 		if err := r.readRouter(&config, at); err != nil {
 			return err
 		}
@@ -206,10 +214,30 @@ func (r *reader) readConfigMap(o *object, at schema.Origin) error {
 		}
 		if simulated != nil && o.Metadata.Annotations[digestAnnotation] == digest(text) {
 			r.Router = simulated
-			r.warner(at)("the router is read from the annotation %s, since this configuration only comes near it; remove the annotation to simulate the configuration", routerAnnotation)
+			r.warner(schema.Origin{Source: at.Source})("the router is read from the annotation %s, since this configuration only comes near it; remove the annotation to simulate the configuration", routerAnnotation)
 		}
+		if earlier == nil {
+			continue
+		}
+		if !sameButForPrefill(earlier, r.Router) {
+			return at.Errorf("", "this is a second %s, unlike the one at line %d; all models are simulated with one kind of router, so keep one", routerKind, earlierAt.Line)
+		}
+		maps.Copy(r.Router, earlier)
 	}
 	return nil
+}
+
+// sameButForPrefill reports whether the routers of two models agree, though only one may have separate pools.
+func sameButForPrefill(a, b launchline.Options) bool {
+	agrees := func(a, b launchline.Options) bool {
+		for path, value := range a {
+			if other, has := b[path]; value != other && (has || !strings.HasPrefix(path, "prefill.")) {
+				return false
+			}
+		}
+		return true
+	}
+	return agrees(a, b) && agrees(b, a)
 }
 
 func digest(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }

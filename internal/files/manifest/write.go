@@ -14,7 +14,7 @@ import (
 	"github.com/loadline/loadline/internal/files/launchline"
 )
 
-// A Deployment is all that goes into a file of manifests.
+// A Deployment is all the manifests of one model.
 type Deployment struct {
 	// Name begins the name of every object. Any text will do.
 	Name      string
@@ -34,6 +34,7 @@ type Workload struct {
 	Nodes, GPUsPerNode int
 	GPU                string
 	AMD                bool
+	Scaler             *Scaler // nil for a fixed size
 	// Command returns the command of one of those pods.
 	Command func(launchline.Placement) launchline.Command
 	// Assumed has the pool's options that no manifest expresses.
@@ -52,19 +53,33 @@ const (
 	configFile    = "epp-config.yaml"
 )
 
-// YAML returns the manifests, as one file.
-func (d *Deployment) YAML() ([]byte, error) {
+// appendObjects adds the deployment's objects, under names that none of the others has.
+func (d *Deployment) appendObjects(objects []object) []object {
 	const nameLength, poolLength = 24, 16 // A LeaderWorkerSet adds to the names of its pods.
 	app := dnsLabel(d.Name, nameLength)
-	var objects []object
+	if slices.ContainsFunc(objects, func(o object) bool { return o.Metadata.Name == app || o.Metadata.Name == app+"-router" }) {
+		app += fmt.Sprint("--", len(objects))
+	}
 	for i, w := range d.Workloads {
 		name := app + "-" + dnsLabel(w.Pool, poolLength)
 		if name == app+"-router" || slices.ContainsFunc(objects, func(o object) bool { return o.Metadata.Name == name }) {
 			name += fmt.Sprint("--", i) // No pool's own name has two dashes in a row.
 		}
-		objects = append(objects, w.object(app, name))
+		workload := w.object(app, name)
+		objects = append(objects, workload)
+		if w.Scaler != nil {
+			objects = append(objects, w.Scaler.object(&workload, w.Pool))
+		}
 	}
-	objects = append(objects, d.routerObjects(app)...)
+	return append(objects, d.routerObjects(app)...)
+}
+
+// YAML returns the manifests of some models, as one file.
+func YAML(deployments []*Deployment) ([]byte, error) {
+	var objects []object
+	for _, d := range deployments {
+		objects = d.appendObjects(objects)
+	}
 	var text bytes.Buffer
 	encoder := yaml.NewEncoder(&text)
 	encoder.SetIndent(2)

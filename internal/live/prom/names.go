@@ -2,6 +2,11 @@
 // and parses their /metrics pages.
 package prom
 
+import (
+	"slices"
+	"strings"
+)
+
 // A Quantity is something that each engine exports under a name of its own.
 type Quantity int
 
@@ -80,3 +85,8 @@ func (q Quantity) Names() []string { return names[q] }
 
 // Name is the first of the names, which is current vLLM's wherever vLLM has the quantity.
 func (q Quantity) Name() string { return names[q][0] }
+
+// NameWith returns the quantity's name in the engine whose names have this prefix, or else vLLM's.
+func (q Quantity) NameWith(prefix string) string {
+	return names[q][max(0, slices.IndexFunc(names[q], func(name string) bool { return strings.HasPrefix(name, prefix) }))]
+}

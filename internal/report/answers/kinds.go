@@ -12,6 +12,7 @@ import (
 	"github.com/loadline/loadline/internal/study/calibrate"
 	"github.com/loadline/loadline/internal/study/capacity"
 	"github.com/loadline/loadline/internal/study/compare"
+	"github.com/loadline/loadline/internal/study/dayplan"
 	"github.com/loadline/loadline/internal/study/eval"
 	"github.com/loadline/loadline/internal/study/explain"
 	"github.com/loadline/loadline/internal/study/fleetimport"
@@ -34,6 +35,7 @@ var kinds = []kind{
 	kindOf(compare.Kind, report.Comparison, (*html.Document).Comparison),
 	kindOf(fleetimport.Kind, report.Import, (*html.Document).Import),
 	kindOf(frontier.Kind, report.Frontier, (*html.Document).Frontier),
+	kindOf(dayplan.Kind, report.DayPlan, (*html.Document).DayPlan),
 	kindOf(compare.GateKind, report.Gate, (*html.Document).Gate),
 	kindOf(repeat.Kind, report.Repeats, nil),
 	kindOf(calibrate.Kind, report.Calibration, nil),

@@ -15,6 +15,8 @@ type Plot struct {
 	Wide        bool // the page's whole width, not half
 	X, Y        Axis
 	Series      []Series
+	// Stacked draws each Area on top of those before it. They must have the same values of X.
+	Stacked bool
 	// XRules stand upright at values of X, and YRules lie level.
 	XRules, YRules []Rule
 }
@@ -25,6 +27,7 @@ type Series struct {
 	Style  Style
 	Color  Color
 	Points []Point
+	below  []Point // in a stack, the top of the area under it
 }
 
 // A Style is a way to draw a series.
@@ -57,6 +60,8 @@ const (
 
 // Draw implements Chart.
 func (p Plot) Draw() *Drawing {
+	own := p.Series
+	p.Series = p.stacked()
 	xs, ys := p.values()
 	if len(xs) == 0 {
 		return nil
@@ -70,7 +75,7 @@ func (p Plot) Draw() *Drawing {
 	c.y.to = plotTop
 	c.axes()
 	c.rules()
-	c.readouts()
+	c.readouts(own)
 	for i, s := range p.Series {
 		s.Color = cmp.Or(s.Color, Palette(i))
 		c.series(s)
@@ -80,6 +85,31 @@ func (p Plot) Draw() *Drawing {
 	}
 	c.labels(c.obstacles())
 	return c.Drawing
+}
+
+// stacked returns the series as they are drawn.
+func (p Plot) stacked() []Series {
+	if !p.Stacked {
+		return p.Series
+	}
+	series := slices.Clone(p.Series)
+	var top []Point
+	for i := range series {
+		s := &series[i]
+		if s.Style != Area {
+			continue
+		}
+		s.Points, s.below = slices.Clone(s.Points), make([]Point, len(s.Points))
+		for j := range s.Points {
+			s.below[j].X = s.Points[j].X
+			if j < len(top) {
+				s.below[j].Y = top[j].Y
+			}
+			s.Points[j].Y = s.below[j].Y + s.Points[j].Y
+		}
+		top = s.Points
+	}
+	return series
 }
 
 func (p Plot) holds(point Point) bool { return p.X.holds(point.X) && p.Y.holds(point.Y) }
@@ -177,9 +207,9 @@ func (c canvas) rules() {
 }
 
 // readouts lay an unseen strip over each X of the lines, which tells their values on hover.
-func (c canvas) readouts() {
+func (c canvas) readouts(series []Series) {
 	tips := map[float64]string{}
-	for _, s := range c.Series {
+	for _, s := range series {
 		for _, point := range s.Points {
 			if s.Style <= Area && c.holds(point) {
 				tips[point.X] += "\n" + strings.TrimPrefix(fit(s.Name, narrowWidth/2)+": "+c.Y.write(point.Y), ": ")
@@ -223,7 +253,14 @@ func (c canvas) curve(s Series) {
 		for _, point := range rest[:n] {
 			fmt.Fprintf(&path, "%.1f %.1f ", c.x.at(point.X), c.y.at(point.Y))
 		}
-		if n > 1 && s.Style == Area {
+		switch {
+		case s.below != nil:
+			var back strings.Builder
+			for _, point := range slices.Backward(s.below) {
+				fmt.Fprintf(&back, "%.1f %.1f ", c.x.at(point.X), c.y.at(point.Y))
+			}
+			c.path("area band", s.Color, "", "M%s%sZ", &path, &back)
+		case n > 1 && s.Style == Area:
 			c.path("area", s.Color, "", "M%sV%.1fH%.1fZ", &path, c.y.from, c.x.at(rest[0].X))
 		}
 		if n > 0 {

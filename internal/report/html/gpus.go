@@ -10,31 +10,20 @@ import (
 	"github.com/loadline/loadline/result"
 )
 
-// gpusByModel draws the GPUs that each model held over a run, their sum, and the nodes that they ran on.
+// gpusByModel draws the GPUs that each model held over a run, and the nodes that they ran on.
 func gpusByModel(s *result.Summary) chart.Plot {
-	plot := chart.Plot{Title: "GPUs by model", Note: "Starting and draining replicas count", Wide: true}
+	plot := chart.Plot{Title: "GPUs by model", Note: "Starting and draining replicas count", Wide: true, Stacked: true}
 	models := slices.Sorted(maps.Keys(s.Models))
 	if len(models) == 0 {
 		models = []string{""}
 	}
-	var sum []chart.Point
 	for _, model := range models {
 		series, found := seriesNamed(s.Series, cluster.GPUSeries(model))
 		if !found {
 			continue
 		}
-		points := windowPoints(series)
 		plot.X, plot.Y = timeAxes(series)
-		plot.Series = append(plot.Series, chart.Series{Name: cmp.Or(model, "replicas"), Style: chart.Area, Points: points})
-		for i, point := range points {
-			if i == len(sum) {
-				sum = append(sum, chart.Point{X: point.X})
-			}
-			sum[i].Y += point.Y
-		}
-	}
-	if len(plot.Series) > 1 {
-		plot.Series = append(plot.Series, chart.Series{Name: "all models", Color: chart.Muted, Points: sum})
+		plot.Series = append(plot.Series, chart.Series{Name: cmp.Or(model, "replicas"), Style: chart.Area, Points: windowPoints(series)})
 	}
 	if s.Cluster == nil || len(s.Cluster.Nodes) == 0 {
 		return plot
@@ -46,7 +35,7 @@ func gpusByModel(s *result.Summary) chart.Plot {
 	}
 	plot.YRules = []chart.Rule{{At: float64(budget), Label: "budget", Color: chart.Bad}}
 	if series, found := seriesNamed(s.Series, cluster.NodeGPUSeries); found && grows {
-		plot.Series = append(plot.Series, chart.Series{Name: "in the nodes", Color: chart.Warn, Points: windowPoints(series)})
+		plot.Series = append(plot.Series, chart.Series{Name: "in the nodes", Color: chart.Muted, Points: windowPoints(series)})
 	}
 	return plot
 }

@@ -20,8 +20,8 @@ func LoadModel(s *scenario.Scenario) (model.Shape, error) {
 	return shape, blame(&s.Model, err)
 }
 
-// loadPoolModel finds a pool's own model, or else the scenario's, to which alone model_revision applies.
-func loadPoolModel(s *scenario.Scenario, pool *scenario.Pool) (model.Shape, error) {
+// LoadPoolModel finds a pool's own model, or else the scenario's, to which alone model_revision applies.
+func LoadPoolModel(s *scenario.Scenario, pool *scenario.Pool) (model.Shape, error) {
 	if pool.Model == "" || pool.Model == s.Model {
 		return LoadModel(s)
 	}

@@ -108,7 +108,7 @@ func newMachine(pool *scenario.Pool) (*Machine, error) {
 }
 
 func (m *Machine) setModel(s *scenario.Scenario, pool *scenario.Pool) error {
-	shape, err := loadPoolModel(s, pool)
+	shape, err := LoadPoolModel(s, pool)
 	if err != nil {
 		return err
 	}

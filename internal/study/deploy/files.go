@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -10,7 +11,6 @@ import (
 	"unicode"
 
 	"github.com/loadline/loadline/internal/files/atomicfile"
-	"github.com/loadline/loadline/internal/files/badinput"
 	"github.com/loadline/loadline/internal/files/launchline"
 	"github.com/loadline/loadline/internal/files/manifest"
 	"github.com/loadline/loadline/internal/files/schema"
@@ -57,8 +57,8 @@ func Write(dir string, s *scenario.Scenario) error {
 
 // Files returns a valid scenario itself, the script that starts its replicas, and its manifests.
 func Files(s *scenario.Scenario) ([]File, error) {
-	if s.Model == "" {
-		return nil, badinput.Errorf("a deployment needs a model to serve; add --model")
+	if err := Check(s); err != nil {
+		return nil, err
 	}
 	pools, err := poolsOf(s)
 	if err != nil {
@@ -125,14 +125,20 @@ func script(s *scenario.Scenario, pools []*servedPool) []byte {
 }
 
 func kubernetes(s *scenario.Scenario, pools []*servedPool) ([]byte, error) {
-	d := manifest.Deployment{Name: filepath.Base(pools[0].model), Router: routerOf(s, pools), Assumed: assumedOf(&s.Cluster)}
+	all := deploymentsOf(s, pools)
+	d := all[0]
 	var text comments
 	text.linef("Manifests in llm-d's manner, for its router %s. loadline wrote them, and has started no engine with them.", manifest.RouterRelease)
 	text.linef("They need the InferencePool CRD, LeaderWorkerSet where a replica spans nodes, and a Gateway whose HTTPRoute points to the InferencePool.")
 	text.linef("Pin each image to a release. A gated model needs a Secret hf-token with the key HF_TOKEN.")
 	text.linef("The loadline/ annotations hold what was simulated and a manifest cannot say. Only loadline reads them.")
+	if len(all) > 1 {
+		text.linef("Each model has an InferencePool and a router of its own. The Gateway must choose among them by the model in a request's body.")
+	}
+	if slices.ContainsFunc(pools, (*servedPool).scales) {
+		text.linef("The ScaledObjects need KEDA, and a Prometheus at %s that scrapes the engines and labels their series by pod.", manifest.PrometheusAddress)
+	}
 	for _, p := range pools {
-		d.Workloads = append(d.Workloads, p.workload())
 		text.describe(p, p.kubernetesGaps())
 	}
 	if differences := d.Router.Differences(); len(differences) > 0 {
@@ -147,13 +153,35 @@ func kubernetes(s *scenario.Scenario, pools []*servedPool) ([]byte, error) {
 		text.linef("")
 		text.linef("%s", rankRoutingGap)
 	}
-	objects, err := d.YAML()
+	if len(s.Cluster.Nodes) > 0 {
+		text.linef("")
+		text.linef("The nodes were simulated, and are not created here.")
+	}
+	objects, err := manifest.YAML(all)
 	return append([]byte(text.String()), objects...), err
+}
+
+// deploymentsOf returns one for each model.
+func deploymentsOf(s *scenario.Scenario, pools []*servedPool) (all []*manifest.Deployment) {
+	byModel := map[string][]*servedPool{}
+	for _, p := range pools {
+		byModel[p.servedAs] = append(byModel[p.servedAs], p)
+	}
+	for _, model := range slices.Sorted(maps.Keys(byModel)) {
+		own := byModel[model]
+		d := &manifest.Deployment{Name: filepath.Base(cmp.Or(model, own[0].model)), Router: routerOf(s, own), Assumed: assumedOf(&s.Cluster)}
+		for _, p := range own {
+			d.Workloads = append(d.Workloads, p.workload())
+		}
+		all = append(all, d)
+	}
+	return all
 }
 
 // kubernetesGaps are those of the lines, but for the addresses of the nodes, which a LeaderWorkerSet supplies.
 func (p *servedPool) kubernetesGaps() []string {
-	gaps := slices.Clone(p.gaps)
+	gaps := slices.DeleteFunc(slices.Clone(p.gaps), func(gap string) bool { return gap == autoscalerGap })
+	gaps = append(gaps, p.scalingGaps()...)
 	if p.nodes > 1 {
 		gaps[0] = "Give the pods of a replica your cluster's RDMA resources."
 	}
@@ -176,7 +204,7 @@ func (p *servedPool) workload() manifest.Workload {
 	w := manifest.Workload{
 		Pool: p.name, Role: p.Role, Engine: p.Engine.Kind, Image: p.image(), Replicas: p.Replicas,
 		Nodes: p.nodes, GPUsPerNode: p.gpusPerNode, GPU: p.replica.GPU, AMD: p.replica.Machine.GPU.Generation.Vendor() == "amd",
-		Command: p.command, Assumed: launchline.Options{},
+		Scaler: p.scaler(), Command: p.command, Assumed: launchline.Options{},
 	}
 	for _, path := range p.command(launchline.Placement{}).Unwritten {
 		w.Assumed[path] = p.options[path]

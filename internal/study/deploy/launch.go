@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/loadline/loadline/internal/files/badinput"
 	"github.com/loadline/loadline/internal/files/launchline"
 	"github.com/loadline/loadline/internal/files/schema"
 	"github.com/loadline/loadline/internal/sim/latency"
@@ -38,10 +39,20 @@ type Pool struct {
 	Gaps []string `json:"gaps,omitempty"`
 }
 
+// Check refuses a scenario in which some pool has no model to load.
+func Check(s *scenario.Scenario) error {
+	for _, p := range s.Cluster.Pools {
+		if cmp.Or(p.Model, s.Model) == "" {
+			return badinput.Errorf("a deployment needs a model to serve; add --model")
+		}
+	}
+	return nil
+}
+
 // Describe returns the lines for a valid scenario, or nil if it names no model.
 func Describe(s *scenario.Scenario) (*Launch, error) {
-	if s.Model == "" {
-		return nil, nil
+	if Check(s) != nil {
+		return nil, nil //nolint:nilerr // There is nothing to launch.
 	}
 	pools, err := poolsOf(s)
 	if err != nil {
@@ -65,6 +76,8 @@ type servedPool struct {
 	replica *latency.Replica
 	// model and revision are what the engine loads.
 	model, revision string
+	// servedAs is the name that requests ask for. It is empty unless the scenario names models by pool.
+	servedAs string
 	// options are those of the pool, with the defaults spelled out that the engine would not choose by itself.
 	options            launchline.Options
 	nodes, gpusPerNode int
@@ -73,17 +86,25 @@ type servedPool struct {
 
 // poolsOf lists the prefill pools first, since a request passes through them first.
 func poolsOf(s *scenario.Scenario) (pools []*servedPool, err error) {
-	stored, err := latency.LoadModel(s)
-	if err != nil {
-		return nil, err
-	}
 	for _, name := range slices.Sorted(maps.Keys(s.Cluster.Pools)) {
-		p := &servedPool{Pool: s.Cluster.Pools[name], name: name, model: modelID(s.Model, &stored), revision: s.ModelRevision}
+		p := &servedPool{Pool: s.Cluster.Pools[name], name: name}
+		stored, err := latency.LoadPoolModel(s, p.Pool)
+		if err != nil {
+			return nil, err
+		}
+		p.model, p.servedAs = modelID(cmp.Or(p.Model, s.Model), &stored), s.ModelOf(p.Pool)
+		if cmp.Or(p.Model, s.Model) == s.Model {
+			p.revision = s.ModelRevision
+		}
 		p.replica, err = latency.Resolve(s, p.Pool)
 		if err != nil {
 			return nil, err
 		}
 		p.options = launchline.OptionsOf(p.Pool, scenario.Default[scenario.Pool]())
+		delete(p.options, "model")
+		if p.servedAs != "" {
+			p.options["served_model_name"] = p.servedAs
+		}
 		p.place()
 		p.stateLimits(s)
 		p.statePrecision(stored.Weights())
@@ -214,7 +235,7 @@ func (p *servedPool) stateTiers(c *scenario.Cluster) {
 }
 
 // notForTheLine matches the options that describe the hardware or the simulation, and those whose absence another gap explains.
-var notForTheLine = regexp.MustCompile(`^(gpu|gpu_spec\..*|replicas|scaling\..*|network|timing\..*|profile|step_time|weight_dtype|` +
+var notForTheLine = regexp.MustCompile(`^(served_model_name|gpu|gpu_spec\..*|replicas|scaling\..*|network|timing\..*|profile|step_time|weight_dtype|` +
 	`engine\.(version|lora\..*|speculative\.(acceptance|draft_cost)))$`)
 
 // explainTheRest names what was simulated and the engine has no flag for.
@@ -233,15 +254,17 @@ func (p *servedPool) explainTheRest() {
 		p.gapf("Replace %s by the id of your draft model.", launchline.DraftModel)
 	}
 	if p.Scaling != nil {
-		p.gapf("The pool was simulated with an autoscaler, which no line starts.")
+		p.gapf(autoscalerGap)
 	}
 }
+
+const autoscalerGap = "The pool was simulated with an autoscaler, which no line starts."
 
 // ownCode matches the families whose tokenizer or configuration is Python code in the model's repository.
 var ownCode = regexp.MustCompile(`(?i)kimi|minimax|nemotron`)
 
 func (p *servedPool) command(at launchline.Placement) launchline.Command {
-	at.Revision = p.revision
+	at.Revision, at.ServedName = p.revision, p.servedAs
 	at.RemoteCode = ownCode.MatchString(filepath.Base(p.model))
 	at.AllToAll = "deepep"
 	if p.replica.Machine.GPU.Generation.Vendor() == "amd" {
@@ -282,6 +305,9 @@ func clusterGaps(s *scenario.Scenario) (gaps []string) {
 		if pool.Role == "decode" {
 			proxy = proxies[pool.Engine.Kind]
 		}
+	}
+	if len(s.Models()) > 1 {
+		gaps = append(gaps, "A gateway must send each request to the pools of the model that its body names.")
 	}
 	if proxy != "" {
 		gaps = append(gaps, "Requests pass from the prefill pool to the decode pool through "+proxy+".")

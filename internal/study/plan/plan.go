@@ -108,10 +108,13 @@ func checkPlannable(s *scenario.Scenario) error {
 	if _, err := s.Validate(); err != nil {
 		return err
 	}
+	if s.NamesModels() || len(s.Cluster.Nodes) > 0 {
+		return badinput.Errorf("this search sizes a fixed fleet for one model; for nodes, or models that pools and clients name, run 'loadline plan' on the command line")
+	}
 	for _, name := range design.PoolNames(s) {
 		pool := s.Cluster.Pools[name]
 		if pool.Scaling != nil {
-			return s.Locate(badinput.Field(pool.Scaling, "a plan sizes a fixed fleet; remove this, or try scaling settings with 'loadline sweep'"))
+			return s.Locate(badinput.Field(pool.Scaling, "this search sizes a fixed fleet; remove this, or run 'loadline plan' on the command line, which then plans the scaling"))
 		}
 		if s.Model != "" {
 			if _, err := latency.Layouts(s, pool); err != nil {
