@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -91,6 +92,17 @@ func (all Adapters) member(name string) (population *Adapter, i int) {
 		return nil, 0
 	}
 	return a, number - 1
+}
+
+// Count is how many adapters there are. It is math.MaxInt32 if an entry stands for any name.
+func (all Adapters) Count() (count int) {
+	if all[anyAdapter] != nil {
+		return math.MaxInt32
+	}
+	for _, a := range all {
+		count += a.Count
+	}
+	return count
 }
 
 // List returns the name of every adapter, entry by entry.

@@ -65,19 +65,12 @@ func newLoRA(s *scenario.Scenario, pool *scenario.Pool, m *Machine) *LoRA {
 		return nil
 	}
 	l := &LoRA{
-		Served: served, Slots: e.Slots(), HostSlots: cmp.Or(e.MaxCPULoRAs, e.Slots()), SlotRank: e.SlotRank(served),
+		Served: served, Count: served.Count(), Slots: e.Slots(), HostSlots: cmp.Or(e.MaxCPULoRAs, e.Slots()), SlotRank: e.SlotRank(served),
 		Packs: e.Kind == scenario.TRTLLM, BaseTakesSlot: e.Kind == scenario.SGLang, runsAtSlotRank: m.Engine == scenario.VLLM,
 		Terms: BuiltInAdapterTerms(), settings: e.LoRA, fixedSteps: pool.StepTime > 0,
 	}
 	if e.Kind == scenario.SGLang {
 		l.HostSlots = cmp.Or(e.MaxCPULoRAs, math.MaxInt32)
-	}
-	for key, entry := range served {
-		l.Count += entry.Count
-		if !served.Names(entry.NameOf(key, 0)) {
-			l.Count = math.MaxInt32
-			break
-		}
 	}
 	if !l.fixedSteps {
 		l.bytesPerRank, l.gpuBytesPerRank = l.sizesOn(m)

@@ -159,6 +159,8 @@ func (r *reader) readFolder(ctx context.Context, dir string) error {
 		return badinput.At(dir, 0, "", "this run loaded several replicas, and calibrate needs a run of one")
 	case r.Model != "" && summary.Model != "" && summary.Model != r.Model:
 		return badinput.At(dir, 0, "", "this run is of %s, and an earlier one of %s; a profile is of one server", summary.Model, r.Model)
+	case len(saved.Scenario.Adapters) > 0:
+		return badinput.At(dir, 0, "", "this run used LoRA adapters, whose cost a profile would take for the base model's; calibrate on a run without them")
 	case len(summary.Invalid) > 0:
 		r.Notices.Warnf("invalid-run-left-out", "%s is left out, because it is invalid: %s", dir, summary.Invalid[0])
 		return nil

@@ -1,7 +1,9 @@
 package deploy
 
 import (
+	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -11,6 +13,8 @@ import (
 
 // maxListedAdapters keeps a line well within what a shell and our own reader take.
 const maxListedAdapters = 500
+
+const folderGap = "Put each adapter in " + launchline.AdapterFolder + "/NAME on every node."
 
 // stateAdapters spells out the slots that were simulated, and lists the adapters where the engine loads them as it starts.
 func (p *servedPool) stateAdapters() {
@@ -31,6 +35,15 @@ func (p *servedPool) stateAdapters() {
 		p.gapf("The line lists no adapters. Load them once the server runs, through its load_lora_adapter route.")
 	default:
 		p.options[launchline.Adapters] = strings.Join(l.Served.List(), "\n")
-		p.gapf("Put each adapter in %s/NAME on every node.", launchline.AdapterFolder)
+		p.gapf("%s", folderGap)
+	}
+}
+
+// shortenAdapters leaves a long list of adapters out of a line that is only shown.
+func (p *servedPool) shortenAdapters() {
+	const maxShown = 8
+	if i := slices.Index(p.gaps, folderGap); i >= 0 && p.replica.LoRA.Count > maxShown {
+		delete(p.options, launchline.Adapters)
+		p.gaps[i] = fmt.Sprintf("This line leaves out the list of %d adapters, which the files of --deploy have.", p.replica.LoRA.Count)
 	}
 }

@@ -60,6 +60,7 @@ func Describe(s *scenario.Scenario) (*Launch, error) {
 	}
 	launch := &Launch{Gaps: clusterGaps(s)}
 	for _, p := range pools {
+		p.shortenAdapters()
 		described := Pool{Name: p.name, Replicas: p.Replicas, Engine: p.release(), Gaps: p.gaps}
 		for _, command := range p.commands(0) {
 			described.Lines = append(described.Lines, command.String())

@@ -232,17 +232,17 @@ func (p Pool) InstallAlone(s *scenario.Scenario, decodeStep time.Duration) {
 	case Prefill:
 		partner.Role = Decode
 		Fleet{p, partner}.Install(s)
-		makeIdeal(s.Cluster.Pools[Decode], decodeStep)
+		makeIdeal(s, s.Cluster.Pools[Decode], decodeStep)
 	case Decode:
 		partner.Role = Prefill
 		Fleet{partner, p}.Install(s)
-		makeIdeal(s.Cluster.Pools[Prefill], time.Millisecond)
+		makeIdeal(s, s.Cluster.Pools[Prefill], time.Millisecond)
 		s.Cluster.Transfer.Link = "transfer"
 	}
 }
 
 // makeIdeal gives a pool one replica that has no limits, and whose steps all take the same time.
-func makeIdeal(pool *scenario.Pool, step time.Duration) {
+func makeIdeal(s *scenario.Scenario, pool *scenario.Pool, step time.Duration) {
 	const ampleMemory = 64 << 40
 	ideal := scenario.Default[scenario.Pool]()
 	ideal.Role = pool.Role
@@ -256,5 +256,8 @@ func makeIdeal(pool *scenario.Pool, step time.Duration) {
 	ideal.Engine.MaxBatchedTokens = 1e7
 	ideal.Engine.MaxModelLen = pool.Engine.MaxModelLen
 	ideal.Engine.PrefixCaching = pool.Engine.PrefixCaching
+	if len(s.Adapters) > 0 {
+		holdEveryAdapter(&ideal.Engine)
+	}
 	*pool = *ideal
 }

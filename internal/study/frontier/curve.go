@@ -39,6 +39,7 @@ func (c *curve) scenario(sessions float64) *scenario.Scenario {
 	pool.GPUSpec.USDPerHour = cmp.Or(c.gpu.USDPerHour, pool.GPUSpec.USDPerHour)
 	pool.Engine.Kind = c.engine
 	c.space.Given.ChunkPrompts(pool)
+	design.ProvideSlots(s, pool)
 	return s
 }
 

@@ -16,6 +16,7 @@ import (
 type replicaConfig struct {
 	layout             latency.Layout // zero for the scenario's own
 	maxSeqs, maxTokens int            // likewise
+	maxLoRAs           int            // likewise
 }
 
 // A candidate is a replica configuration for which the smallest passing fleet is being searched.
@@ -65,8 +66,10 @@ func (gs *gpuSearch) configure(s *scenario.Scenario, b replicaConfig) {
 			b.layout.ApplyTo(pool)
 		}
 		gs.plan.Given.ChunkPrompts(pool)
+		design.ProvideSlots(s, pool)
 		e := &pool.Engine
 		e.MaxSeqs, e.MaxBatchedTokens = cmp.Or(b.maxSeqs, e.MaxSeqs), cmp.Or(b.maxTokens, e.MaxBatchedTokens)
+		e.MaxLoRAs = cmp.Or(b.maxLoRAs, e.MaxLoRAs)
 	}
 }
 
@@ -163,13 +166,16 @@ func (c *candidate) maxReplicas(best *candidate) int {
 // limitsToTry lists the engine limits worth trying, given how the defaults failed. Limits that the user set stay.
 func (c *candidate) limitsToTry() (configs []replicaConfig) {
 	m, engine := c.first().Machine, &firstPool(c.search.template).Engine
-	if c.failure == nil || m == nil || c.maxSeqs+c.maxTokens > 0 {
+	if c.failure == nil || m == nil || c.maxSeqs+c.maxTokens+c.maxLoRAs > 0 {
 		return nil
 	}
 	const seqsLimit, smallBudget, tokensLimit, longPrompt = 2048, 512, 32768, 512
 	limit, summary := c.failure.Limit(), c.failure.Summary
 	if engine.MaxSeqs == 0 && limit.Resource == study.BatchSlots && m.MaxSeqs < min(seqsLimit, m.TokenBudget) {
 		configs = append(configs, replicaConfig{layout: c.layout, maxSeqs: min(4*m.MaxSeqs, seqsLimit, m.TokenBudget)})
+	}
+	if l := m.LoRA; engine.MaxLoRAs == 0 && limit.Resource == study.AdapterSlots && l.Slots < min(l.Count, l.HostSlots) {
+		configs = append(configs, replicaConfig{layout: c.layout, maxLoRAs: min(4*l.Slots, l.Count, l.HostSlots)})
 	}
 	if engine.MaxBatchedTokens > 0 || !engine.ChunkedPrefill || summary.Tokens.Input < longPrompt*int64(summary.Requests.OK) {
 		return configs

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/loadline/loadline/internal/core/notice"
 	"github.com/loadline/loadline/internal/core/rng"
 	"github.com/loadline/loadline/scenario"
 )
@@ -50,4 +51,13 @@ func (s *session) settleAdapters() {
 			n.Adapter = drawn
 		}
 	}
+}
+
+// idleAdapters warns of a scenario that has adapters, and sends every request to a base model.
+func (d *Driver) idleAdapters() (notices notice.List) {
+	mayAsk := func(c *client) bool { return c.adapters != nil || c.feed.source != nil }
+	if len(d.scenario.Adapters) > 0 && !slices.ContainsFunc(d.clients, mayAsk) {
+		notices.Warnf("adapters-unused", "No client asks for an adapter, so every request goes to the base model; --adapter NAME names one, or a population.")
+	}
+	return notices
 }
