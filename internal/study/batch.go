@@ -1,6 +1,7 @@
 package study
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,6 +13,9 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
+
+	fastjson "github.com/segmentio/encoding/json"
 
 	"github.com/loadline/loadline/internal/files/atomicfile"
 	"github.com/loadline/loadline/internal/files/badinput"
@@ -154,10 +158,13 @@ func (b *Batch) do(ctx context.Context, job int) error {
 	if err != nil {
 		return err
 	}
-	text, err := json.Marshal(storedResult{Format, value})
-	if err != nil {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false) // A sweep's answer copies this text.
+	if err := encoder.Encode(storedResult{Format, value}); err != nil {
 		return err
 	}
+	text := encoded.Bytes()
 	if b.Dir() == "" {
 		b.held[job] = text
 		return nil
@@ -187,19 +194,15 @@ func (b *Batch) find(job int) string {
 // Has reports whether a job is done.
 func (b *Batch) Has(job int) bool { return b.held[job] != nil || b.find(job) != "" }
 
-// Read decodes a job's result. It reports false if there is none yet.
+// Read decodes a job's result. It reports false if there is none yet. Different jobs may be read at once.
 func (b *Batch) Read(job int, into any) (found bool, err error) {
-	text, path := b.held[job], ""
-	if text == nil {
-		path = b.find(job)
-		if path == "" {
-			return false, nil
-		}
-		text, err = os.ReadFile(path)
+	text, path, err := b.stored(job)
+	if text == nil && err == nil {
+		return false, nil
 	}
 	stored := storedResult{Result: into}
 	if err == nil {
-		err = json.Unmarshal(text, &stored)
+		err = fastjson.Unmarshal(text, &stored)
 	}
 	if err == nil && stored.Format != Format {
 		err = fmt.Errorf("its format is %d, not %d", stored.Format, Format)
@@ -208,6 +211,36 @@ func (b *Batch) Read(job int, into any) (found bool, err error) {
 		return false, badinput.At(path, 0, "", "cannot read this result (%v); remove it and run the study again", err)
 	}
 	return true, nil
+}
+
+// Text returns a job's result as it is stored, under the key "result" of a JSON object, or nil if there is none yet.
+func (b *Batch) Text(job int) ([]byte, error) {
+	text, _, err := b.stored(job)
+	return text, err
+}
+
+func (b *Batch) stored(job int) (text []byte, path string, err error) {
+	text = b.held[job]
+	for i := 0; i < len(b.dirs) && text == nil && err == nil; i++ {
+		path = b.path(b.dirs[i], job)
+		text, err = readIfThere(path)
+	}
+	return text, path, err
+}
+
+// readIfThere returns nil for a file that does not exist. Opening it as non-blocking
+// spares the four system calls in which Go would otherwise try that mode out.
+func readIfThere(path string) ([]byte, error) {
+	const usualSize = 6 << 10
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	text := bytes.NewBuffer(make([]byte, 0, usualSize))
+	_, err = text.ReadFrom(file)
+	return text.Bytes(), errors.Join(err, file.Close())
 }
 
 // MissingShards lists the shards, of count, that have work left.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"path/filepath"
 
 	"github.com/loadline/loadline/internal/core/notice"
@@ -66,12 +67,23 @@ func (b *Batch) Conclude(ctx context.Context, env Env) (Answer, error) {
 	return answer, unlessOutOfTime(ctx, err)
 }
 
+// A largeTable reads its points again in order to write them, so it is quicker to write both of its files at once.
+type largeTable interface {
+	WriteJSONAndCSV(document, rows io.Writer) error
+}
+
 // replaceAnswer may overwrite an earlier answer, since that followed from the same stored results.
 func (b *Batch) replaceAnswer(answer Answer) error {
 	kind := b.Definition.Kind
-	err := atomicfile.Replace(filepath.Join(b.Dir(), kind.File()), JSON(answer))
+	jsonPath, csvPath := filepath.Join(b.Dir(), kind.File()), filepath.Join(b.Dir(), string(kind)+".csv")
+	if large, ok := answer.(largeTable); ok {
+		return atomicfile.Replace(csvPath, func(rows io.Writer) error {
+			return atomicfile.Replace(jsonPath, func(document io.Writer) error { return large.WriteJSONAndCSV(document, rows) })
+		})
+	}
+	err := atomicfile.Replace(jsonPath, JSON(answer))
 	if table, ok := answer.(Table); ok {
-		err = cmp.Or(err, atomicfile.Replace(filepath.Join(b.Dir(), string(kind)+".csv"), table.WriteCSV))
+		err = cmp.Or(err, atomicfile.Replace(csvPath, table.WriteCSV))
 	}
 	return err
 }

@@ -3,6 +3,7 @@ package study
 import (
 	"math"
 	"slices"
+	"sync"
 
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
@@ -28,8 +29,21 @@ func Estimate(samples []float64) Interval {
 	}
 	n := float64(len(samples))
 	mean, deviation := stat.MeanStdDev(samples, nil)
-	half := distuv.StudentsT{Sigma: 1, Nu: n - 1}.Quantile(0.975) * deviation / math.Sqrt(n)
+	half := studentsT(len(samples)) * deviation / math.Sqrt(n)
 	return Interval{Mean: mean, Low: new(mean - half), High: new(mean + half), N: len(samples)}
+}
+
+// knownT holds studentsT by the number of samples. Working it out takes longer than all else that a sweep does for a figure.
+var knownT sync.Map
+
+// studentsT is how many standard errors a 95% interval reaches to each side.
+func studentsT(samples int) float64 {
+	t, known := knownT.Load(samples)
+	if !known {
+		t = distuv.StudentsT{Sigma: 1, Nu: float64(samples - 1)}.Quantile(0.975)
+		knownT.Store(samples, t)
+	}
+	return t.(float64)
 }
 
 // PairedChange estimates samples/baseline - 1 from runs paired by seed, so that

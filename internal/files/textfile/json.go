@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"slices"
 
 	"github.com/tidwall/gjson"
 
@@ -102,6 +103,8 @@ func (f *File) objectOnOneLine() []byte {
 	return line
 }
 
+var shapesObject = [256]bool{'\n': true, '"': true, '\\': true, '{': true, '[': true, '}': true, ']': true}
+
 // scanObject reads to the brace that closes the object.
 func (f *File) scanObject() ([]byte, error) {
 	f.long = f.long[:0]
@@ -116,6 +119,7 @@ func (f *File) scanObject() ([]byte, error) {
 		buffered, _ := f.text.Peek(f.text.Buffered())
 		for i, b := range buffered {
 			switch {
+			case !shapesObject[b] && !escaped:
 			case b == '\n' && inString:
 				return nil, f.syntaxError(append(f.long, buffered[:i+1]...), "")
 			case b == '\n':
@@ -139,6 +143,9 @@ func (f *File) scanObject() ([]byte, error) {
 					return f.long, nil
 				}
 			}
+		}
+		if len(f.long)+len(buffered) > cap(f.long) { // append would grow by a quarter, and so copy a large object five times.
+			f.long = slices.Grow(f.long, min(len(f.long), MaxLine-len(f.long))+len(buffered))
 		}
 		f.long = append(f.long, buffered...)
 		_, _ = f.text.Discard(len(buffered))

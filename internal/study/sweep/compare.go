@@ -27,68 +27,18 @@ type View struct {
 // named lists the metrics that the view asks for. The first is empty if it has no focus.
 func (v View) named() []string { return append([]string{v.Focus}, v.Front...) }
 
-// A pointRuns holds the results of one point, one for each seed.
-type pointRuns struct {
-	seeds   []*jobResult
-	metrics []Metric
-	samples map[string][]float64 // only of the metrics that every seed has
-}
-
-// runsOf returns nil for a point that is not finished.
-func (w *Sweep) runsOf(point int) (*pointRuns, error) {
-	r := &pointRuns{samples: map[string][]float64{}}
-	for seed := range w.Seeds {
-		o := new(jobResult)
-		if found, err := w.Read(point*w.Seeds+seed, o); !found {
-			return nil, err
-		}
-		if o.Summary == nil {
-			return &pointRuns{seeds: []*jobResult{o}}, nil
-		}
-		r.seeds = append(r.seeds, o)
-		for _, reading := range o.readings(w.view) {
-			r.samples[reading.Name] = append(r.samples[reading.Name], reading.value)
-			if len(r.samples[reading.Name]) == w.Seeds {
-				r.metrics = append(r.metrics, reading.Metric)
-			}
-		}
-	}
-	return r, nil
-}
-
-func (w *Sweep) pointOf(index int, r, baseline *pointRuns) *Point {
-	first := r.seeds[0]
-	p := &Point{Index: index, Values: w.Axes.Labels(index), Error: first.Error, Summary: first.Summary, Limit: first.Limit}
-	if first.Summary == nil {
-		return p
-	}
-	p.Metrics, p.Change = map[string]study.Interval{}, map[string]study.Interval{}
-	for _, m := range r.metrics {
-		p.Metrics[m.Name] = study.Estimate(r.samples[m.Name])
-		if baseline != nil {
-			if change, ok := study.PairedChange(r.samples[m.Name], baseline.samples[m.Name]); ok {
-				p.Change[m.Name] = change
-			}
-		}
-	}
-	for _, o := range r.seeds {
-		if o.Summary.Overloaded || o.Summary.UnsentShare > study.ToleratedErrors {
-			p.SeedsOverloaded++
-		}
-		if o.Summary.Met() && (o.Capacity == nil || *o.Capacity > 0) {
-			p.SeedsMet++
-		}
-	}
-	return p
-}
-
 // A comparison builds a Result, and reads again the points that a large one does not hold.
 type comparison struct {
 	Result
 	sweep    *Sweep
 	baseline *pointRuns
 	front    map[int]bool
+	// kept holds the figures of the first points, or nil for one that is not finished.
+	kept []*figures
 }
+
+// maxKeptRuns bounds the memory of the figures that are kept, at a few hundred bytes a run. Those of further runs are decoded again.
+const maxKeptRuns = 300_000
 
 // checkView finds what is wrong with a view before anything is run.
 func (w *Sweep) checkView(view View) error {
@@ -119,13 +69,13 @@ func (w *Sweep) checkView(view View) error {
 	return err
 }
 
-// Compare sums up the points that are finished. It reads them one at a time.
+// Compare sums up the points that are finished. It holds only a few of them at a time.
 func (w *Sweep) Compare(view View) (*Result, error) {
 	if err := w.setView(view); err != nil {
 		return nil, err
 	}
 	c := &comparison{sweep: w, Result: Result{Header: study.NewHeader(Kind), Model: w.base.Model, Seeds: w.Seeds, Total: w.Axes.Points(), Axes: []string{}}}
-	c.eachPoint = c.each
+	c.source = c
 	if w.Axes.Varies("model") {
 		c.Model = ""
 	}
@@ -162,7 +112,7 @@ func (c *comparison) chooseBaseline(view View) (err error) {
 	named, _ := c.sweep.Axes.Find(view.Baseline)
 	var failure *jobResult
 	for c.Baseline = named; c.Baseline < c.Total; c.Baseline++ {
-		c.baseline, err = c.sweep.runsOf(c.Baseline)
+		c.baseline, err = c.sweep.runsOf(c.Baseline, outline)
 		if err != nil {
 			return err
 		}
@@ -234,7 +184,7 @@ func (r *pointRuns) mainLatency() string {
 
 func (r *pointRuns) firstKnown(names []string) string {
 	for _, name := range names {
-		if r.samples[name] != nil {
+		if slices.ContainsFunc(r.readings, func(seed []reading) bool { return indexOf(seed, name) >= 0 }) {
 			return name
 		}
 	}
@@ -248,38 +198,74 @@ func (o *jobResult) failureCode() string {
 	return "point-not-run"
 }
 
+// A surveyedPoint is what a survey takes from one point.
+type surveyedPoint struct {
+	*pointRuns
+	notices notice.List
+	ranked  rankedPoint
+	digest  uint64
+}
+
+// surveyPoint returns nil for a point that is not finished. It changes nothing, so many calls may run at once.
+func (w *Sweep) surveyPoint(index int, ranked *[rankedCount]string) (*surveyedPoint, error) {
+	r, err := w.runsOf(index, outline)
+	if r == nil {
+		return nil, err
+	}
+	p, summary := &surveyedPoint{pointRuns: r}, r.seeds[0].Summary
+	if summary == nil {
+		p.notices.Add(notice.Notice{Code: r.seeds[0].failureCode(), Level: notice.Warning, Text: "Not run: " + r.error + "."})
+		return p, nil
+	}
+	p.notices = notice.Of(summary).At(notice.Warning)
+	for _, o := range r.seeds {
+		p.notices.Add(notice.Of(o.Summary).At(notice.Invalid)...)
+	}
+	judged := Point{
+		SeedsMet: r.met, SeedsOverloaded: r.overloaded, Summary: summary,
+		Metrics: map[string]study.Interval{metric.ErrorRate: r.estimate(metric.ErrorRate)},
+	}
+	p.ranked, p.digest = rankedPoint{index: index, sound: judged.Sound(w.Seeds), lossy: judged.Lossy()}, digestOf(r.figures)
+	for i, name := range ranked {
+		p.ranked.values[i] = math.NaN()
+		if figure := r.estimate(name); figure.N > 0 {
+			p.ranked.values[i] = figure.Mean
+		}
+	}
+	return p, nil
+}
+
 func (c *comparison) survey(view View) (rankedPoints []rankedPoint, err error) {
 	var tally notice.Tally
-	effects := newEffects(c.sweep.Axes)
-	for index := range c.Total {
-		r, err := c.sweep.runsOf(index)
-		if err != nil {
-			return nil, err
-		} else if r == nil {
-			continue
-		}
-		p := c.sweep.pointOf(index, r, nil)
+	effects, ranked := newEffects(c.sweep.Axes), c.rankedMetrics(view)
+	c.kept = make([]*figures, min(c.Total, maxKeptRuns/c.Seeds))
+	var lastMetrics []Metric
+	err = inOrder(c.Total, func(index int) (*surveyedPoint, error) { return c.sweep.surveyPoint(index, &ranked) }, func(p *surveyedPoint) error {
 		c.Done++
-		if p.Summary == nil {
+		tally.Add(p.index, p.notices...)
+		if p.index < len(c.kept) {
+			c.kept[p.index] = p.figures
+		}
+		summary := p.seeds[0].Summary
+		if summary == nil {
 			c.Failed++
-			tally.Add(index, notice.Notice{Code: r.seeds[0].failureCode(), Level: notice.Warning, Text: "Not run: " + p.Error + "."})
-			continue
+			return nil
 		}
-		notices := notice.Of(p.Summary).At(notice.Warning)
-		for _, o := range r.seeds {
-			notices.Add(notice.Of(o.Summary).At(notice.Invalid)...)
+		if !slices.Equal(p.metrics, lastMetrics) { // Most points have the same metrics, and then share one list.
+			lastMetrics = p.metrics
+			c.noteMetrics(p.pointRuns)
 		}
-		tally.Add(index, notices...)
-		c.note(r, p)
-		effects.add(p)
-		s := rankedPoint{index: index, sound: p.Sound(c.Seeds), lossy: p.Lossy()}
-		for i, name := range c.rankedMetrics(view) {
-			s.values[i] = p.Metrics[name].Mean
-			if p.Metrics[name].N == 0 {
-				s.values[i] = math.NaN()
-			}
+		p.metrics = lastMetrics
+		c.Mode, c.Trust = summary.Mode, latency.Weaker(c.Trust, summary.Trust)
+		if p.met == c.Seeds {
+			c.Met++
 		}
-		rankedPoints = append(rankedPoints, s)
+		effects.digests[p.index] = p.digest
+		rankedPoints = append(rankedPoints, p.ranked)
+		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
 	slices.SortStableFunc(c.Metrics, func(a, b Metric) int { return position(a) - position(b) })
 	c.Attach(notice.Of(c.baseline.seeds[0].Summary).At(notice.Note)...)
@@ -288,11 +274,7 @@ func (c *comparison) survey(view View) (rankedPoints []rankedPoint, err error) {
 	return rankedPoints, nil
 }
 
-func (c *comparison) note(r *pointRuns, p *Point) {
-	c.Mode, c.Trust = p.Summary.Mode, latency.Weaker(c.Trust, p.Summary.Trust)
-	if p.SeedsMet == c.Seeds {
-		c.Met++
-	}
+func (c *comparison) noteMetrics(r *pointRuns) {
 	for _, m := range r.metrics {
 		if m.Name == Capacity && r.seeds[0].Knob == study.ByConcurrency {
 			m.Unit = ""
@@ -372,30 +354,61 @@ func relativeRange(rankedPoints []rankedPoint, i int) float64 {
 	return 1 - low/high
 }
 
+// point returns nil for a point that is not finished.
 func (c *comparison) point(index int) (*Point, error) {
-	r, err := c.sweep.runsOf(index)
+	r, err := c.sweep.runsOf(index, whole)
 	if r == nil {
 		return nil, err
 	}
-	baseline := c.baseline
-	if index == c.Baseline {
-		baseline = nil
+	p := c.outlineOf(r.figures)
+	p.Summary = r.seeds[0].Summary
+	if p.Summary == nil {
+		return p, nil
 	}
-	p := c.sweep.pointOf(index, r, baseline)
-	p.Pareto = c.front[index]
+	p.Metrics, p.Change = map[string]study.Interval{}, map[string]study.Interval{}
+	for _, cell := range c.appendCells(nil, r.figures) {
+		p.Metrics[cell.name] = cell.value
+		if cell.change.N > 0 {
+			p.Change[cell.name] = cell.change
+		}
+	}
 	return p, nil
 }
 
-// each visits every finished point, in order.
-func (c *comparison) each(visit func(*Point) error) error {
-	for index := range c.Total {
-		p, err := c.point(index)
-		if p != nil {
-			err = visit(p)
-		}
-		if err != nil {
-			return err
-		}
+// outlineOf is a point without its metrics and its summary.
+func (c *comparison) outlineOf(f *figures) *Point {
+	return &Point{
+		Index: f.index, Values: c.sweep.Axes.Labels(f.index), Error: f.error, Limit: f.limit,
+		SeedsMet: f.met, SeedsOverloaded: f.overloaded, Pareto: c.front[f.index],
 	}
-	return nil
+}
+
+// A cell is one metric of one point. A change that is not known has an N of 0.
+type cell struct {
+	name          string
+	value, change study.Interval
+}
+
+func (c *comparison) appendCells(cells []cell, f *figures) []cell {
+	for i, m := range f.metrics {
+		samples := f.samplesAt(i)
+		next := cell{name: m.Name, value: study.Estimate(samples)}
+		if f.index != c.Baseline {
+			next.change, _ = study.PairedChange(samples, c.baseline.samplesOf(m.Name))
+		}
+		cells = append(cells, next)
+	}
+	return cells
+}
+
+// figuresOf returns nil for a point that is not finished.
+func (c *comparison) figuresOf(index int) (*figures, error) {
+	if index < len(c.kept) {
+		return c.kept[index], nil
+	}
+	r, err := c.sweep.runsOf(index, outline)
+	if r == nil {
+		return nil, err
+	}
+	return r.figures, nil
 }

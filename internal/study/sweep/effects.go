@@ -1,12 +1,11 @@
 package sweep
 
 import (
-	"fmt"
-	"hash/fnv"
-	"maps"
-	"slices"
+	"hash/maphash"
+	"math"
 
 	"github.com/loadline/loadline/internal/core/notice"
+	"github.com/loadline/loadline/internal/core/rng"
 	"github.com/loadline/loadline/internal/study"
 )
 
@@ -18,13 +17,15 @@ type effects struct {
 
 func newEffects(axes study.Axes) *effects { return &effects{axes, map[int]uint64{}} }
 
-func (e *effects) add(p *Point) {
-	digest := fnv.New64a()
-	for _, name := range slices.Sorted(maps.Keys(p.Metrics)) {
-		fmt.Fprintln(digest, name, p.Metrics[name].Mean)
+var digestSeed = maphash.MakeSeed()
+
+// digestOf is equal for points with the same means, in whatever order they have them.
+func digestOf(f *figures) uint64 {
+	digest := uint64(f.met)
+	for i, m := range f.metrics {
+		digest += uint64(rng.Key(maphash.String(digestSeed, m.Name)).Index(math.Float64bits(study.Estimate(f.samplesAt(i)).Mean)))
 	}
-	fmt.Fprintln(digest, p.SeedsMet)
-	e.digests[p.Index] = digest.Sum64()
+	return digest
 }
 
 func (e *effects) warnings() (all notice.List) {

@@ -42,14 +42,24 @@ type reading struct {
 	value float64
 }
 
+func indexOf(readings []reading, name string) int {
+	for i := range readings {
+		if readings[i].Name == name {
+			return i
+		}
+	}
+	return -1
+}
+
 // readings has the usual metrics, and then those that only an objective or the view asks for.
-func (o *jobResult) readings(view View) (all []reading) {
+func (o *jobResult) readings(view View) []reading {
+	all := make([]reading, 0, len(usualNames))
 	add := func(m Metric, value float64) {
-		if !slices.ContainsFunc(all, func(r reading) bool { return r.Name == m.Name }) {
+		if indexOf(all, m.Name) < 0 {
 			all = append(all, reading{m, value})
 		}
 	}
-	addFromTable := func(m metric.Metric) {
+	addFromTable := func(m *metric.Metric) {
 		if value, known := m.Of(o.Summary); known {
 			add(Metric{m.Name, m.Title, m.Unit, m.HigherIsBetter}, value)
 		}
@@ -57,8 +67,8 @@ func (o *jobResult) readings(view View) (all []reading) {
 	if o.Capacity != nil {
 		add(Metric{Capacity, "capacity", metric.PerSecond, true}, *o.Capacity)
 	}
-	for _, m := range usualMetrics {
-		addFromTable(m)
+	for i := range usualMetrics {
+		addFromTable(&usualMetrics[i])
 	}
 	for _, tier := range cmp.Or(o.Summary.Cluster, &result.Cluster{}).Tiers {
 		add(Metric{TierHitRate + tier.Name, "from " + tier.Name, metric.Share, true}, tier.HitRate)
@@ -70,7 +80,7 @@ func (o *jobResult) readings(view View) (all []reading) {
 	}
 	for _, name := range view.named() {
 		if m, found := metric.Named(name); found {
-			addFromTable(m)
+			addFromTable(&m)
 		}
 	}
 	return all

@@ -44,21 +44,16 @@ type Result struct {
 	// the best and the front, while the JSON and the CSV still have every one.
 	Points []Point `json:"points"`
 
-	// eachPoint reads every point from the sweep's stored results. It is nil in a Result that was read from a file.
-	eachPoint func(visit func(*Point) error) error
+	// source reads every point from the sweep's stored results. It is nil in a Result that was read from a file.
+	source *comparison
 }
 
 // EachPoint visits every finished point in order, including those that Points does not hold.
 func (r *Result) EachPoint(visit func(*Point) error) error {
-	if r.eachPoint != nil {
-		return r.eachPoint(visit)
+	if r.source != nil {
+		return inOrder(r.Total, r.source.point, visit)
 	}
-	for i := range r.Points {
-		if err := visit(&r.Points[i]); err != nil {
-			return err
-		}
-	}
-	return nil
+	return inOrder(len(r.Points), func(i int) (*Point, error) { return &r.Points[i], nil }, visit)
 }
 
 // Complete implements study.Answer.

@@ -42,7 +42,8 @@ type agentReader struct {
 	global       *blockTrie // for the sessions whose hash ids mean the same in every file
 	trie         *blockTrie // of the current session
 	requests     []row
-	ids          []uint64
+	blocks       idList
+	ids          []uint64 // of the request's whole blocks
 	segments     int
 
 	thinking, away clock.Time // all think time, and that in long pauses
@@ -238,7 +239,7 @@ func (r *agentReader) readRequest(fields, agent attributes, isFirst bool, after 
 // readBlocks reads the ids of a prompt's whole blocks into r.ids.
 func (r *agentReader) readBlocks(list gjson.Result, input int) {
 	var ok bool
-	r.ids, ok = appendIDs(r.ids[:0], cellOf("", list, 0).text)
+	r.ids, ok = r.blocks.read(cellOf("", list, 0).text)
 	size := r.trie.blockTokens
 	switch {
 	case !ok:

@@ -3,6 +3,7 @@ package trace
 import (
 	"fmt"
 	"iter"
+	"strings"
 
 	"github.com/tidwall/gjson"
 )
@@ -22,6 +23,10 @@ var errSessionTooLarge = fmt.Errorf("the prompts of this session have more than 
 // checkValueCount refuses JSON with too many values, without building any of them.
 func checkValueCount(json string) error {
 	if len(json) < 2*maxMembers {
+		return nil
+	}
+	// These counts include what stands inside strings, so they are too high, but they are quick.
+	if strings.Count(json, ",") <= maxValues && strings.Count(json, `"`)+strings.Count(json, "{")+strings.Count(json, "[") <= maxMembers {
 		return nil
 	}
 	var values, containers int
