@@ -1,5 +1,7 @@
 package list
 
+import "slices"
+
 // Spares is a free list: it keeps items for reuse. The zero value is empty.
 type Spares[T any] struct {
 	used []*T
@@ -22,7 +24,15 @@ func (s *Spares[T]) Get() *T {
 }
 
 // Put keeps an item to which nothing refers any more.
-func (s *Spares[T]) Put(item *T) { s.used = append(s.used, item) }
+func (s *Spares[T]) Put(item *T) {
+	if len(s.used) == cap(s.used) {
+		s.makeRoom()
+	}
+	s.used = append(s.used, item)
+}
+
+// makeRoom makes room for every item at once. As a long queue drains, growing by steps would leave several times that as garbage.
+func (s *Spares[T]) makeRoom() { s.used = slices.Grow(s.used, s.made-len(s.used)) }
 
 func (s *Spares[T]) fresh() *T {
 	if len(s.slab) == 0 {

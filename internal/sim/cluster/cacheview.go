@@ -45,6 +45,9 @@ func (v *cacheView) follow(r *replica) {
 	spec, router := r.pool.spec, r.pool.group.router
 	readsCache := router.readsCache || r.pool.decodes && r.cluster.cfg.Router.Prefill.Above > 0
 	v.asked = v.asked || readsCache || router.readsSent
+	if router.shortlist != nil {
+		router.shortlist.add(r)
+	}
 	estimated := v.cfg.View == "estimated"
 	r.cacheView.engineBlocks = v.blocksOf(spec.BlockSize)
 	if readsCache && !estimated && v.events.delay+v.events.period > 0 {

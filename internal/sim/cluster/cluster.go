@@ -69,6 +69,7 @@ func New(loop *clock.Loop, s *scenario.Scenario, replicas map[string]*latency.Re
 	c.meter.init(c)
 	c.warmup.bill.at = loop.Now()
 	c.view.init(loop, &c.cfg.Router.Cache)
+	c.addShortlists()
 	if err := c.addScalers(opts.Scaler); err != nil {
 		return nil, err
 	}

@@ -40,10 +40,16 @@ const (
 	ending                // it is about to be handed back
 )
 
-func (c *Cluster) newRequest(cl *call.Call) *routedRequest {
+// hold gives a call its state.
+func (c *Cluster) hold(cl *call.Call) *routedRequest {
 	f := c.spare.Get()
 	f.cluster, f.link.Item = c, f
 	f.call, cl.Held = cl, f
+	return f
+}
+
+func (c *Cluster) newRequest(cl *call.Call) *routedRequest {
+	f := c.hold(cl)
 	cl.Record.Replica = -1
 	if c.meter.inFlight.count == 0 {
 		c.meter.wake()

@@ -20,6 +20,7 @@ type router struct {
 	firstTie  bool
 	imbalance float64
 	weights   []weight
+	shortlist *shortlist // nil unless it is a weighted router of a large group
 	custom    policy.Router
 
 	readsCache, readsSent bool

@@ -45,7 +45,8 @@ func (r *router) setWeights(s scenario.Score) {
 	r.readsSent = s.SentPrefix > 0
 }
 
-func (r *router) weighted(f *routedRequest) int {
+// weigh returns the score of each replica.
+func (r *router) weigh(f *routedRequest) []float64 {
 	scores := r.blankScores()
 	r.values = slices.Grow(r.values[:0], len(scores))[:len(scores)]
 	for _, w := range r.weights {
@@ -54,7 +55,14 @@ func (r *router) weighted(f *routedRequest) int {
 			scores[i] += w.weight * value
 		}
 	}
-	chosen := r.best(scores)
+	return scores
+}
+
+func (r *router) weighted(f *routedRequest) int {
+	if r.shortlist != nil {
+		return r.chooseShortlisted(f)
+	}
+	chosen := r.best(r.weigh(f))
 	if r.cold {
 		r.coldPicks++
 		r.group.members[chosen].lastCold = r.coldPicks

@@ -60,7 +60,8 @@ type Engine struct {
 	awake            bool // in a step, or about to schedule one
 	stepping         bool
 	watched          bool
-	hasCacheListener bool
+	hasCacheListener bool // It must hear of each change at once.
+	followed         bool // The follower has an outlook that is still true.
 
 	meter       meter
 	fastForward fastForward
@@ -79,6 +80,7 @@ type Engine struct {
 	events   []event
 	landed   []*Request // their KV arrived during the step under way
 	owner    Owner
+	follower Follower
 
 	api      apiServers
 	batch    latency.Batch // of all the ranks, in the step under way
@@ -148,7 +150,7 @@ func (e *Engine) startRank(k *Rank) {
 	s.streams.ends = zeroed(s.streams.ends, e.streamInterval)
 	k.scheduler = e.kind.NewScheduler(k)
 	e.first = e.inline.rank.scheduler
-	if e.hasCacheListener {
+	if e.listeners != nil {
 		k.scheduler.Listen(e.listeners[slices.Index(e.ranks, k)])
 	}
 }
@@ -206,6 +208,10 @@ func (e *Engine) Cached(spans []kv.Span) int {
 func (e *Engine) Listen(l kv.Listener) {
 	e.stopFastForward()
 	e.hasCacheListener = true
+	e.setListener(l)
+}
+
+func (e *Engine) setListener(l kv.Listener) {
 	e.listeners = kv.Union(l, len(e.ranks))
 	for i, rank := range e.ranks {
 		rank.scheduler.Listen(e.listeners[i])

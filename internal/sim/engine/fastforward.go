@@ -58,6 +58,11 @@ func (e *Engine) planFastForward() clock.Time {
 	if !resuming {
 		e.findCurves()
 	}
+	return e.earliestEnd(steps)
+}
+
+// earliestEnd is a time before which so many steps of a stretch, after the one under way, cannot have ended.
+func (e *Engine) earliestEnd(steps int) clock.Time {
 	// Contexts only grow, so no later step is shorter than this one.
 	shortest := min(e.stepEnd-e.stepStart, clock.Never/maxSkippedSteps)
 	return min(e.stepEnd+shortest*clock.Time(steps), clock.Never)
@@ -95,6 +100,7 @@ func (e *Engine) runEndedSteps() {
 // stopFastForward makes the step under way the last of its stretch. It is called before a change that affects the next step.
 func (e *Engine) stopFastForward() {
 	e.meterIsCurrent = false
+	e.stir()
 	if e.fastForward.left > 0 {
 		e.truncateFastForward()
 	}

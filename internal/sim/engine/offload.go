@@ -26,7 +26,7 @@ func (k *Rank) HasTiers() bool { return k.engine.tiers != nil }
 // tierText names the request's text for the tiers. Its first use needs the call.
 func (r *Request) tierText() []kv.Span {
 	l := r.ensureLoad()
-	if !l.named && r.call != nil {
+	if !l.named && r.Call() != nil {
 		l.text = kv.AppendTextSpans(l.text[:0], r.call.Adapter, r.call.Prompt, r.Reply())
 		l.named = true
 	}

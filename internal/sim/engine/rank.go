@@ -95,4 +95,7 @@ func (k *Rank) Add(r *Request) {
 	r.setPhase(queued)
 	r.beginWait()
 	k.scheduler.Add(r)
+	if k.waiting > longQueue {
+		r.park()
+	}
 }

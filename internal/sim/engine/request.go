@@ -36,7 +36,8 @@ type Request struct {
 	unsent    int32 // steps whose tokens have not been streamed yet
 	slot      int32 // in the heap that holds it
 
-	call   *call.Call // nil once the call has been handed back
+	call   *call.Call  // nil while the call is parked, and once it has been handed back
+	ticket call.Ticket // nil unless the call is parked
 	engine *Engine
 	rank   *Rank              // nil until it is dealt to one
 	place  list.Link[Request] // in the API servers' list, or in a Queue
@@ -91,11 +92,14 @@ func (r *Request) countPhase(sign int) {
 }
 
 // Call returns the request's call, or nil once that has finished or been aborted. The scheduler must not change it.
-func (r *Request) Call() *call.Call { return r.call }
+func (r *Request) Call() *call.Call {
+	r.Unpark()
+	return r.call
+}
 
 // Reply is the text that the request will write. It needs the call.
 func (r *Request) Reply() call.Segment {
-	reply := r.call.Reply
+	reply := r.Call().Reply
 	reply.Len = int32(r.Limit)
 	return reply
 }

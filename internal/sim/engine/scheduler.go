@@ -38,6 +38,8 @@ type Scheduler interface {
 	// decodes and nothing else, with memory for all of them, unless one falls due or another method is called.
 	// Update must have nothing to do in the step under way either. A scheduler may always answer 0.
 	SteadySteps() int
+	// QuietSteps is a number of those steps, from now on, in which the prefix cache surely stays as it is.
+	QuietSteps() int
 	// Skipped tells the scheduler how many of those steps the engine has started without
 	// calling Schedule or Update, and how many blocks they took.
 	Skipped(steps, blocks int)

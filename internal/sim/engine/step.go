@@ -5,8 +5,13 @@ import (
 	"github.com/loadline/loadline/internal/sim/latency"
 )
 
-// onTimer runs steps until another timer is due first, or there is nothing to do.
 func (e *Engine) onTimer() {
+	e.runSteps()
+	e.stir()
+}
+
+// runSteps runs steps until another timer is due first, or there is nothing to do.
+func (e *Engine) runSteps() {
 	e.awake = true
 	for {
 		if e.stepping && !e.endSteps() {

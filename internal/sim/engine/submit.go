@@ -93,7 +93,7 @@ func (e *Engine) Kill() []*call.Call {
 			calls = append(calls, decode.call)
 			decode.Abort()
 		}
-		if r.call != nil {
+		if r.Call() != nil {
 			calls = append(calls, r.call)
 			r.closeEarly()
 		}

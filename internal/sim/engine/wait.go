@@ -46,7 +46,7 @@ func (r *Request) beginWait() {
 // endWait adds the time that a request has spent in a queue to its record, by cause.
 func (r *Request) endWait() {
 	now := r.engine.loop.Now()
-	if now == r.since || r.call == nil {
+	if r.Call() == nil || now == r.since {
 		return
 	}
 	switch wait := &r.call.Record.Wait; {

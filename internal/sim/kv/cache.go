@@ -62,6 +62,14 @@ func (c *Cache) Listen(l Listener) { c.listener = l }
 // Free counts the blocks that no request holds, cached or not.
 func (c *Cache) Free() int { return c.free }
 
+// FreeUncached is a number of blocks that Take can hand out without evicting any that could be hit.
+func (c *Cache) FreeUncached() int {
+	if e := c.queue.Front(); e != nil && e.node == nil {
+		return c.uncachedHead + int(e.to-e.from)
+	}
+	return c.uncachedHead
+}
+
 // Cached counts the leading blocks of a text that are in the cache. A block is evicted only after
 // all that follow it, so the cached nodes of a text are its first ones, and a binary search finds the last.
 func (c *Cache) Cached(spans []Span) int {

@@ -90,7 +90,7 @@ func (w *writtenPoint) setJSON() error {
 		SeedsMet        int                    `json:"seeds_met"`
 		SeedsOverloaded int                    `json:"seeds_overloaded,omitempty"`
 		Pareto          bool                   `json:"pareto,omitempty"`
-		Limit           json.RawMessage `json:"limit,omitempty"`
+		Limit           json.RawMessage        `json:"limit,omitempty"`
 		Summary         json.RawMessage        `json:"summary,omitempty"`
 	}{
 		w.Index, w.Values, w.Error, w.metrics, w.change, w.SeedsMet, w.SeedsOverloaded, w.Pareto, limit, w.summary,

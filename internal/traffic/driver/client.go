@@ -44,6 +44,7 @@ type client struct {
 	scheduleEnd clock.Time // It is when its last session started, or when time ran out.
 
 	waiting, queued, flying list.List[flight] // requests: not yet due, wanting a prefill slot, and sent
+	parked                  list.List[ticket] // sent, and parked by the target
 	unexpired               *flight           // the oldest flying request that has not timed out
 	expiry                  clock.Timer
 	rest, cancelAfter       *workload.Sampler
@@ -52,6 +53,8 @@ type client struct {
 
 	spareSessions list.Spares[session]
 	spareFlights  list.Spares[flight]
+	spareTickets  list.List[ticket]
+	freshTickets  list.Spares[ticket]
 }
 
 func newClient(d *Driver, name string, config *scenario.Client) (*client, error) {

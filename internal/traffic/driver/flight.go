@@ -20,6 +20,7 @@ type flight struct {
 	node    int
 	group   *group
 
+	number    int // how many requests the run had sent before it
 	due, sent clock.Time
 	timer     clock.Timer // until it is due, until the user hangs up, or until the reply has crossed the network
 	prefills  bool        // it holds a prefill slot
@@ -125,7 +126,7 @@ func (r *flight) send() {
 	c, d := r.client, r.client.driver
 	r.enter(flying, &c.flying)
 	r.prepare()
-	r.sent = d.loop.Now()
+	r.sent, r.number = d.loop.Now(), d.progress.Sent
 	r.compose()
 	// A simulated cluster takes a request at once, so one that waits only for headers holds no slot.
 	r.prefills = c.prefills.capped() && (c.PrefillUntil != "headers" || d.loop.IsWall())

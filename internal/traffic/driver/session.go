@@ -75,7 +75,8 @@ func (c *client) newSession() *session {
 	return s
 }
 
-func (s *session) begin(p *pace) {
+// reset readies a session that has been drawn, and settles its labels.
+func (s *session) reset(p *pace) {
 	c, d := s.client, s.client.driver
 	s.pace = p
 	s.left = len(s.Nodes)
@@ -99,6 +100,11 @@ func (s *session) begin(p *pace) {
 	if d.models != nil || c.feed.source != nil {
 		s.settleModels()
 	}
+}
+
+func (s *session) begin(p *pace) {
+	c, d := s.client, s.client.driver
+	s.reset(p)
 	c.slots.used++
 	c.open++
 	d.open++
@@ -398,8 +404,6 @@ func (d *Driver) cutAll() {
 func (d *Driver) abandonAll() {
 	d.cutAll()
 	for _, c := range d.clients {
-		for c.flying.Len() > 0 {
-			c.flying.Front().abandon()
-		}
+		c.abandonFlying()
 	}
 }

@@ -63,6 +63,7 @@ type Generator struct {
 	samplers []*Sampler
 	count    func(text string) int
 	literals bool
+	inTurn   bool    // some sampler is
 	defaults [2]bool // whether a default input, and output, has been used
 
 	first, later template // the first turn, and the others
@@ -111,10 +112,11 @@ func (g *Generator) counts(d *scenario.Numbers, absent, least, most int) *Sample
 // keep registers a sampler, so that it restarts when distinct makes the prompts repeat.
 func (g *Generator) keep(s *Sampler) *Sampler {
 	g.samplers = append(g.samplers, s)
+	g.inTurn = g.inTurn || s.inTurn
 	return s
 }
 
-// Draw overwrites s with the session of that index, reusing its memory. Indices come in order.
+// Draw overwrites s with the session of that index, reusing its memory. Indices come in order, unless it is Repeatable.
 func (g *Generator) Draw(s *Session, index, user int) error {
 	g.variant = index
 	if g.client.Distinct > 0 {
@@ -142,6 +144,9 @@ func (g *Generator) Draw(s *Session, index, user int) error {
 	}
 	return nil
 }
+
+// Repeatable reports whether a session depends on its index and user alone, so that it can be drawn again.
+func (g *Generator) Repeatable() bool { return !g.inTurn && !g.literals }
 
 // Defaults reports which lengths have been drawn from the defaults.
 func (g *Generator) Defaults() (input, output bool) { return g.defaults[0], g.defaults[1] }

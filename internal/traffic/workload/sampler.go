@@ -16,6 +16,7 @@ type Sampler struct {
 	low, high float64
 	stream    *rng.Stream
 	drawn     int
+	inTurn    bool // its values follow each other, and not from their keys
 }
 
 // z99 is the standard normal's 99th percentile.
@@ -113,7 +114,7 @@ func newSampler[T float64 | scenario.Duration](d *scenario.Distribution[T], leas
 		values := weighted(len(d.Values), d.Weights)
 		s.draw = func() float64 { return float64(d.Values[values.pick(r)]) }
 	case "stair":
-		s.draw = stair(d, &s.drawn)
+		s.draw, s.inTurn = stair(d, &s.drawn), true
 	}
 	return s
 }

@@ -1,6 +1,7 @@
 package sglang
 
 import (
+	"math"
 	"slices"
 
 	"github.com/loadline/loadline/internal/sim/engine"
@@ -94,6 +95,9 @@ func (s *scheduler) SteadySteps() int {
 	}
 	return steps
 }
+
+// QuietSteps is all of them, since a step that evicts is never skipped.
+func (s *scheduler) QuietSteps() int { return math.MaxInt }
 
 // Skipped does what so many decode turns would have done.
 func (s *scheduler) Skipped(steps, pages int) {

@@ -264,6 +264,9 @@ func (s *scheduler) SteadySteps() int {
 	return s.rank.Steady.StepsWithin(s.cache.Free())
 }
 
+// QuietSteps counts the further steps in which nothing is evicted.
+func (s *scheduler) QuietSteps() int { return s.rank.Steady.StepsWithin(s.cache.FreeUncached()) }
+
 // Skipped takes the blocks of steps that the engine has skipped.
 func (s *scheduler) Skipped(steps, blocks int) {
 	s.takeBlocks(blocks)

@@ -157,4 +157,11 @@ func (s *scheduler) SteadySteps() int {
 	return s.steady.StepsWithin(s.cache.Free())
 }
 
+func (s *scheduler) QuietSteps() int {
+	if s.steady.WatchesFills() {
+		return 0
+	}
+	return s.steady.StepsWithin(s.cache.FreeUncached())
+}
+
 func (s *scheduler) Skipped(_, blocks int) { s.cache.Take(blocks) }
