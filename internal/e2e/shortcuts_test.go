@@ -42,7 +42,7 @@ func picker(seed int) func(...string) string {
 	return func(choices ...string) string { return choices[random.IntN(len(choices))] }
 }
 
-func TestParkingQueuedCallsChangesNoRecord(t *testing.T) {
+func TestShelvingQueuedCallsChangesNoRecord(t *testing.T) {
 	for seed := range 40 {
 		pick := picker(seed)
 		text := fmt.Sprintf(`{seed: %d, %s, %s, clients: {a: {rate: 300, input: 50..900, output: 5..60, %s}, b: {rate: 60, class: batch, output: 9, %s}},

@@ -194,9 +194,13 @@ func (b *Batch) find(job int) string {
 // Has reports whether a job is done.
 func (b *Batch) Has(job int) bool { return b.held[job] != nil || b.find(job) != "" }
 
+var readBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
 // Read decodes a job's result. It reports false if there is none yet. Different jobs may be read at once.
 func (b *Batch) Read(job int, into any) (found bool, err error) {
-	text, path, err := b.stored(job)
+	buffer := readBuffers.Get().(*bytes.Buffer)
+	defer readBuffers.Put(buffer)
+	text, path, err := b.stored(job, buffer)
 	if text == nil && err == nil {
 		return false, nil
 	}
@@ -214,31 +218,31 @@ func (b *Batch) Read(job int, into any) (found bool, err error) {
 }
 
 // Text returns a job's result as it is stored, under the key "result" of a JSON object, or nil if there is none yet.
-func (b *Batch) Text(job int) ([]byte, error) {
-	text, _, err := b.stored(job)
+// It may use the buffer's memory.
+func (b *Batch) Text(job int, buffer *bytes.Buffer) ([]byte, error) {
+	text, _, err := b.stored(job, buffer)
 	return text, err
 }
 
-func (b *Batch) stored(job int) (text []byte, path string, err error) {
+func (b *Batch) stored(job int, buffer *bytes.Buffer) (text []byte, path string, err error) {
 	text = b.held[job]
 	for i := 0; i < len(b.dirs) && text == nil && err == nil; i++ {
 		path = b.path(b.dirs[i], job)
-		text, err = readIfThere(path)
+		text, err = readIfThere(path, buffer)
 	}
 	return text, path, err
 }
 
 // readIfThere returns nil for a file that does not exist. Opening it as non-blocking
 // spares the four system calls in which Go would otherwise try that mode out.
-func readIfThere(path string) ([]byte, error) {
-	const usualSize = 6 << 10
+func readIfThere(path string, text *bytes.Buffer) ([]byte, error) {
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	text := bytes.NewBuffer(make([]byte, 0, usualSize))
+	text.Reset()
 	_, err = text.ReadFrom(file)
 	return text.Bytes(), errors.Join(err, file.Close())
 }

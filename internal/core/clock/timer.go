@@ -1,6 +1,9 @@
 package clock
 
-import "fmt"
+import (
+	"fmt"
+	"math/bits"
+)
 
 // A Timer calls a function on the loop. It can be armed any number of times,
 // and can be a field of its owner, so that arming allocates nothing.
@@ -66,6 +69,13 @@ func (e *heapItem) before(o *heapItem) bool {
 	return e.due < o.due || e.due == o.due && e.order < o.order
 }
 
+// oneIfBefore is before without a branch, which between siblings could not be predicted. No due time is negative.
+func (e *heapItem) oneIfBefore(o *heapItem) int {
+	_, borrow := bits.Sub64(e.order, o.order, 0)
+	_, borrow = bits.Sub64(uint64(e.due), uint64(o.due), borrow)
+	return int(borrow)
+}
+
 // timerHeap is written out because container/heap's interface calls would
 // double the cost of an event.
 type timerHeap []heapItem
@@ -88,8 +98,8 @@ func (h *timerHeap) remove(i int) {
 	}
 	// The last entry is nearly always a late one, so the hole goes all the way down first.
 	for child := 2*i + 1; child < n; child = 2*i + 1 {
-		if child+1 < n && s[child+1].before(&s[child]) {
-			child++
+		if child+1 < n {
+			child += s[child+1].oneIfBefore(&s[child])
 		}
 		s.place(i, s[child])
 		i = child

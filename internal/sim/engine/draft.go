@@ -14,6 +14,8 @@ type drafter struct {
 	// outcomes holds each number of accepted drafts in proportion to its chance.
 	outcomes *[1 << outcomeBits]uint8
 	script   func(draw uint64) uint8 // nil unless a probe has set it
+	// mostTokens is what a step yields if all its drafts are accepted.
+	mostTokens int32
 }
 
 const outcomeBits = 12
@@ -23,7 +25,7 @@ func newDrafter(tokens int, acceptance float64) drafter {
 	if tokens == 0 {
 		return drafter{}
 	}
-	d := drafter{outcomes: new([1 << outcomeBits]uint8)}
+	d := drafter{outcomes: new([1 << outcomeBits]uint8), mostTokens: int32(1 + tokens)}
 	chance, reached := chanceFor(acceptance, tokens), 1.0
 	for range tokens {
 		reached *= chance
@@ -56,13 +58,13 @@ func (d *drafter) accepted(draw uint64) uint8 {
 	if d.script != nil {
 		return d.script(draw)
 	}
-	return d.drawn(draw)
+	return d.outcomes[outcomeOf(draw)]
 }
 
-func (d *drafter) drawn(draw uint64) uint8 {
+func outcomeOf(draw uint64) uint64 {
 	z := draw * 0x9e3779b97f4a7c15
 	z = (z ^ z>>32) * 0xbf58476d1ce4e5b9
-	return d.outcomes[z>>(64-outcomeBits)]
+	return z >> (64 - outcomeBits)
 }
 
 // SetSeed names the stream that decides which draft tokens are accepted.

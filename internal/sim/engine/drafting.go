@@ -10,6 +10,7 @@ import (
 // step, so a step has to visit them all. They lie side by side in one array, which makes that quick.
 type draftingDecodes struct {
 	members   []draftingDecode // by order
+	store     []draftingDecode // the array in which members lies
 	blockSize divisor
 
 	// These describe the next step.
@@ -47,6 +48,30 @@ func (d *draftingDecodes) index(order int64) int {
 
 func (d *draftingDecodes) find(r *Request) *draftingDecode { return &d.members[d.index(r.order)] }
 
+func (d *draftingDecodes) insert(m draftingDecode) {
+	if n := len(d.members); n == cap(d.members) {
+		if cap(d.store) <= 2*n {
+			d.store = make([]draftingDecode, 0, 3*n+4)
+		}
+		d.members = append(d.store[:0], d.members...)
+	}
+	i := len(d.members)
+	if i > 0 && d.members[i-1].order > m.order {
+		i = d.index(m.order)
+	}
+	d.members = slices.Insert(d.members, i, m)
+}
+
+// remove closes the gap from the nearer end. That is usually the front, since the oldest members finish first.
+func (d *draftingDecodes) remove(i int) {
+	if 2*i >= len(d.members) {
+		d.members = slices.Delete(d.members, i, i+1)
+		return
+	}
+	copy(d.members[1:], d.members[:i])
+	d.members = d.members[1:]
+}
+
 func (d *draftingDecodes) stepsUntilDue(drafts int) int {
 	if len(d.due) > 0 {
 		return 0
@@ -69,7 +94,7 @@ func (s *SteadyDecodes) joinDrafting(r *Request, until int, terms Membership) {
 	if len(d.members) == 0 {
 		d.minLeft, d.blockSize = math.MaxInt32, newDivisor(k.BlockSize)
 	}
-	d.members = slices.Insert(d.members, d.index(m.order), m)
+	d.insert(m)
 	d.demand += int(m.nextBlocks - m.blocks)
 	d.minLeft = min(d.minLeft, m.until-m.context)
 	if m.context+int32(m.nextTokens) >= m.until {
@@ -85,7 +110,7 @@ func (s *SteadyDecodes) leaveDrafting(r *Request) (blocks, lastTokens int) {
 	d := &s.drafting
 	i := d.index(r.order)
 	m := d.members[i]
-	d.members = slices.Delete(d.members, i, i+1)
+	d.remove(i)
 	d.demand -= int(m.nextBlocks - m.blocks)
 	d.due = without(d.due, r)
 	if m.watchFills {
@@ -106,54 +131,90 @@ func without(requests []*Request, r *Request) []*Request {
 	return requests
 }
 
-// advanceDrafting is the innermost loop of a run with speculation.
+// advanceDrafting is the innermost loop of a run with speculation. Each of its passes is short enough to stay in registers.
 func (s *SteadyDecodes) advanceDrafting() int {
 	k, d := s.rank, &s.drafting
-	drafter, blockSize := &k.engine.drafter, d.blockSize
-	window, overlap := int32(k.Window), k.Overlap
-	perStep := int32(1 + k.Drafts)
-	ahead := int32(k.Drafts + s.Lookahead + k.BlockSize - 1) // BlockSize - 1 rounds a division up.
-	var sum, windowedSum, demand int32
-	minLeft := int32(math.MaxInt32)
-	d.filling = d.filling[:0]
-	members := d.members
+	tokens := d.addTokens(k, s.Lookahead)
+	s.context += tokens
+	switch s.growing {
+	case 0:
+	case s.count:
+		s.windowed += tokens
+	default:
+		s.windowed += d.tokensWithin(int32(k.Window))
+	}
+	if s.watching > 0 {
+		d.listFilling()
+	}
+	d.drawNext(&k.engine.drafter)
+	return tokens
+}
+
+// addTokens gives the members the tokens that were drawn for this step, and works out their blocks for the next.
+func (d *draftingDecodes) addTokens(k *Rank, lookahead int) int {
+	ahead := int32(k.Drafts + lookahead + k.BlockSize - 1) // BlockSize - 1 rounds a division up.
+	var assumed, sum, demand int32
+	if k.Overlap { // The next step is scheduled as if all of this one's drafts had been accepted.
+		assumed = int32(1 + k.Drafts)
+	}
+	members, blockSize := d.members, d.blockSize
 	for i := range members {
 		m := &members[i]
-		tokens, before := int32(m.nextTokens), m.context
-		context := before + tokens
-		m.draws++
-		next := drafter.drawn(m.draws)
-		if drafter.script != nil {
-			next = drafter.script(m.draws)
-		}
-		m.context = context
-		m.lastTokens, m.nextTokens = uint8(tokens), 1+next
+		tokens, held := int32(m.nextTokens), m.nextBlocks
+		next := max(held, blockSize.divide(m.context+max(tokens, assumed)+ahead))
+		m.blocks, m.nextBlocks = held, next
+		m.lastTokens = uint8(tokens)
+		m.context += tokens
 		sum += tokens
-		if before < window {
-			windowedSum += tokens
-		}
+		demand += next - held
+	}
+	d.demand = int(demand)
+	return int(sum)
+}
 
-		reach := context
-		if overlap { // The next step is scheduled as if all of this one's drafts had been accepted.
-			reach = before + perStep
+// tokensWithin sums the last tokens of the members that were shorter than the attention window.
+func (d *draftingDecodes) tokensWithin(window int32) (sum int) {
+	for i := range d.members {
+		if m := &d.members[i]; m.context-int32(m.lastTokens) < window {
+			sum += int(m.lastTokens)
 		}
-		held := m.nextBlocks
-		m.blocks, m.nextBlocks = held, max(held, blockSize.divide(reach+ahead))
-		demand += m.nextBlocks - held
+	}
+	return sum
+}
 
-		left := m.until - context
-		minLeft = min(minLeft, left)
-		if left <= 1+int32(next) {
-			d.due = append(d.due, m.request)
-		}
-		if m.watchFills && blockSize.divide(before-1) != blockSize.divide(context) {
+func (d *draftingDecodes) listFilling() {
+	d.filling = d.filling[:0]
+	for i := range d.members {
+		if m := &d.members[i]; m.watchFills && d.blockSize.divide(m.context-int32(m.lastTokens)-1) != d.blockSize.divide(m.context) {
 			d.filling = append(d.filling, m.request)
 		}
 	}
-	d.demand, d.minLeft = int(demand), minLeft
-	s.context += int(sum)
-	s.windowed += int(windowedSum)
-	return int(sum)
+}
+
+// drawNext draws the tokens of each member's next step, and lists those that they make due.
+func (d *draftingDecodes) drawNext(drafter *drafter) {
+	members, outcomes := d.members, drafter.outcomes
+	minLeft := int32(math.MaxInt32)
+	for i := range members {
+		m := &members[i]
+		m.draws++
+		m.nextTokens = 1 + outcomes[outcomeOf(m.draws)]
+		minLeft = min(minLeft, m.until-m.context)
+	}
+	d.minLeft = minLeft
+	if drafter.script != nil {
+		for i := range members {
+			members[i].nextTokens = 1 + drafter.script(members[i].draws)
+		}
+	}
+	if minLeft > drafter.mostTokens {
+		return
+	}
+	for i := range members {
+		if m := &members[i]; m.until-m.context <= int32(m.nextTokens) {
+			d.due = append(d.due, m.request)
+		}
+	}
 }
 
 // A divisor divides by multiplying with a reciprocal, which is exact for any 31-bit number.

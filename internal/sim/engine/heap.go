@@ -1,5 +1,7 @@
 package engine
 
+import "math/bits"
+
 type heapEntry struct {
 	key, tie int64
 	request  *Request
@@ -7,6 +9,14 @@ type heapEntry struct {
 
 func (e *heapEntry) before(o *heapEntry) bool {
 	return e.key < o.key || e.key == o.key && e.tie < o.tie
+}
+
+// oneIfBefore is before without a branch, which between siblings could not be predicted.
+func (e *heapEntry) oneIfBefore(o *heapEntry) int {
+	const signBit = 1 << 63 // Flipping it orders signed numbers as unsigned ones.
+	_, borrow := bits.Sub64(uint64(e.tie)^signBit, uint64(o.tie)^signBit, 0)
+	_, borrow = bits.Sub64(uint64(e.key)^signBit, uint64(o.key)^signBit, borrow)
+	return int(borrow)
 }
 
 // A requestHeap is a min-heap by key and then by tie. It is written out because container/heap would allocate for each entry.
@@ -26,8 +36,8 @@ func (h *requestHeap) remove(i int) {
 		return
 	}
 	for child := 2*i + 1; child < n; i, child = child, 2*child+1 {
-		if child+1 < n && rest[child+1].before(&rest[child]) {
-			child++
+		if child+1 < n {
+			child += rest[child+1].oneIfBefore(&rest[child])
 		}
 		rest.set(i, rest[child])
 	}

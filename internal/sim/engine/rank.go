@@ -96,6 +96,6 @@ func (k *Rank) Add(r *Request) {
 	r.beginWait()
 	k.scheduler.Add(r)
 	if k.waiting > longQueue {
-		r.park()
+		r.shelve()
 	}
 }

@@ -36,8 +36,8 @@ type Request struct {
 	unsent    int32 // steps whose tokens have not been streamed yet
 	slot      int32 // in the heap that holds it
 
-	call   *call.Call  // nil while the call is parked, and once it has been handed back
-	ticket call.Ticket // nil unless the call is parked
+	call   *call.Call  // nil while the call is shelved, and once it has been handed back
+	ticket call.Ticket // nil unless the call is shelved
 	engine *Engine
 	rank   *Rank              // nil until it is dealt to one
 	place  list.Link[Request] // in the API servers' list, or in a Queue
@@ -93,7 +93,7 @@ func (r *Request) countPhase(sign int) {
 
 // Call returns the request's call, or nil once that has finished or been aborted. The scheduler must not change it.
 func (r *Request) Call() *call.Call {
-	r.Unpark()
+	r.Unshelve()
 	return r.call
 }
 

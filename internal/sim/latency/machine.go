@@ -208,4 +208,9 @@ func (m *Machine) String() string {
 
 func (m *Machine) modelName() string { return strings.TrimSuffix(m.Model.Name, "/config.json") }
 
-func ceilDiv(a, b int) int { return (a + b - 1) / b }
+func ceilDiv(a, b int) int {
+	if b == 1 { // Most replicas have one lane and one stage, and a step would otherwise pay for four divisions.
+		return a
+	}
+	return (a + b - 1) / b
+}

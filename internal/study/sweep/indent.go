@@ -47,8 +47,9 @@ func endOfString(text []byte, start int) int {
 }
 
 func appendNewline(out []byte, depth int) []byte {
-	out = append(out, '\n')
-	for range depth {
+	const deep = "\n                                "
+	out = append(out, deep[:min(len(deep), 1+2*depth)]...)
+	for range depth - len(deep)/2 {
 		out = append(out, ' ', ' ')
 	}
 	return out

@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 
@@ -60,8 +61,8 @@ func (w *Sweep) readJob(job int, d depth) (*jobResult, error) {
 }
 
 // summaryText returns the summary of a point's first seed as it is stored, which has been decoded once and so is valid JSON.
-func (w *Sweep) summaryText(point int) ([]byte, error) {
-	text, err := w.Text(point * w.Seeds)
+func (w *Sweep) summaryText(point int, buffer *bytes.Buffer) ([]byte, error) {
+	text, err := w.Text(point*w.Seeds, buffer)
 	if err != nil {
 		return nil, err
 	}

@@ -18,6 +18,7 @@ type writtenPoint struct {
 	cells  []cell
 	// summary is the stored text, which is copied and not encoded again.
 	summary []byte
+	stored  bytes.Buffer
 
 	metrics, change, compact, indented []byte
 	row                                []string
@@ -36,7 +37,7 @@ func (w *writtenPoint) load(r *Result, i int, withSummary bool) (found bool, err
 	}
 	w.Point, w.cells = c.outlineOf(f), c.appendCells(w.cells, f)
 	if withSummary && f.error == "" {
-		w.summary, err = c.sweep.summaryText(i)
+		w.summary, err = c.sweep.summaryText(i, &w.stored)
 	}
 	return err == nil, err
 }

@@ -44,7 +44,7 @@ type client struct {
 	scheduleEnd clock.Time // It is when its last session started, or when time ran out.
 
 	waiting, queued, flying list.List[flight] // requests: not yet due, wanting a prefill slot, and sent
-	parked                  list.List[ticket] // sent, and parked by the target
+	shelved                 list.List[ticket] // sent, and shelved by the target
 	unexpired               *flight           // the oldest flying request that has not timed out
 	expiry                  clock.Timer
 	rest, cancelAfter       *workload.Sampler

@@ -2,6 +2,7 @@ package sglang
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/loadline/loadline/internal/sim/engine"
@@ -116,6 +117,8 @@ func (s *scheduler) retract() {
 
 func (s *scheduler) requeue(r *request) {
 	s.running.Remove(&r.inRunning)
+	s.tree.reveal(r.node)
+	r.findable = math.MaxInt
 	s.release(r)
 	r.status = queued
 	r.generated, r.rejected = r.out, 0 // Under overlap, the token of the step before is lost.

@@ -1,5 +1,7 @@
 package sglang
 
+import "math"
+
 // roundUp and roundDown round a number of tokens to whole pages.
 func (s *scheduler) roundUp(tokens int) int   { return s.roundDown(tokens + s.page - 1) }
 func (s *scheduler) roundDown(tokens int) int { return s.rank.FullBlocks(tokens) * s.page }
@@ -12,11 +14,30 @@ func (s *scheduler) stateTokens() int { return s.rank.StateBlocks * s.page }
 
 // match looks up the first tokens of a request's text. It returns the last node of the hit and its length.
 func (s *scheduler) match(r *request, tokens int) (*node, int) {
-	if len(r.text) == 0 {
+	if len(r.text) == 0 || r.findable == 0 {
 		return s.tree.root, 0
 	}
 	n := s.tree.match(r.text, int32(s.rank.FullBlocks(tokens)))
 	return n, int(n.to) * s.page
+}
+
+// findablePages counts the first pages of a new request's text that a match may have to find. Those from its first private segment
+// on are its own. It looks for them again only after a retraction, a retry of its hand-off, or to save a recurrent state.
+func (s *scheduler) findablePages(r *request) int {
+	if r.PrefillOnly || s.rank.Hybrid.Recurrent {
+		return math.MaxInt
+	}
+	tokens := 0
+	for _, segment := range r.Call().Prompt {
+		if segment.Private && segment.Len > 0 {
+			return s.rank.FullBlocks(tokens)
+		}
+		tokens += int(segment.Len)
+	}
+	if r.Call().Reply.Private {
+		return s.rank.FullBlocks(tokens)
+	}
+	return math.MaxInt
 }
 
 // attach gives a request that leaves the queue a slot, and the hit whose node the caller has locked.
@@ -34,11 +55,16 @@ func (s *scheduler) store(r *request, tokens int) {
 	if len(r.text) == 0 {
 		return
 	}
-	n, known := s.match(r, tokens)
+	n, known := r.node, r.shared
+	if int(n.to) >= r.findable {
+		s.tree.touch(n)
+	} else {
+		n, known = s.match(r, tokens)
+	}
 	s.free += known - r.shared
 	r.shared = s.roundDown(tokens)
 	if known < r.shared {
-		n = s.tree.addLeaf(n, r.text, int32(s.rank.FullBlocks(tokens)))
+		n = s.tree.addLeaf(n, r.text, int32(s.rank.FullBlocks(tokens)), int(n.to) >= r.findable)
 	}
 	s.tree.lock(n)
 	s.tree.unlock(r.node)

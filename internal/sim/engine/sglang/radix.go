@@ -28,9 +28,11 @@ type node struct {
 	fewSpans [2]kv.Span
 
 	children, locks int32
-	stamp           int64           // when a match last entered it
-	slot            int             // its place among the leaves, or notEvictable
-	state           list.Link[node] // Its Item is nil if no recurrent state was saved at its end.
+	stamp           int64 // when a match last entered it
+	// hidden says that it is not among the tree's children, since only the request that added it has its text.
+	hidden bool
+	slot   int             // its place among the leaves, or notEvictable
+	state  list.Link[node] // Its Item is nil if no recurrent state was saved at its end.
 }
 
 const notEvictable = -1
@@ -113,6 +115,7 @@ func (t *radixTree) peek(text []kv.Span) int {
 // The node keeps its end, so the locks that point at it stay right.
 func (t *radixTree) split(n *node, at int32) *node {
 	upper := t.newNode(n.parent, n.spans, n.from, at)
+	t.children.Set(upper.key(), upper)
 	upper.children, upper.locks = 1, n.locks
 	upper.stamp = n.stamp
 	n.parent, n.from = upper, at
@@ -133,24 +136,48 @@ func (t *radixTree) newNode(parent *node, text []kv.Span, from, to int32) *node 
 		}
 		n.spans = append(n.spans, span)
 	}
-	t.children.Set(n.key(), n)
 	return n
 }
 
 // addLeaf adds a text's pages from the end of parent up to a position. The caller locks the new leaf at once.
-func (t *radixTree) addLeaf(parent *node, text []kv.Span, to int32) *node {
+func (t *radixTree) addLeaf(parent *node, text []kv.Span, to int32, hidden bool) *node {
 	t.clock++
 	n := t.newNode(parent, text, parent.to, to)
-	n.stamp = t.clock
+	n.stamp, n.hidden = t.clock, hidden
 	parent.children++
 	t.evictable += int(n.to - n.from)
+	if !hidden {
+		t.publish(n)
+	}
+	return n
+}
+
+// publish lets a match find a node, and tells the listener of it.
+func (t *radixTree) publish(n *node) {
+	n.hidden = false
+	t.children.Set(n.key(), n)
 	if t.listener != nil {
 		for _, span := range n.spans {
-			span.To = min(span.To, to)
+			span.To = min(span.To, n.to)
 			t.listener.Holds(span)
 		}
 	}
-	return n
+}
+
+// reveal publishes the hidden nodes of a text that ends at n.
+func (t *radixTree) reveal(n *node) {
+	if n.hidden {
+		t.reveal(n.parent)
+		t.publish(n)
+	}
+}
+
+// touch is match for a text of which the tree has just what ends at a locked node.
+func (t *radixTree) touch(n *node) {
+	t.clock++
+	for ; n != t.root; n = n.parent {
+		n.stamp = t.clock
+	}
 }
 
 func (t *radixTree) lock(n *node) {
@@ -180,7 +207,9 @@ func (t *radixTree) unlock(n *node) {
 // evictOldest removes the unlocked leaf that was used least recently, whole, and returns its pages.
 func (t *radixTree) evictOldest() int {
 	n := t.leaves.oldest()
-	t.children.Remove(n.key())
+	if !n.hidden {
+		t.children.Remove(n.key())
+	}
 	t.dropState(n)
 	n.parent.children--
 	if p := n.parent; p != t.root && p.children == 0 && p.locks == 0 {
@@ -188,7 +217,7 @@ func (t *radixTree) evictOldest() int {
 	} else {
 		t.leaves.remove(n)
 	}
-	if t.listener != nil {
+	if t.listener != nil && !n.hidden {
 		for _, span := range n.spans {
 			span.To = max(span.From, n.from)
 			t.listener.Holds(span)

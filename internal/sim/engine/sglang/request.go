@@ -39,6 +39,7 @@ type request struct {
 
 	text     []kv.Span // the pages of the prompt and the reply; empty without a cache
 	fewSpans [3]kv.Span
+	findable int    // the pages of the text that may be in nodes which are not hidden
 	opening  kv.Key // names the first tokens of the text, for the lpm policy
 
 	order             int64 // rises along the running batch

@@ -270,6 +270,7 @@ func (s *scheduler) Add(arrived *engine.Request) {
 	r.Limit = min(r.Limit, r.limit)
 	if s.caching && !r.handedOff {
 		r.text = kv.AppendAllSpans(r.fewSpans[:0], r.Call().Adapter, r.Call().Prompt, r.Reply(), s.page)
+		r.findable = s.findablePages(r)
 	}
 	if s.lpm {
 		r.opening = openingOf(arrived)

@@ -10,10 +10,10 @@ import (
 	"github.com/loadline/loadline/result"
 )
 
-// A ticket stands for a parked call, its flight and its session, which is a generated one of a single
+// A ticket stands for a shelved call, its flight and its session, which is a generated one of a single
 // request. It holds little more than the session's index, from which the generator draws it again.
 type ticket struct {
-	link   list.Link[ticket] // in its client's parked, or among the spare ones
+	link   list.Link[ticket] // in its client's shelved, or among the spare ones
 	holder call.Holder       // nil once the request has been abandoned
 	pace   *pace
 	group  *group
@@ -25,9 +25,9 @@ type ticket struct {
 	gateway, frontEnd, step clock.Time
 }
 
-// Park implements call.Parker. A request that a timer may end is not parked, and so neither is
+// Shelve implements call.Shelver. A request that a timer may end is not shelved, and so neither is
 // that of a client with a timeout, which itself bounds the queue.
-func (r *flight) Park(_ *call.Call, holder call.Holder) call.Ticket {
+func (r *flight) Shelve(_ *call.Call, holder call.Holder) call.Ticket {
 	c, s, record := r.client, r.session, &r.call.Record
 	wait := result.Wait{Gateway: record.Wait.Gateway, FrontEnd: record.Wait.FrontEnd, Step: record.Wait.Step}
 	switch {
@@ -46,7 +46,7 @@ func (r *flight) Park(_ *call.Call, holder call.Holder) call.Ticket {
 	t.due, t.sent = r.due, r.sent
 	t.gateway, t.frontEnd = wait.Gateway, wait.FrontEnd
 	t.step = wait.Step
-	c.parked.PushBack(&t.link)
+	c.shelved.PushBack(&t.link)
 
 	r.leave()
 	c.spareFlights.Put(r)
@@ -74,12 +74,12 @@ func (t *ticket) Redeem() *call.Call {
 		r.session = nil
 		return &r.call
 	}
-	c.parked.Remove(&t.link)
+	c.shelved.Remove(&t.link)
 	c.spareTickets.PushBack(&t.link)
 	return &r.call
 }
 
-// rebuild returns the flight as it was parked, but at the end of its client's list.
+// rebuild returns the flight as it was shelved, but at the end of its client's list.
 func (t *ticket) rebuild() *flight {
 	c := t.pace.client
 	s := c.newSession()
@@ -101,18 +101,18 @@ func (t *ticket) rebuild() *flight {
 	return r
 }
 
-// abandon is flight.abandon for a parked request.
+// abandon is flight.abandon for a shelved request.
 func (t *ticket) abandon() {
 	c := t.pace.client
 	if !c.driver.finished {
-		t.holder.Unpark()
+		t.holder.Unshelve()
 		c.flying.Back().abandon()
 		return
 	}
 	// The target keeps its ticket and never sees this flight, so one flight can serve for them all.
 	r := t.rebuild()
 	s := r.session
-	c.parked.Remove(&t.link)
+	c.shelved.Remove(&t.link)
 	t.holder = nil
 	r.abandon()
 	c.spareFlights.Put(r)
@@ -122,17 +122,17 @@ func (t *ticket) abandon() {
 	}
 }
 
-// abandonFlying abandons the requests in flight, parked or not, in the order in which they were sent.
+// abandonFlying abandons the requests in flight, shelved or not, in the order in which they were sent.
 func (c *client) abandonFlying() {
 	type sent struct {
 		number  int
 		request interface{ abandon() }
 	}
-	all := make([]sent, 0, c.flying.Len()+c.parked.Len())
+	all := make([]sent, 0, c.flying.Len()+c.shelved.Len())
 	for r := c.flying.Front(); r != nil; r = r.link.Next() {
 		all = append(all, sent{r.number, r})
 	}
-	for t := c.parked.Front(); t != nil; t = t.link.Next() {
+	for t := c.shelved.Front(); t != nil; t = t.link.Next() {
 		all = append(all, sent{t.number, t})
 	}
 	slices.SortFunc(all, func(a, b sent) int { return cmp.Compare(a.number, b.number) })
