@@ -77,16 +77,16 @@ func (c *Content) promptFields() []any {
 }
 
 func (c *Content) check(ck *schema.Checker) {
-	leastInput := 1.0
+	minInput := 1.0
 	if c.Prefix != nil && c.Prefix.Fraction == 0 && !c.Prefix.Within || c.Documents != nil || c.Images != nil || c.Audio != nil || c.Video != nil {
-		leastInput = 0
+		minInput = 0
 	}
-	c.Input.checkCount(ck, leastInput, maxTokens)
+	c.Input.checkCount(ck, minInput, maxTokens)
 	c.Output.checkCount(ck, 1, maxTokens)
 	c.Reasoning.check(ck, 0, 1)
 	c.UserPrefix.checkCount(ck, 0, maxTokens)
 	for _, p := range c.Pairs {
-		p.Input.checkCount(ck, leastInput, maxTokens)
+		p.Input.checkCount(ck, minInput, maxTokens)
 		p.Output.checkCount(ck, 1, maxTokens)
 	}
 	for i := range c.Prompts {

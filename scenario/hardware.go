@@ -65,9 +65,9 @@ type Timing struct {
 }
 
 func (p *Pool) checkHardware(ck *schema.Checker) {
-	const mostGPUs = 4096
-	if gpus := p.TP * p.PP * p.DP; gpus > mostGPUs {
-		ck.Errorf(&p.TP, "tp × pp × dp is %d GPUs; a replica may have %d", gpus, mostGPUs)
+	const maxGPUs = 4096
+	if gpus := p.TP * p.PP * p.DP; gpus > maxGPUs {
+		ck.Errorf(&p.TP, "tp × pp × dp is %d GPUs; a replica may have %d", gpus, maxGPUs)
 	}
 	if !p.ExpertParallel {
 		ck.Unused(&p.RedundantExperts, "it needs expert_parallel")

@@ -23,7 +23,7 @@ func (p *printer) ask(request study.Request, env study.Env) error {
 	answer, err := request.Run(p.cmd.Context(), env)
 	stopFollowing()
 	if _, statErr := os.Stat(env.Out); statErr == nil && (answer != nil || env.Target.Real && !badinput.Is(err)) {
-		defer p.remark("Saved in ", env.Out)
+		defer p.log("Saved in ", env.Out)
 	}
 	return p.answer(answer, err)
 }
@@ -45,11 +45,11 @@ func (p *printer) follow(env *study.Env) (stop func()) {
 	env.OnProgress = func(progress study.Progress) {
 		switch {
 		case isReal && progress.Text != "":
-			p.remark("", progress.Text)
+			p.log("", progress.Text)
 		case isReal:
 		case !status.Live():
 			if progress.Logged && time.Since(logged) > logEvery {
-				p.remark("progress: ", fmt.Sprintf("%v: %s", time.Since(began).Round(time.Second), progress.Text))
+				p.log("progress: ", fmt.Sprintf("%v: %s", time.Since(began).Round(time.Second), progress.Text))
 				logged, logEvery = time.Now(), min(2*logEvery, longestSilence)
 			}
 		case progress.Total == 0:

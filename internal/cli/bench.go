@@ -51,7 +51,7 @@ func newBench() *cobra.Command {
 		view := &liveView{out: out, line: page.NewStatusLine(cmd.ErrOrStderr())}
 		options := runner.BenchOptions{
 			Options:  runner.Options{Out: cmp.Or(*dir, study.NewFolder("bench")), OnProgress: view.show},
-			OnStatus: func(status string) { out.remark("", status) },
+			OnStatus: func(status string) { out.log("", status) },
 		}
 		measure := runner.Bench
 		switch {
@@ -77,7 +77,7 @@ func newBench() *cobra.Command {
 		charted(summary)
 		view.line.Clear()
 		if summary != nil && (err == nil || errors.Is(err, context.Canceled)) {
-			defer out.remark("Saved in ", options.Out)
+			defer out.log("Saved in ", options.Out)
 		}
 		return out.summary(summary, err)
 	}
@@ -120,7 +120,7 @@ func (v *liveView) show(p runner.Progress) {
 		v.line.Showf(-1, "%s", v.describe(p))
 	case p.Now-v.logged >= logEvery:
 		v.logged = p.Now
-		v.out.remark("", page.Seconds(p.Now.Seconds())+": "+v.describe(p))
+		v.out.log("", page.Seconds(p.Now.Seconds())+": "+v.describe(p))
 	}
 }
 

@@ -108,7 +108,7 @@ func (f *benchShards) launchAll(ctx context.Context, b *shardbench.Bench) error 
 		return all
 	}
 	if b.Begun() && !f.launch.dryRun {
-		f.out.remark("", "This benchmark has been sent, and is not sent again; choose another --out for a new one.")
+		f.out.log("", "This benchmark has been sent, and is not sent again; choose another --out for a new one.")
 	}
 	err = f.launch.run(ctx, b.Dir, b.Definition())
 	if f.launch.dryRun || !b.Begun() || err != nil && ctx.Err() == nil {
@@ -126,7 +126,7 @@ func mergeBench(ctx context.Context, out *printer, b *shardbench.Bench, others [
 	if err := merged.Save(ctx, dir); err != nil {
 		return err
 	}
-	defer out.remark("Saved in ", dir)
+	defer out.log("Saved in ", dir)
 	var page runner.Options
 	charted := out.watch(b.Scenario, &page)
 	if page.OnRecord != nil {

@@ -55,7 +55,7 @@ func newConvert() *cobra.Command {
 			return opened.scenario.Locate(err)
 		}
 		notices := opened.Notices()
-		out.remark("note: ", notices.Texts(notice.Note)...)
+		out.log("note: ", notices.Texts(notice.Note)...)
 		out.warn(slices.Concat(opened.warnings, notices.Texts(notice.Warning), c.Losses)...)
 		if c.path == "" {
 			return nil

@@ -73,7 +73,7 @@ func (p *printer) create(path string, content atomicfile.Content) error {
 	if err := atomicfile.Create(path, content); err != nil {
 		return err
 	}
-	p.remark("Wrote ", path)
+	p.log("Wrote ", path)
 	return nil
 }
 

@@ -169,7 +169,7 @@ type launchView struct {
 
 func (v *launchView) Log(sentence string) {
 	v.line.Clear()
-	v.out.remark("", sentence)
+	v.out.log("", sentence)
 }
 
 func (v *launchView) Progress(s *launch.Status) {
@@ -180,6 +180,6 @@ func (v *launchView) Progress(s *launch.Status) {
 	v.line.Showf(float64(s.Ended)/float64(max(1, s.Ended+s.Running+s.Waiting)), "%s", text)
 	if !v.line.Live() && text != v.last && time.Since(v.logged) >= logEvery {
 		v.logged, v.last = time.Now(), text
-		v.out.remark("", text)
+		v.out.log("", text)
 	}
 }

@@ -39,22 +39,26 @@ func (p *printer) print(document any, draw func(*page.Page)) error {
 	return text.Flush()
 }
 
-// remark writes each sentence on standard error, after a prefix.
-func (p *printer) remark(prefix string, sentences ...string) {
-	for _, sentence := range sentences {
+// log writes each sentence on standard error, after a prefix.
+func (p *printer) log(prefix string, sentences ...string) {
+	const maxShown = 1000
+	for _, sentence := range sentences[:min(len(sentences), maxShown)] {
 		p.cmd.PrintErrln(prefix + page.Plain(sentence))
+	}
+	if len(sentences) > maxShown {
+		p.cmd.PrintErrf("%sand %s more, which --json has.\n", prefix, page.Count(len(sentences)-maxShown))
 	}
 }
 
 func (p *printer) warn(warnings ...string) {
 	p.html.warnings = append(p.html.warnings, warnings...)
-	p.remark("warning: ", warnings...)
+	p.log("warning: ", warnings...)
 }
 
 // invalidate gives the causes for which a measurement cannot be trusted.
 func (p *printer) invalidate(causes ...string) {
 	p.html.invalid = append(p.html.invalid, causes...)
-	p.remark("invalid: ", causes...)
+	p.log("invalid: ", causes...)
 }
 
 // summary prints the outcome of a run, which may have ended in runErr, and

@@ -122,7 +122,7 @@ func deployIf(out *printer, confirmed bool, planned func() (*scenario.Scenario, 
 		err = deploy.Write(dir, s)
 	}
 	if err == nil {
-		out.remark("", fmt.Sprintf("Wrote %s, %s and %s to %s.", deploy.ScenarioFile, deploy.ScriptFile, deploy.KubernetesFile, dir))
+		out.log("", fmt.Sprintf("Wrote %s, %s and %s to %s.", deploy.ScenarioFile, deploy.ScriptFile, deploy.KubernetesFile, dir))
 	}
 	return err
 }

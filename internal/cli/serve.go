@@ -55,7 +55,7 @@ func newServe() *cobra.Command {
 			return err
 		}
 		defer context.AfterFunc(cmd.Context(), func() {
-			out.remark("", fmt.Sprintf("Stopping: requests in flight have %v to finish.", s.Serve.Grace))
+			out.log("", fmt.Sprintf("Stopping: requests in flight have %v to finish.", s.Serve.Grace))
 		})()
 		return mock.Serve(cmd.Context())
 	}

@@ -121,7 +121,7 @@ func (f *studyFlags) finish(batch *study.Batch, env study.Env) error {
 	}
 	stopFollowing()
 	if err != nil && batch.Dir() != "" && !badinput.Is(err) {
-		f.out.remark("", "What was finished is kept in "+batch.Dir()+", and the same command goes on from there.")
+		f.out.log("", "What was finished is kept in "+batch.Dir()+", and the same command goes on from there.")
 	}
 	if f.shard.Count > 0 && err == nil {
 		return showShard(f.out, f.shard, batch.Dir())
@@ -156,7 +156,7 @@ func (f *studyFlags) finishOnScheduler(batch *study.Batch, env study.Env) error 
 		if f.resume == "" && f.dir == "" {
 			again += " with --out " + launchline.Quote(batch.Dir())
 		}
-		f.out.remark("", "What was finished is kept, and "+again+" goes on from there.")
+		f.out.log("", "What was finished is kept, and "+again+" goes on from there.")
 	}
 	if err != nil || f.launch.dryRun {
 		return err
@@ -179,7 +179,7 @@ func (p *printer) awaitConclusion(batch *study.Batch, env study.Env) (study.Answ
 
 func (p *printer) batchAnswer(batch *study.Batch, answer study.Answer, err error) error {
 	if batch.Dir() != "" && err == nil {
-		defer p.remark("Saved in ", batch.Dir())
+		defer p.log("Saved in ", batch.Dir())
 	}
 	return p.answer(answer, err)
 }

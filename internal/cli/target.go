@@ -51,7 +51,7 @@ func simulated(dir string, notices notice.List) study.Env {
 
 // server is the real target. It shows each run as it goes.
 func (p *printer) server() study.Target {
-	server := study.Server(runner.BenchOptions{OnStatus: func(status string) { p.remark("", status) }})
+	server := study.Server(runner.BenchOptions{OnStatus: func(status string) { p.log("", status) }})
 	return study.Target{Real: true, Run: func(ctx context.Context, s *scenario.Scenario, options runner.Options) (*result.Summary, error) {
 		view := &liveView{out: p, line: page.NewStatusLine(p.cmd.ErrOrStderr())}
 		defer view.line.Clear()

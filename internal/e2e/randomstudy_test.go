@@ -128,19 +128,19 @@ func checkCapacity(ctx context.Context, s *scenario.Scenario, brief bool) error 
 		return err
 	}
 	if r.Level() == 0 {
-		if light := lightLevel(load); carries(ctx, load.At(light)) == nil {
+		if light := lightLevel(load); carries(ctx, load.At(light), brief) == nil {
 			return fmt.Errorf("there is no capacity (%+v), but %g is carried", *r.Limit, light)
 		}
 		return fmt.Errorf("%w: %+v", errNoAnswer, *r.Limit)
 	}
-	if err := carries(ctx, load.At(safeShare*r.Level())); err != nil {
+	if err := carries(ctx, load.At(safeShare*r.Level()), brief); err != nil {
 		return fmt.Errorf("the capacity is %g, but a little below it %w", r.Level(), err)
 	}
 	higher := clearlyMore * r.Level()
 	if r.Concurrency > 0 { // Each client's share is rounded to a whole number.
 		higher += float64(len(s.Clients))
 	}
-	if r.Limit != nil && carries(ctx, load.At(higher)) == nil {
+	if r.Limit != nil && carries(ctx, load.At(higher), brief) == nil {
 		return fmt.Errorf("the capacity is %g, but %g is carried too", r.Level(), higher)
 	}
 	return nil
@@ -172,7 +172,7 @@ func checkPlan(ctx context.Context, s *scenario.Scenario, brief bool) error {
 	if len(r.Fleets) == 0 {
 		// The scenario's own fleet is one of those that the plan ruled out, if it is small enough.
 		s.Sessions = 0
-		if gpusOf(s) <= maxPlannedGPUs && carriesLevel(ctx, s, r.Load/safeShare) == nil {
+		if gpusOf(s) <= maxPlannedGPUs && carriesLevel(ctx, s, r.Load/safeShare, brief) == nil {
 			return fmt.Errorf("there is no plan (%s), but the scenario's own fleet carries even more", r.RuledOut[0].Reason)
 		}
 		return fmt.Errorf("%w: %s", errNoAnswer, r.RuledOut[0].Reason)
@@ -181,7 +181,7 @@ func checkPlan(ctx context.Context, s *scenario.Scenario, brief bool) error {
 	if err != nil {
 		return err
 	}
-	if err := carriesLevel(ctx, fleet, safeShare*r.Load); err != nil {
+	if err := carriesLevel(ctx, fleet, safeShare*r.Load, brief); err != nil {
 		return fmt.Errorf("the plan has %d replicas, but %w", r.Fleets[0].Replicas, err)
 	}
 	// A plan keeps the pools in the scenario's proportions, and so does the smaller fleet.
@@ -194,7 +194,7 @@ func checkPlan(ctx context.Context, s *scenario.Scenario, brief bool) error {
 	for name, pool := range fleet.Cluster.Pools {
 		pool.Replicas = units * s.Cluster.Pools[name].Replicas / divisor
 	}
-	if units > 0 && carriesLevel(ctx, fleet, r.Load/safeShare) == nil {
+	if units > 0 && carriesLevel(ctx, fleet, r.Load/safeShare, brief) == nil {
 		return fmt.Errorf("the plan has %d replicas, but %d carry even more", r.Fleets[0].Replicas, units*unit/divisor)
 	}
 	return nil
@@ -254,18 +254,22 @@ func checkSweep(ctx context.Context, s *scenario.Scenario, _ bool) error {
 	return nil
 }
 
-func carriesLevel(ctx context.Context, s *scenario.Scenario, level float64) error {
+func carriesLevel(ctx context.Context, s *scenario.Scenario, level float64, brief bool) error {
 	load, err := study.LoadOf(s, "")
 	if err != nil {
 		return err
 	}
-	return carries(ctx, load.At(level))
+	return carries(ctx, load.At(level), brief)
 }
 
 // carries runs a steady scenario for long on a fresh seed, and says how it falls short. It counts what
-// was served from the records, and shares no rule with the studies beyond starting an autoscaler at full size.
-func carries(ctx context.Context, s *scenario.Scenario) error {
-	const sessions, maxSeconds = 3 * briefSessions, 1e6
+// was served from the records, and shares no code with the studies but for the share of errors.
+func carries(ctx context.Context, s *scenario.Scenario, brief bool) error {
+	const maxSeconds = 1e6
+	sessions := 30_000.0 // The run must be longer than the study's own.
+	if brief {
+		sessions = 3 * briefSessions
+	}
 	s = s.Clone()
 	s.Seed += 5000
 	rate, users := 0.0, 0
@@ -287,7 +291,7 @@ func carries(ctx context.Context, s *scenario.Scenario) error {
 		s.Duration = 5 * s.Warmup
 	} else {
 		// All users start at once, and that burst takes some rounds to spread out.
-		s.Sessions = max(sessions, 16*users)
+		s.Sessions = max(int(sessions), 16*users)
 		s.WarmupRequests = s.Sessions / 4
 	}
 	served := 0.0
@@ -304,6 +308,8 @@ func carries(ctx context.Context, s *scenario.Scenario) error {
 		return fmt.Errorf("a plain run has %+v, and overloaded is %t", summary.E2E, summary.Overloaded)
 	case study.ErrorShare(summary) > study.ToleratedErrors:
 		return fmt.Errorf("a plain run loses %.1f%% of its requests", 100*study.ErrorShare(summary))
+	case rate == 0 && summary.Queue != nil && summary.Queue.Max/1e3 > summary.DurationS/2:
+		return fmt.Errorf("a plain run leaves a user waiting for %.3g of its %.3g s", summary.Queue.Max/1e3, summary.DurationS)
 	case served < 0.9*rate*seconds:
 		return fmt.Errorf("a plain run serves %.3g of %.3g a second", served/seconds, rate)
 	}

@@ -16,11 +16,19 @@ import (
 // Capacity adds the answer of a search, and the probes behind it.
 func Capacity(p *page.Page, r *capacity.Result) {
 	p.Headingf("%s", CapacityVerdict(r))
-	if i := r.Interval; i != nil && i.Low != nil {
-		p.Factf("Seeds", "%s to %s over %d; their mean is %s", page.Number(slices.Min(r.BySeed)), page.Number(slices.Max(r.BySeed)), i.N, Estimate(*i, page.Number))
+	level := func(level float64) string {
+		number, _ := CapacityFigure(r, study.Rounded(level, 3))
+		return number
+	}
+	switch i := r.Interval; {
+	case i == nil || i.Low == nil:
+	case slices.Min(r.BySeed) == slices.Max(r.BySeed):
+		p.Factf("Seeds", "all %d agree", i.N)
+	default:
+		p.Factf("Seeds", "%s to %s over %d; their mean is %s", level(slices.Min(r.BySeed)), level(slices.Max(r.BySeed)), i.N, Estimate(*i, page.Number))
 	}
 	if span := r.RealRange; span != nil {
-		p.Factf("Range", "four times in five, a real cluster carries %s to %s", page.Number(span.Low), loadText(r, study.Rounded(span.High, 3)))
+		p.Factf("Range", "four times in five, a real cluster carries %s to %s", level(span.Low), loadText(r, study.Rounded(span.High, 3)))
 	}
 	if r.Scale > 0 {
 		p.Factf("Headroom", "%s times the scenario's own load", page.Number(r.Scale))
@@ -100,6 +108,9 @@ func LimitText(l *study.Limit) string {
 	var parts []string
 	if l.Growing {
 		parts = append(parts, "the backlog keeps growing")
+	}
+	if l.Starved {
+		parts = append(parts, "some users wait for most of the run")
 	}
 	switch slo := l.Missed; {
 	case slo != nil && slo.Value != nil:

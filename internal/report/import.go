@@ -2,10 +2,14 @@ package report
 
 import (
 	"fmt"
+	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/loadline/loadline/internal/files/launchline"
 	"github.com/loadline/loadline/internal/report/page"
+	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/internal/study/fleetimport"
 )
 
@@ -17,6 +21,9 @@ func Import(p *page.Page, r *fleetimport.Result) {
 	p.Factf("Lengths", "%s tokens in and %s out on average", page.Number(r.InputTokens), page.Number(r.OutputTokens))
 	p.Factf("Hit rate", "%s", page.Percent(r.HitRate))
 	p.Factf("Files", "%s", strings.Join(r.Files, ", "))
+	if peak := slices.IndexFunc(r.Files, func(file string) bool { return filepath.Base(file) == fleetimport.PeakFile }); peak >= 0 {
+		p.Factf("Try next", "loadline sweep %s --vary rate=%g,%g", launchline.Quote(r.Files[peak]), study.Rounded(r.PeakRatePerS, 3), study.Rounded(2*r.PeakRatePerS, 3))
+	}
 	if r.Backtest != nil {
 		addBacktest(p, r.Backtest)
 	}

@@ -18,6 +18,8 @@ type Limit struct {
 	Missed *result.SLO `json:"missed,omitempty"`
 	// Growing says that the backlog never settled.
 	Growing bool `json:"growing,omitempty"`
+	// Starved says that some users of a closed loop waited for most of the run.
+	Starved bool `json:"starved,omitempty"`
 	// Errors is the share of requests that did not succeed, and Reason the commonest cause.
 	// They are absent unless that share is above 1%, or is why an objective was missed.
 	Errors float64 `json:"errors,omitempty"`
@@ -57,7 +59,7 @@ var resourceOfRejection = map[string]string{
 // Limit says what a run that did not pass ran into.
 func (t *Trial) Limit() *Limit {
 	s := t.Summary
-	limit := &Limit{Growing: t.Growing}
+	limit := &Limit{Growing: t.Growing, Starved: t.Starved}
 	for _, slo := range s.SLOs {
 		if !slo.Met && (limit.Missed == nil || Strain(slo) > Strain(*limit.Missed)) {
 			limit.Missed = &slo

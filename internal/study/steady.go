@@ -35,6 +35,8 @@ const (
 	driftCheckFactor = 5
 	// closedRounds is how many sessions each slot of a closed loop gets at least.
 	closedRounds = 8
+	// starvedShare of a run is several rounds, where a fair queue holds a request for one.
+	starvedShare = 0.5
 	// maxExtendedSessions ends the extensions of a run that has become very large.
 	maxExtendedSessions = 3e6
 )
@@ -51,6 +53,8 @@ type Trial struct {
 	Summary  *result.Summary
 	// Growing says that the backlog or the latency was still rising when the run ended.
 	Growing bool
+	// Starved says that in a closed loop a request waited for most of the run, while others were served many times over.
+	Starved bool
 	// Short says that it passed, but lasted too few lifetimes to show a slow overload.
 	Short bool
 }
@@ -132,8 +136,13 @@ func lengthened(s *scenario.Scenario, factor int) *scenario.Scenario {
 // tryClosedLoop runs s for its count of sessions. If that ends before the fleet has changed as it will, it runs again by time.
 func tryClosedLoop(ctx context.Context, target Target, s *scenario.Scenario, length Length) (*Trial, error) {
 	t, err := TryAsIs(ctx, target, s)
-	if err != nil || length.Rough || !Autoscales(s) && len(s.Cluster.Failures) == 0 {
-		return t, err
+	if err != nil {
+		return nil, err
+	}
+	// A user who is never served sends nothing more, so no percentile shows how many of them there are.
+	t.Starved = t.Summary.Queue != nil && t.Summary.Queue.Max/1e3 > max(starvedShare*t.Summary.DurationS, 2*t.lifetimeS())
+	if length.Rough || !Autoscales(s) && len(s.Cluster.Failures) == 0 {
+		return t, nil
 	}
 	s = s.Clone()
 	seconds := max(scalingCycleS(s), t.Summary.DurationS)

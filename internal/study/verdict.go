@@ -67,7 +67,7 @@ func (t *Trial) Passed() bool { return t.Copes() && t.Summary.Met() }
 // Copes is Passed without the objectives that a lighter load would miss by more.
 func (t *Trial) Copes() bool {
 	s := t.Summary
-	return !t.Growing && len(s.Invalid) == 0 && s.Requests.OK > 0 &&
+	return !t.Growing && !t.Starved && len(s.Invalid) == 0 && s.Requests.OK > 0 &&
 		!slices.ContainsFunc(s.SLOs, func(slo result.SLO) bool { return !slo.Met && !NeedsLoad(slo) }) &&
 		s.UnsentShare <= ToleratedErrors && !losesTooMany(s)
 }

@@ -173,17 +173,17 @@ func (m *microbenchmark) run(ctx context.Context, f *frontEnd, parent string) er
 	linkLatest(dir)
 	text := page.New(f.Stdout)
 	report.Micro(text, r)
-	remarks := &result.Summary{}
+	notices := &result.Summary{}
 	for _, n := range r.AllNotices() {
 		if n.Level == notice.Invalid && !m.validates {
 			n.Level = notice.Warning
 		}
 		if n.Level != notice.Note {
-			notice.Attach(remarks, n)
+			notice.Attach(notices, n)
 		}
 	}
 	defer f.Remarkf("Saved in %s", dir)
-	return f.Conclude(remarks, cmp.Or(err, saveErr, text.Flush()))
+	return f.Conclude(notices, cmp.Or(err, saveErr, text.Flush()))
 }
 
 func folderOf(at micro.Setting) string {

@@ -223,6 +223,12 @@ func quantizationFlag(words spellings, aliases ...string) flag {
 	return flag{name: "quantization", aliases: aliases, path: "weight_dtype", values: words, read: read}
 }
 
+// revisionFlag only warns. Following it would fetch the config of every pinned model, though its shape seldom differs.
+var revisionFlag = flag{name: "revision", aliases: []string{"hf-revision"}, read: func(l *Line, _, _ string) error {
+	l.warnf("--revision is not followed; if that revision of the model has another shape or format, set model_revision")
+	return nil
+}}
+
 func readModel(l *Line, _, value string) error {
 	l.Model = value
 	return nil

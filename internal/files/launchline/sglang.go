@@ -11,6 +11,7 @@ var sglang = dialect{
 	program: "python3 -m sglang.launch_server --model-path",
 	flags: []flag{
 		{name: "model-path", aliases: []string{"model"}, read: readModel},
+		revisionFlag,
 		{name: "config", read: refuseFile},
 		{name: "tp-size", aliases: []string{"tp", "tensor-parallel-size"}, path: "tp"},
 		{name: "pp-size", aliases: []string{"pp", "pipeline-parallel-size"}, path: "pp"},
@@ -63,7 +64,7 @@ var sglang = dialect{
 		{name: "disaggregation-mode", path: "role", values: spellings{{"null", ""}, {"prefill", "prefill"}, {"decode", "decode"}}},
 		{name: "disaggregation-transfer-backend", path: ".transfer"},
 	},
-	harmless: strings.Fields(`host port api-key served-model-name trust-remote-code revision download-dir load-format
+	harmless: strings.Fields(`host port api-key served-model-name trust-remote-code download-dir load-format
 		random-seed reasoning-parser enable-metrics enable-cache-report watchdog-timeout dist-timeout skip-server-warmup
 		nnodes node-rank dist-init-addr nccl-port base-gpu-id disaggregation-bootstrap-port disaggregation-ib-device
 		model-loader-extra-config kv-events-config decode-log-interval tokenizer-path tokenizer-mode chat-template* tool-* log-*`),

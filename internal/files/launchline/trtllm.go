@@ -22,6 +22,7 @@ var trtllm = dialect{
 	kind:    "trtllm",
 	program: "trtllm-serve",
 	flags: []flag{
+		revisionFlag,
 		{name: configFlag, aliases: []string{"config"}, path: ".file"},
 		{name: "set", path: ".overrides", read: appendOverride},
 		{name: "tp_size", aliases: []string{"tensor_parallel_size"}, path: "tp"},
@@ -65,7 +66,7 @@ var trtllm = dialect{
 		{name: "lora_config.max_lora_rank", path: SlotRankPath, inFile: true},
 		{name: "cache_transceiver_config.backend", path: ".transfer", inFile: true},
 	},
-	harmless: strings.Fields(`host port backend log_level trust_remote_code served_model_name revision hf_revision gpus_per_node
+	harmless: strings.Fields(`host port backend log_level trust_remote_code served_model_name gpus_per_node
 		reasoning_parser tool_parser chat_template tokenizer num_postprocess_workers print_iter_log return_perf_metrics
 		cuda_graph_config.* cache_transceiver_config.* lora_config.lora_dir lora_config.lora_ckpt_source`),
 	toEngine:   toTRTLLM,

@@ -18,6 +18,7 @@ var vllm = dialect{
 	program: "vllm serve",
 	flags: []flag{
 		{name: "model", read: readModel},
+		revisionFlag,
 		{name: "config", read: refuseFile},
 		{name: "tensor-parallel-size", aliases: []string{"-tp"}, path: "tp"},
 		{name: "pipeline-parallel-size", aliases: []string{"-pp"}, path: "pp"},
@@ -58,7 +59,7 @@ var vllm = dialect{
 		{name: "kv-offloading-size", path: ".offload_gib"},
 		{name: "kv-transfer-config", path: ".connector", read: readConnector},
 	},
-	harmless: strings.Fields(`host port uds api-key served-model-name trust-remote-code revision code-revision
+	harmless: strings.Fields(`host port uds api-key served-model-name trust-remote-code code-revision
 		download-dir load-format config-format hf-token seed root-path middleware response-role max-logprobs
 		max-log-len enable-auto-tool-choice reasoning-parser enable-prompt-tokens-details enable-force-include-usage
 		enable-request-id-headers enable-server-load-tracking enable-sleep-mode disable-fastapi-docs generation-config

@@ -2,6 +2,7 @@ package textfile
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"io"
@@ -71,7 +72,7 @@ func (f *File) Table(known ...string) (*Table, error) {
 	t := &Table{File: f, Decimal: dialect.decimal, linesAbove: f.nextLine - 1, budget: rowBudget{file: f, separator: byte(dialect.separator)}}
 	t.rows = newCSVReader(&t.budget, dialect.separator)
 	if !t.readRow() {
-		return nil, errors.Join(t.err, f.Errorf("", "has no header"))
+		return nil, cmp.Or(t.err, f.Errorf("", "has no header"))
 	}
 	for i := range t.cells {
 		t.Header = append(t.Header, t.Text(Column(i)))

@@ -113,8 +113,13 @@ func (m *Machine) setModel(s *scenario.Scenario, pool *scenario.Pool) error {
 		return err
 	}
 	if pool.WeightDtype != "auto" {
-		shape = shape.WithWeights(m.format(pool.WeightDtype, shape.Weights()))
+		stored := shape.Weights()
+		shape = shape.WithWeights(m.format(pool.WeightDtype, stored))
 		shape.Notices = shape.Notices.Without(model.NoQuantizationCode)
+		if stored.FourBit() && !shape.Weights().FourBit() {
+			shape.Notices.Warnf("weights-widened", "The checkpoint of %s is %s, but its weights are simulated as %s, which takes more memory. "+
+				"An engine's --quantization does not widen a checkpoint; set weight_dtype to auto to simulate it as stored.", shape.Name, stored, pool.WeightDtype)
+		}
 	}
 	if pool.KVDtype != "auto" {
 		shape.Precision.KV = m.format(pool.KVDtype, shape.Precision.KV)

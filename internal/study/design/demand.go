@@ -6,6 +6,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/loadline/loadline/internal/measure/metrics"
 	"github.com/loadline/loadline/internal/runner"
 	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/result"
@@ -23,6 +24,8 @@ type Demand struct {
 	Context, SharedContext float64
 	// RequestS and SessionS are how long a request and a session last, if every token takes DecodeStep.
 	RequestS, SessionS float64
+	// sessionAges has, for each prompt token, how long its session had been open when it was sent.
+	sessionAges *metrics.Histogram
 	// Turns counts the requests of a session.
 	Turns float64
 	// TPOT is the longest mean time for an output token that the objectives allow, or 0 if they set none.
@@ -35,6 +38,15 @@ const usualTPOT = 50 * time.Millisecond
 // DecodeStep is the time of an output token in a fleet that just meets the objectives.
 func (d *Demand) DecodeStep() time.Duration { return min(cmp.Or(d.TPOT, usualTPOT), 2*usualTPOT) }
 
+// RampS is how long traffic that starts with no open session takes to reach this share of its steady
+// flow of prompt tokens. That is several mean sessions where the long ones send most of the tokens.
+func (d *Demand) RampS(share float64) float64 {
+	if d.Turns == 1 || d.sessionAges == nil || d.sessionAges.Count() == 0 {
+		return 0
+	}
+	return d.sessionAges.QuantileMs(share) / 1e3
+}
+
 // Computed is how many of a prompt's tokens no cache can supply.
 func (d *Demand) Computed() float64 { return max(1, d.Input-d.Cached) }
 
@@ -44,6 +56,15 @@ func (d *Demand) forgetting(share float64) *Demand {
 	harder := *d
 	harder.Cached -= lost
 	harder.PrefillPairs += lost * (d.Cached - lost/2)
+	return &harder
+}
+
+// withoutReplies is the demand on a prefill pool. It never saw a session's replies, so it computes each in the next prompt.
+func (d *Demand) withoutReplies() *Demand {
+	replies := min(d.Cached, d.Output*(1-1/d.Turns))
+	harder := *d
+	harder.Cached -= replies
+	harder.PrefillPairs += replies * (d.Cached - replies/2)
 	return &harder
 }
 
@@ -105,6 +126,7 @@ type demandSums struct {
 
 	sessions, sessionS    float64
 	firstStart, lastStart time.Duration
+	sessionAges           metrics.Histogram
 }
 
 func (t *demandSums) add(r *result.Record) {
@@ -128,6 +150,7 @@ func (t *demandSums) add(r *result.Record) {
 	t.pairs += (input*input - cached*cached) / 2
 	t.context += output * (input + output/2)
 	t.requestS += (r.Done - r.Sent).Seconds()
+	t.sessionAges.Add(r.Sent-r.SessionStart, r.Input)
 	if r.Node == 0 {
 		t.firstTurns++
 		t.firstTurnCached += cached
@@ -144,6 +167,7 @@ func (t *demandSums) describe(d *Demand) {
 	d.SharedContext = t.firstTurnCached / max(1, t.firstTurns)
 	d.RequestS = t.requestS / n
 	d.Turns = max(1, t.requests/max(1, t.sessions))
+	d.sessionAges = &t.sessionAges
 	d.SessionS = max(d.RequestS, t.sessionS/max(1, t.sessions))
 }
 

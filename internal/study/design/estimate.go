@@ -70,6 +70,9 @@ func (c *Candidate) LikelyAt(d *Demand, tpot time.Duration) Estimate {
 	if d.Turns == 1 || c.Role == Decode {
 		return estimate(d)
 	}
+	if c.Role == Prefill {
+		d = d.withoutReplies()
+	}
 	lost := 0.0
 	if !c.followsRanks {
 		lost = 1 - 1/float64(m.DP)

@@ -180,7 +180,7 @@ func (sp *Space) tuned(base *Candidate) (variants []*Candidate, err error) {
 	if err := sp.resolve(base); err != nil {
 		return nil, err
 	}
-	if base.DraftTokens > 0 && !base.canLoadHead() {
+	if base.Replica.Machine.Drafts > 0 && !base.canLoadHead() && (base.DraftTokens > 0 || !sp.Given.Layout) {
 		return nil, nil
 	}
 	for _, budget := range sp.budgets(base) {

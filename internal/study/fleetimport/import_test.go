@@ -2,6 +2,7 @@ package fleetimport
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"math"
 	"net"
@@ -30,6 +31,8 @@ var (
 	tpotBounds   = []float64{.01, .025, .05, .075}
 	e2eBounds    = []float64{.5, 1, 2, 5, 10, 20, 40}
 )
+
+var exampleDir = flag.String("example", "", "Copy what is imported from the fleet with a hidden profile to this new folder, as for examples/fleet.")
 
 func parse(text string) *scenario.Scenario { return must(scenario.Parse("test.yaml", []byte(text))) }
 
@@ -162,6 +165,11 @@ func TestAFleetWithAHiddenProfileIsRecovered(t *testing.T) {
 	url := startPrometheus(t, "", past)
 	found, dir := importFrom(t, history.Query{URL: url, From: epoch, To: epoch.Add(day)}, "cluster: {gpu: h100}")
 	t.Log(found.Warnings)
+	if *exampleDir != "" {
+		if err := os.CopyFS(*exampleDir, os.DirFS(dir)); err != nil {
+			t.Fatal(err)
+		}
+	}
 
 	requests := float64(summary.Requests.OK)
 	expectNear(t, "the rate", found.RatePerS, requests/day.Seconds(), 0.03)

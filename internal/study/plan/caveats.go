@@ -28,6 +28,22 @@ func caveats(f *Fleet) (warnings notice.List) {
 	return warnings
 }
 
+// engineCaveats warns if another engine on the answer's GPU needs no more than the answer would with slower steps.
+func engineCaveats(fleets []Fleet) (warnings notice.List) {
+	if len(fleets) == 0 || fleets[0].Sensitivity == nil {
+		return nil
+	}
+	first := &fleets[0]
+	slower := first.Sensitivity.GPUsIfSlower
+	rival := slices.IndexFunc(fleets, func(f Fleet) bool {
+		return f.GPU == first.GPU && f.Engine != first.Engine && (slower == 0 || f.GPUs <= slower)
+	})
+	if rival > 0 {
+		warnings.Warnf("engines-close", "The lead of %s over %s is within the model's error, so benchmark a replica of each before you choose.", first.Engine, fleets[rival].Engine)
+	}
+	return warnings
+}
+
 // rankingCaveats says what the choice of the first fleet's GPU over the others rests on.
 func rankingCaveats(fleets []Fleet) (warnings notice.List) {
 	next := slices.IndexFunc(fleets, func(f Fleet) bool { return f.GPU != fleets[0].GPU })

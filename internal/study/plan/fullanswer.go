@@ -47,9 +47,14 @@ func (fs *fullSearch) cheapestOfAnyDesign(ctx context.Context) (design.Fleet, er
 
 // confirm returns the cheapest fleet that passes every confirming run, given the cheapest on the first seed.
 func (fs *fullSearch) confirm(ctx context.Context, first design.Fleet) (design.Fleet, error) {
+	first, err := fs.trimLarge(ctx, first)
+	if err != nil {
+		return nil, err
+	}
 	g := goal{upTo: design.SeparatePools, below: math.Inf(1), check: fs.checkFully, effort: minorEffort}
 	confirmed, err := fs.grow(ctx, first, &g)
-	if err != nil || confirmed.Replicas() == first.Replicas() {
+	// The other designs passed runs as short as this one's, and would grow likewise. For a large fleet it takes too long to make sure.
+	if err != nil || confirmed.Replicas() == first.Replicas() || confirmed != nil && fs.isLarge() {
 		return confirmed, err
 	}
 	g.below = fs.cost(confirmed) // It has grown, so another design may now be cheaper.
@@ -58,6 +63,22 @@ func (fs *fullSearch) confirm(ctx context.Context, first design.Fleet) (design.F
 		return other, err
 	}
 	return confirmed, err
+}
+
+// trimLarge takes from a large fleet the replicas that its long run can spare, so that the other seeds are run for one size only.
+func (fs *fullSearch) trimLarge(ctx context.Context, f design.Fleet) (design.Fleet, error) {
+	if !fs.isLarge() {
+		return f, nil
+	}
+	for i := fs.poolsToTrim(f)[0]; f[i].Replicas > 1; {
+		smaller := f.With(i, f[i].Replicas-1)
+		failure, err := fs.firstFailure(ctx, smaller, fs.confirmingRuns()[:1])
+		if failure != nil || err != nil {
+			return f, err
+		}
+		f = smaller
+	}
+	return f, nil
 }
 
 func (fs *fullSearch) ruledOut() *RuledOut {

@@ -54,15 +54,17 @@ func (gs *gpuSearch) isSteady() bool {
 type span struct {
 	// It measures this many requests, or for this many lifetimes of a request if that is longer.
 	requests, lifetimes float64
-	// It warms up for warmupSessions, and measures for at least sessions. Both count lifetimes of a session.
-	warmupSessions, sessions float64
+	// It also measures for at least this many lifetimes of a session.
+	sessions float64
+	// It warms up until the sessions send this share of their steady flow of tokens.
+	rampShare float64
 }
 
 var (
-	poolSpan  = span{requests: 3000, lifetimes: 2.5, warmupSessions: 1.5, sessions: 0.3}
-	fleetSpan = span{requests: 12_000, lifetimes: 2.5, warmupSessions: 1.5, sessions: 0.3}
+	poolSpan  = span{requests: 3000, lifetimes: 2.5, sessions: 0.3, rampShare: 0.98}
+	fleetSpan = span{requests: 12_000, lifetimes: 2.5, sessions: 0.3, rampShare: 0.98}
 	// longSpan is for the confirming run in which a slow overload shows.
-	longSpan = span{requests: 60_000, lifetimes: 10, warmupSessions: 2.5, sessions: 0.6}
+	longSpan = span{requests: 60_000, lifetimes: 10, sessions: 0.6, rampShare: 0.995}
 )
 
 // seconds returns the warm-up and the measured time of a run at a rate of requests.
@@ -72,7 +74,7 @@ func (sp span) seconds(d *design.Demand, requestsPerS float64) (warmup, measured
 		shortest, longest = 30, 30 * 24 * 3600
 	)
 	measured = min(longest, max(shortest, sp.requests/requestsPerS, sp.lifetimes*d.RequestS, sp.sessions*d.SessionS))
-	return min(longest, max(measured/10, warmupLifetimes*d.RequestS, sp.warmupSessions*d.SessionS)), measured
+	return min(longest, max(measured/10, warmupLifetimes*d.RequestS, d.RampS(sp.rampShare))), measured
 }
 
 // A fleetRun names one simulation of a whole fleet. Its zero value is the first seed, at the planned load.
@@ -206,10 +208,14 @@ func (fs *fullSearch) checkOnce(ctx context.Context, f design.Fleet) (*study.Tri
 }
 
 // confirmingRuns lists the runs that the answer must pass. The long one comes early, since it is the likeliest to fail.
+// Of a large fleet it comes first, since no run is cheap.
 func (fs *fullSearch) confirmingRuns() []fleetRun {
 	runs := []fleetRun{{}}
 	if fs.load.Knob == study.ByRate && !fs.load.Shaped && !study.Limited(fs.template) {
 		runs = append(runs, fleetRun{seed: fs.plan.Seeds, long: true})
+	}
+	if fs.isLarge() {
+		slices.Reverse(runs)
 	}
 	for seed := 1; seed < fs.plan.Seeds; seed++ {
 		runs = append(runs, fleetRun{seed: seed})

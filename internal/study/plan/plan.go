@@ -356,6 +356,7 @@ func (p *Plan) report(load *study.Load, results []searchResult, interrupted bool
 		r.Notef("pool-proportions", "The pools kept the proportions of the scenario's replicas. Other proportions may be cheaper; change them, or use --search full.")
 	}
 	r.Attach(rankingCaveats(r.Fleets)...)
+	r.Attach(engineCaveats(r.Fleets)...)
 	return r
 }
 
