@@ -156,6 +156,29 @@ func TestSessionsDrawAdaptersByZipfsLaw(t *testing.T) {
 	}
 }
 
+// In a long queue, calls are shelved and requests without a slot are parked.
+func TestRequestsKeepTheirAdaptersUnderOverload(t *testing.T) {
+	const text = "{requests: 600, rate: %d, input: 20, output: 20, adapter: x, adapters: {x: {count: 30}}, cluster: {step_time: 1ms, engine: {kind: %s, max_loras: 2, max_num_seqs: 8}}}"
+	for _, kind := range engineKinds {
+		_, calm := runAdapted(t, parseAdapted(t, text, 1, kind), runner.Options{})
+		summary, crowded := runAdapted(t, parseAdapted(t, text, 100_000, kind), runner.Options{})
+		if summary.Requests.OK != 600 || !slices.EqualFunc(calm, crowded, func(a, b result.Record) bool { return a.Adapter == b.Adapter }) {
+			t.Errorf("%s: requests failed or changed their adapters: %+v", kind, summary.Requests)
+		}
+		for _, r := range crowded {
+			running := map[string]bool{}
+			for _, other := range crowded {
+				if other.Scheduled <= r.Scheduled && r.Scheduled < other.Done {
+					running[other.Adapter] = true
+				}
+			}
+			if len(running) > 2 {
+				t.Fatalf("%s: %v ran at once in two slots", kind, running)
+			}
+		}
+	}
+}
+
 // A request whose every token is watched never joins the steady decodes, so no step of such a run is skipped.
 func TestAdaptersTakeTheSameTimeOnTheFastPath(t *testing.T) {
 	for _, kind := range engineKinds {
