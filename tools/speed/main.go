@@ -24,13 +24,13 @@ var scenarios embed.FS
 // A bench holds the programs under test, and what they have scored.
 type bench struct {
 	loadline, blis, blisDir string
-	trace                   string
+	traces                  string
+	points                  int
 	dir                     string // holds the scenarios
 	runs                    int
 	only                    []string
 
-	blisChat *sample
-	missed   int
+	missed int
 }
 
 func main() {
@@ -38,7 +38,8 @@ func main() {
 	flag.StringVar(&b.blis, "blis", "", "a BLIS `binary`, built at f90a1e3; without one there are no ratios")
 	flag.StringVar(&b.blisDir, "blis-dir", "", "BLIS's `checkout`, for its model and hardware files (default: the binary's folder)")
 	flag.StringVar(&b.loadline, "loadline", "", "a loadline `binary` (default: build this checkout)")
-	flag.StringVar(&b.trace, "mooncake", "../shared/traces/mooncake_conversation.jsonl", "Mooncake's conversation `trace`")
+	flag.StringVar(&b.traces, "traces", "../shared/traces", "the `folder` of mooncake_conversation.jsonl and agents/")
+	flag.IntVar(&b.points, "points", mergedPoints, "`points` of the sweep to merge, in whole thousands; each thousand takes 16 MB of disk")
 	flag.IntVar(&b.runs, "runs", 5, "`runs` of each program on each scenario; the one with the median CPU time counts")
 	only := flag.String("only", "", "`names` to measure, separated by commas, out of "+strings.Join(partNames(), ", "))
 	flag.Parse()
@@ -62,7 +63,7 @@ func (b *bench) run(ctx context.Context) (err error) {
 	if err := b.prepare(ctx); err != nil {
 		return err
 	}
-	for _, part := range []func(context.Context) error{b.races, b.mooncake, b.million, b.thousand} {
+	for _, part := range []func(context.Context) error{b.races, b.features, b.thousand, b.tasks, b.memory} {
 		if err := part(ctx); err != nil {
 			return err
 		}
@@ -79,8 +80,8 @@ func (b *bench) prepare(ctx context.Context) (err error) {
 			return fmt.Errorf("-only: %q is none of %s", name, strings.Join(partNames(), ", "))
 		}
 	}
-	if b.runs < 1 || flag.NArg() > 0 {
-		return errors.New("usage: speed [-blis PATH] [-runs N] [-only NAMES], with at least one run")
+	if b.runs < 1 || b.points < pointsPerRow || b.points%pointsPerRow != 0 || flag.NArg() > 0 {
+		return errors.New("usage: speed [-blis PATH] [-runs N] [-points N] [-only NAMES], with at least one run, and whole thousands of points")
 	}
 	if b.blis != "" {
 		b.blis, err = filepath.Abs(b.blis)
@@ -114,7 +115,10 @@ func partNames() []string {
 	for _, r := range races {
 		names = append(names, r.name)
 	}
-	return append(names, "mooncake", "million", "thousand", "thousand-prefixes")
+	for _, f := range features {
+		names = append(names, f.name)
+	}
+	return append(names, "thousand", "thousand-prefixes", "thousand-weighted", "mooncake", "agents", "plan", "merge", "queue", "flat", "million")
 }
 
 func (b *bench) wants(name string) bool { return len(b.only) == 0 || slices.Contains(b.only, name) }

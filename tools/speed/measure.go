@@ -10,69 +10,117 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/loadline/loadline/result"
 )
 
 // A sample is one run of a whole process.
 type sample struct {
-	requests   int // that completed
-	cpuSeconds float64
-	peakMB     float64
+	requests                int // that completed
+	cpuSeconds, wallSeconds float64
+	peakMB                  float64
 	// The mean gap between tokens, and the mean number of requests between their
 	// first token and their last, show whether two simulators did like work.
 	gapMs, decoding float64
+	// backlog is how many requests had yet to be served when the last one arrived.
+	backlog float64
 }
 
 func (s sample) rate() float64 { return float64(s.requests) / s.cpuSeconds }
 
-func (b *bench) native(name string) string { return filepath.Join(b.dir, "native", name+".yaml") }
+// micros is the CPU time of one request.
+func (s sample) micros() float64 { return 1e6 / s.rate() }
 
-// medianRun runs a program several times, and returns the run with the median CPU time, and the output.
-func medianRun(ctx context.Context, runs int, dir, program string, args ...string) (median sample, output []byte, err error) {
-	var samples []sample
-	for range runs {
-		var stderr bytes.Buffer
-		cmd := exec.CommandContext(ctx, program, args...)
-		cmd.Dir, cmd.Stderr = dir, &stderr
-		output, err = cmd.Output()
-		if err != nil {
-			return median, nil, fmt.Errorf("%v: %w\n%s", cmd, err, &stderr)
-		}
-		state := cmd.ProcessState
-		samples = append(samples, sample{cpuSeconds: (state.UserTime() + state.SystemTime()).Seconds(), peakMB: float64(peakBytes(state)) / 1e6})
-	}
-	slices.SortFunc(samples, func(a, b sample) int { return cmp.Compare(a.cpuSeconds, b.cpuSeconds) })
-	return samples[runs/2], output, nil
+// A program is a command line, and the way to read what it prints.
+type program struct {
+	dir  string
+	args []string
+	read func(*sample, []byte) error // nil if only its time counts
 }
 
-func (b *bench) runLoadline(ctx context.Context, args ...string) (sample, error) {
-	s, output, err := medianRun(ctx, b.runs, "", b.loadline, append([]string{"run", "--json"}, args...)...)
+func (p program) run(ctx context.Context) (sample, error) {
+	var stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, p.args[0], p.args[1:]...)
+	cmd.Dir, cmd.Stderr = p.dir, &stderr
+	start := time.Now()
+	output, err := cmd.Output()
 	if err != nil {
-		return s, err
+		return sample{}, fmt.Errorf("%v: %w\n%s", cmd, err, &stderr)
 	}
-	var summary result.Summary
-	if err := json.Unmarshal(output, &summary); err != nil {
-		return s, err
+	state := cmd.ProcessState
+	s := sample{cpuSeconds: (state.UserTime() + state.SystemTime()).Seconds(), wallSeconds: time.Since(start).Seconds(), peakMB: float64(peakBytes(state)) / 1e6}
+	if p.read == nil {
+		return s, nil
 	}
-	if counts := summary.Requests; counts.OK != counts.Total || summary.ITL == nil {
-		return s, fmt.Errorf("run %s: only %d of %d requests succeeded", strings.Join(args, " "), counts.OK, counts.Total)
+	if err := p.read(&s, output); err != nil {
+		return s, fmt.Errorf("%v: %w", cmd, err)
 	}
-	s.requests, s.gapMs = summary.Requests.OK, summary.ITL.Mean
-	s.decoding = summary.Throughput.OutputTokensPerS * s.gapMs / 1000
 	return s, nil
 }
 
-// runForASecond raises the number of requests until a run takes a CPU second.
-func runForASecond(run func(requests int) (sample, error)) (sample, error) {
-	for requests := 20_000; ; {
-		s, err := run(requests)
-		if err != nil || s.cpuSeconds >= 1 {
-			return s, err
+// inTurn runs the programs one after another, several times round, so that all meet the same drift
+// in the machine's speed. It returns each one's run with the median CPU time.
+func (b *bench) inTurn(ctx context.Context, programs ...program) ([]sample, error) {
+	runs := make([][]sample, len(programs))
+	for range b.runs {
+		for i, p := range programs {
+			s, err := p.run(ctx)
+			if err != nil {
+				return nil, err
+			}
+			runs[i] = append(runs[i], s)
 		}
-		requests = int(float64(requests)*min(100, 1.3/s.cpuSeconds)/1000) * 1000
 	}
+	var medians []sample
+	for _, samples := range runs {
+		slices.SortFunc(samples, func(a, b sample) int { return cmp.Compare(a.cpuSeconds, b.cpuSeconds) })
+		medians = append(medians, samples[len(samples)/2])
+	}
+	return medians, nil
+}
+
+// forASecond returns the program with enough requests to take over a CPU second.
+func forASecond(ctx context.Context, with func(requests int) program) (program, error) {
+	const trial = 40_000
+	s, err := with(trial).run(ctx)
+	if err != nil {
+		return program{}, err
+	}
+	return with(max(trial, int(trial*1.5/s.cpuSeconds/1000)*1000)), nil
+}
+
+func (b *bench) command(args ...string) program {
+	return program{args: append([]string{b.loadline}, args...)}
+}
+
+// simulation is loadline run.
+func (b *bench) simulation(args ...string) program {
+	p := b.command(append([]string{"run", "--json"}, args...)...)
+	p.read = (*sample).readSummary
+	return p
+}
+
+// native runs a scenario of the folder native.
+func (b *bench) native(name string, requests int, flags ...string) program {
+	return b.simulation(append([]string{filepath.Join(b.dir, "native", name+".yaml"), "--requests", strconv.Itoa(requests)}, flags...)...)
+}
+
+func (s *sample) readSummary(output []byte) error {
+	var summary result.Summary
+	if err := json.Unmarshal(output, &summary); err != nil {
+		return err
+	}
+	if counts := summary.Requests; counts.OK != counts.Total || summary.ITL == nil {
+		return fmt.Errorf("only %d of %d requests succeeded", counts.OK, counts.Total)
+	}
+	throughput := summary.Throughput
+	s.requests, s.gapMs = summary.Requests.OK, summary.ITL.Mean
+	s.decoding = throughput.OutputTokensPerS * s.gapMs / 1000
+	s.backlog = float64(s.requests) * (1 - throughput.RequestsPerS/throughput.ArrivalsPerS)
+	return nil
 }
 
 // blisFlags are common to all races. The last three spare BLIS the copies of its caches that would slow it severalfold.
@@ -80,23 +128,15 @@ const blisFlags = `run --model meta-llama/llama-3.1-8b-instruct --model-config-f
 	--hardware H100 --tp 1 --latency-model roofline --timeout -1 --log error
 	--lazy-generation --cache-signal-delay 0 --snapshot-refresh-interval 0`
 
-func (b *bench) runBLIS(ctx context.Context, r race) (sample, error) {
-	return b.runAsBLIS(ctx, r, r.blisRequests, b.blis)
-}
-
-// runAsBLIS gives a command BLIS's arguments, in BLIS's checkout if there is one.
-func (b *bench) runAsBLIS(ctx context.Context, r race, requests int, command ...string) (sample, error) {
+// asBLIS gives a command BLIS's arguments, in BLIS's checkout if there is one.
+func (b *bench) asBLIS(r race, requests int, command ...string) program {
 	args := strings.Fields(fmt.Sprintf("%s %s --num-requests %d --workload-spec %s.yaml", blisFlags, r.blisFlags, requests, r.name))
 	for i, arg := range args {
 		if filepath.Ext(arg) == ".yaml" {
 			args[i] = filepath.Join(b.dir, "blis", arg)
 		}
 	}
-	s, output, err := medianRun(ctx, b.runs, b.blisDir, command[0], append(command[1:], args...)...)
-	if err != nil {
-		return s, err
-	}
-	return s, s.readBLIS(output)
+	return program{dir: b.blisDir, args: append(command, args...), read: (*sample).readBLIS}
 }
 
 // readBLIS reads the last block of metrics that BLIS printed, which is that of the whole cluster.

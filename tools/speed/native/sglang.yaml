@@ -1,0 +1,4 @@
+# chat on SGLang.
+include: [chat.yaml]
+cluster:
+  engine: {kind: sglang}

@@ -1,0 +1,4 @@
+# chat on TensorRT-LLM.
+include: [chat.yaml]
+cluster:
+  engine: {kind: trtllm}
