@@ -6,12 +6,13 @@ import (
 	"testing"
 
 	"github.com/loadline/loadline/internal/runner"
+	"github.com/loadline/loadline/internal/traffic/workload"
 	"github.com/loadline/loadline/result"
 	"github.com/loadline/loadline/scenario"
 )
 
 // sameRecords runs a scenario twice, the second time with a setting that changes nothing but rules a shortcut out.
-func sameRecords(t *testing.T, text string, ruleOut func(*scenario.Scenario)) {
+func sameRecords(t *testing.T, text string, ruleOut func(*scenario.Scenario, *runner.Options)) {
 	t.Helper()
 	var runs [2][]result.Record
 	for i := range runs {
@@ -19,11 +20,11 @@ func sameRecords(t *testing.T, text string, ruleOut func(*scenario.Scenario)) {
 		if err != nil {
 			t.Fatalf("%v\n%s", err, text)
 		}
+		options := runner.Options{OnRecord: func(r *result.Record) { runs[i] = append(runs[i], *r) }}
 		if i == 1 {
-			ruleOut(s)
+			ruleOut(s, &options)
 		}
-		_, err = runner.RunAndAudit(t.Context(), s, runner.Options{OnRecord: func(r *result.Record) { runs[i] = append(runs[i], *r) }})
-		if err != nil {
+		if _, err := runner.RunAndAudit(t.Context(), s, options); err != nil {
 			t.Fatalf("%v\n%s", err, text)
 		}
 	}
@@ -56,7 +57,7 @@ func TestShelvingQueuedCallsChangesNoRecord(t *testing.T) {
 			pick("replicas: 1", "replicas: 2", "replicas: 2, failures: [{at: 3s, replica: 0, for: 1s}]", "pools: {p: {role: prefill}, d: {role: decode}}"),
 			pick("gateway: {latency: 1ms}", "gateway: {queue: {in_flight: 300}}", "retry: 2", "tiers: {cpu: {size: 1GiB, bandwidth: 20GB/s}}"),
 			pick("kind: vllm", "scheduling_policy: priority", "kv_blocks: 200", "speculative: {tokens: 2}", "kind: sglang", "kind: sglang, scheduling_policy: lpm", "kind: trtllm"))
-		sameRecords(t, text, func(s *scenario.Scenario) {
+		sameRecords(t, text, func(s *scenario.Scenario, _ *runner.Options) {
 			for _, c := range s.Clients {
 				c.Timeout = scenario.Duration(1e17)
 			}
@@ -79,6 +80,30 @@ func TestAShortlistRoutesAsScoringEveryReplicaDoes(t *testing.T) {
 				"model: qwen3-30b-a3b, cluster: {replicas: 33, dp: 2", "model: llama-3.1-8b, cluster: {pools: {p: {role: prefill, replicas: 33}, d: {role: decode, replicas: 35}}"),
 			scores[seed%len(scores)], pick("ties: first", "ties: random"),
 			pick("kv_blocks: 400", "kv_blocks: 400, async_scheduling: false", "kv_blocks: 400, speculative: {tokens: 2}", "kind: sglang, kv_blocks: 6400", "kind: trtllm, kv_blocks: 200"))
-		sameRecords(t, text, func(s *scenario.Scenario) { s.Cluster.Router.Cache.Tiers = 0.5 }) // There are no tiers for it to count.
+		sameRecords(t, text, func(s *scenario.Scenario, _ *runner.Options) { s.Cluster.Router.Cache.Tiers = 0.5 }) // There are no tiers for it to count.
+	}
+}
+
+func TestSGLangEvictsPrivateTextAsItDoesAnyOther(t *testing.T) {
+	for seed := range 60 {
+		pick := picker(seed)
+		text := fmt.Sprintf(`{seed: %d, model: llama-3.1-8b, requests: 400, concurrency: 30, input: 1..900, output: 1..400, %s, %s,
+			cluster: {%s, engine: {kind: sglang, max_num_batched_tokens: 512, sglang: {schedule_conservativeness: 0.1}, %s, %s}}}`, seed,
+			pick("prefix: {tokens: 500, pool: 12}", "prefix: {tokens: 70, pool: 3}, turns: 1..3, think: 1s", "distinct: 25"),
+			pick("timeout: 1h", "timeout: 6s", "cancel: {share: 0.3, after: 1s}"),
+			pick("replicas: 1", "replicas: 2, router: prefix", "replicas: 2, router: {policy: prefix, cache: {delay: 50ms}}"),
+			pick("block_size: 1, kv_blocks: 9000", "block_size: 16, kv_blocks: 800"),
+			pick("async_scheduling: true", "async_scheduling: false", "scheduling_policy: lpm", "speculative: {tokens: 2}"))
+		sameRecords(t, text, func(_ *scenario.Scenario, options *runner.Options) {
+			options.Driver.OnSession = func(s *workload.Session) {
+				for i := range s.Nodes {
+					n := &s.Nodes[i]
+					n.Reply.Private = false
+					for j := range n.New {
+						n.New[j].Private = false
+					}
+				}
+			}
+		})
 	}
 }

@@ -28,6 +28,7 @@ type Config struct {
 
 	spareNodes   list.Spares[node]
 	spareExtents list.Spares[extent]
+	found        []*extent // scratch space
 }
 
 // A node lists the cached copies of one trie node's blocks.
@@ -74,8 +75,8 @@ func (c *Cache) FreeUncached() int {
 // all that follow it, so the cached nodes of a text are its first ones, and a binary search finds the last.
 func (c *Cache) Cached(spans []Span) int {
 	blocks := int32(0)
-	for len(spans) > 0 {
-		middle := (len(spans) - 1) / 2
+	// It begins at the first node, which most of the replicas that a router asks do not have.
+	for middle := 0; len(spans) > 0; middle = (len(spans) - 1) / 2 {
 		span := spans[middle]
 		switch n := c.nodes.Get(span.Key); {
 		case n == nil:

@@ -91,8 +91,13 @@ func (c *Cache) Fits(t *Table, hits, blocks int) bool {
 
 // Attach gives an empty table the hits that Lookup has just found.
 func (c *Cache) Attach(t *Table, hits int) {
-	for i := 0; t.indexed < int32(hits); i++ {
-		n, limit := c.nodes.Get(t.spans[i].Key), min(t.spans[i].To, int32(hits))
+	// A history has gone cold since its last turn. In a loop of their own, its cache misses overlap.
+	c.found = c.found[:0]
+	for i := 0; i < len(t.spans) && t.spans[i].From < int32(hits); i++ {
+		c.found = append(c.found, c.nodes.Get(t.spans[i].Key).copies.Front())
+	}
+	for i, first := range c.found {
+		n, limit := first.node, min(t.spans[i].To, int32(hits))
 		for t.indexed < limit {
 			e, to := n.firstCopy(t.indexed, limit)
 			if to < e.to {

@@ -19,21 +19,23 @@ func (s *scheduler) scheduleDecodes(b *latency.Batch) {
 	if s.running.Len() == 0 {
 		return
 	}
-	if s.decodesFit() {
+	demand := s.decodeDemand()
+	if s.fits(demand) {
 		s.decayRatio(1)
 	} else {
 		s.retract()
+		demand = s.decodeDemand()
 	}
 	if s.running.Len() > 0 {
-		s.allocateDecodes(b)
+		s.allocateDecodes(b, demand)
 	}
 }
 
 // mixInDecodes adds the running requests to a prefill batch. A mixed step retracts nobody, so without memory they sit it out.
 func (s *scheduler) mixInDecodes(b *latency.Batch) {
 	s.dropEnded()
-	if s.running.Len() > 0 && s.decodeDemand() <= s.available() {
-		s.allocateDecodes(b)
+	if demand := s.decodeDemand(); s.running.Len() > 0 && demand <= s.available() {
+		s.allocateDecodes(b, demand)
 	}
 }
 
@@ -61,23 +63,23 @@ func (s *scheduler) decodeDemand() int {
 	return pages * s.page
 }
 
-func (s *scheduler) decodesFit() bool {
-	demand := s.decodeDemand()
+// fits evicts what it must for a demand, and reports whether that was enough.
+func (s *scheduler) fits(demand int) bool {
 	s.makeRoom(demand)
 	return demand <= s.free
 }
 
-func (s *scheduler) allocateDecodes(b *latency.Batch) {
+func (s *scheduler) allocateDecodes(b *latency.Batch, demand int) {
 	// SGLang evicts as if every request needed a new page.
-	s.makeRoom(max(s.running.Len()*s.page, s.decodeDemand()))
+	s.makeRoom(max(s.running.Len()*s.page, demand))
 	s.free -= s.rank.Steady.Demand() * s.page
 	s.rank.Steady.Schedule(b)
 	for _, r := range s.active {
 		s.grow(r, s.pagesToDecode(r))
 		r.kv++
 		s.rank.AddDecode(b, r.kv, s.rank.Drafts)
+		s.current.decodes = append(s.current.decodes, r)
 	}
-	s.current.decodes = append(s.current.decodes, s.active...)
 	s.current.decoded = true
 }
 
@@ -98,7 +100,7 @@ func (s *scheduler) retract() {
 
 	// SGLang aborts a last request that does not fit. Here that happens only while loads or
 	// hand-offs hold the memory, so the request waits for them.
-	for fits := false; !fits; fits = s.decodesFit() {
+	for fits := false; !fits; fits = s.fits(s.decodeDemand()) {
 		last := len(s.active) - 1
 		s.requeue(s.active[last])
 		s.active = s.active[:last]

@@ -77,7 +77,7 @@ func (s *scheduler) store(r *request, tokens int) {
 // release frees a request's private pages and its slot, and unlocks its text in the tree.
 func (s *scheduler) release(r *request) {
 	s.free += r.pages*s.page - r.shared
-	s.tree.unlock(r.node)
+	s.tree.abandon(r.node)
 	r.node, r.pages = nil, 0
 	r.kv, r.shared = 0, 0
 	s.slots--

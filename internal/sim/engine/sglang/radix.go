@@ -12,7 +12,8 @@ type radixTree struct {
 	// children finds a node by its first page. A page's key names all the text before it too, so one index serves every parent.
 	children  kv.Index[node]
 	leaves    leafHeap // the unlocked leaves
-	evictable int      // pages in unlocked nodes
+	remnants  remnantQueue
+	evictable int // pages in unlocked nodes
 	clock     int64
 	listener  kv.Listener
 	states    list.List[node] // the nodes that have a recurrent state, the least recently used first
@@ -206,14 +207,16 @@ func (t *radixTree) unlock(n *node) {
 
 // evictOldest removes the unlocked leaf that was used least recently, whole, and returns its pages.
 func (t *radixTree) evictOldest() int {
+	if q := &t.remnants; !q.empty() && (len(t.leaves) == 0 || q.oldest().stamp < t.leaves[0].stamp) {
+		return t.evictRemnant()
+	}
 	n := t.leaves.oldest()
 	if !n.hidden {
 		t.children.Remove(n.key())
 	}
 	t.dropState(n)
-	n.parent.children--
-	if p := n.parent; p != t.root && p.children == 0 && p.locks == 0 {
-		t.leaves.replace(n, p) // It is nearly always the next oldest, and so stays at the top.
+	if t.loseChild(n.parent) {
+		t.leaves.replace(n, n.parent) // It is nearly always the next oldest, and so stays at the top.
 	} else {
 		t.leaves.remove(n)
 	}
@@ -226,6 +229,12 @@ func (t *radixTree) evictOldest() int {
 	t.evictable -= int(n.to - n.from)
 	t.spare.Put(n)
 	return int(n.to - n.from)
+}
+
+// loseChild reports whether that leaves a node which can be evicted.
+func (t *radixTree) loseChild(n *node) bool {
+	n.children--
+	return n != t.root && n.children == 0 && n.locks == 0
 }
 
 // reportLoss tells the listener that nothing is cached any more. The order of the reports does not matter.

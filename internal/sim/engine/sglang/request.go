@@ -1,8 +1,6 @@
 package sglang
 
 import (
-	"slices"
-
 	"github.com/loadline/loadline/internal/core/list"
 	"github.com/loadline/loadline/internal/sim/engine"
 	"github.com/loadline/loadline/internal/sim/kv"
@@ -118,8 +116,10 @@ func (b *batch) onlySteady() bool { return len(b.prefills)+len(b.decodes) == 0 }
 // insertInOrder searches from the end, where a newcomer usually belongs.
 func insertInOrder(requests []*request, r *request) []*request {
 	i := len(requests)
-	for i > 0 && requests[i-1].order > r.order {
-		i--
+	requests = append(requests, r)
+	for ; i > 0 && requests[i-1].order > r.order; i-- {
+		requests[i] = requests[i-1]
 	}
-	return slices.Insert(requests, i, r)
+	requests[i] = r
+	return requests
 }

@@ -215,15 +215,18 @@ func (s *scheduler) prependRunning(r *request) {
 
 // dropEnded takes the requests that have ended out of the running batch, and reports whether there were any.
 func (s *scheduler) dropEnded() bool {
-	before := len(s.active)
-	s.active = slices.DeleteFunc(s.active, func(r *request) bool {
-		if r.status == ended {
-			s.running.Remove(&r.inRunning)
-			s.current.dropped = append(s.current.dropped, r)
+	kept := s.active[:0]
+	for _, r := range s.active {
+		if r.status != ended {
+			kept = append(kept, r)
+			continue
 		}
-		return r.status == ended
-	})
-	return len(s.active) < before
+		s.running.Remove(&r.inRunning)
+		s.current.dropped = append(s.current.dropped, r)
+	}
+	dropped := len(kept) < len(s.active)
+	s.active = kept
+	return dropped
 }
 
 // end forgets a request that holds no memory.

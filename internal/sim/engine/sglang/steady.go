@@ -2,7 +2,6 @@ package sglang
 
 import (
 	"math"
-	"slices"
 
 	"github.com/loadline/loadline/internal/sim/engine"
 )
@@ -20,10 +19,18 @@ func (s *scheduler) joinSteady(b *batch) {
 		}
 	}
 	if joined {
-		isSteady := func(r *request) bool { return r.steady }
-		b.decodes = slices.DeleteFunc(b.decodes, isSteady)
-		s.active = slices.DeleteFunc(s.active, isSteady)
+		b.decodes, s.active = withoutSteady(b.decodes), withoutSteady(s.active)
 	}
+}
+
+func withoutSteady(requests []*request) []*request {
+	kept := requests[:0]
+	for _, r := range requests {
+		if !r.steady {
+			kept = append(kept, r)
+		}
+	}
+	return kept
 }
 
 // resume brings a request that has left the steady decodes up to date, as if all its results had been read.
