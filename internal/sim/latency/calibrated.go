@@ -97,6 +97,9 @@ func (r *Replica) useServer(p *profile.Profile) {
 	if !slices.Contains(p.Server.Layouts, r.Machine.Arrangement()) {
 		r.demote(&r.Trust, fmt.Sprintf("That server had %s, and this one has %s.", strings.Join(p.Server.Layouts, " or "), r.Machine.Arrangement()))
 		r.errors = r.nearErrors
+	} else if r.Machine.LoRA.hasBuiltInCosts() {
+		r.demote(&r.Trust, "That server ran no LoRA adapters.")
+		r.errors = r.nearErrors
 	}
 }
 
