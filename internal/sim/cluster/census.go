@@ -82,7 +82,7 @@ func (e *censusEntry) Holds(span kv.Span) { e.census.holders.set(e.index, span) 
 func (c *census) update() {
 	if now := c.loop.Now(); c.firstCacheUntil <= now {
 		c.firstCacheUntil = clock.Never
-		for i, until := range c.cacheUntil {
+		for i, until := range c.cacheUntil[:len(c.entries)] {
 			if until <= now {
 				c.entries[i].Stirred()
 			} else {
@@ -129,7 +129,7 @@ func (c *census) joinClass(e *censusEntry, l load) {
 	if class == nil {
 		class = c.spareClasses.Get()
 		if class.replicas == nil {
-			class.replicas = newReplicaSet(len(c.entries))
+			class.replicas = newReplicaSet(cap(c.entries))
 		}
 		class.load, class.position = l, len(c.classes)
 		c.classes, c.classOf[l] = append(c.classes, class), class

@@ -47,7 +47,8 @@ func (c *Cluster) addShortlist(g *group, s scenario.Score) {
 	replicas := 0
 	for _, p := range pools {
 		replicas += p.initialSize()
-		if p.cfg.Scaling != nil || p.spec.BlockSize != pools[0].spec.BlockSize {
+		// With a fixed step time, many replicas end their steps at one instant, in an order that depends on when each was last read.
+		if p.cfg.Scaling != nil || p.cfg.StepTime > 0 || p.spec.BlockSize != pools[0].spec.BlockSize {
 			return
 		}
 	}
