@@ -12,9 +12,10 @@ import (
 // showAnswer shows a saved JSON document: a study's answer, or a run's summary without its records.
 func (f *reportFlags) showAnswer(path string, isFolder bool) (err error) {
 	if isFolder {
-		path, err = answers.FileIn(path)
+		dir := path
+		path, err = answers.FileIn(dir)
 		if err != nil {
-			return err
+			return f.showAbandoned(dir, err)
 		}
 	}
 	answer, err := answers.Open(path)
@@ -36,4 +37,14 @@ func (f *reportFlags) showAnswer(path string, isFolder bool) (err error) {
 		return err
 	}
 	return f.out.summary(summary, nil)
+}
+
+// showAbandoned shows what is finished of a study that can no longer be resumed. For any other folder it returns noAnswer.
+func (f *reportFlags) showAbandoned(dir string, noAnswer error) error {
+	answer, _ := answers.Abandoned(f.out.cmd.Context(), dir) // noAnswer says more than its error does.
+	if answer == nil {
+		return noAnswer
+	}
+	f.out.csv = f.csv
+	return f.out.answer(answer, nil)
 }

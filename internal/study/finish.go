@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os"
 	"path/filepath"
 
 	"github.com/loadline/loadline/internal/core/notice"
 	"github.com/loadline/loadline/internal/files/atomicfile"
+	"github.com/loadline/loadline/internal/files/badinput"
 )
 
 // RunDivisible does all of a request's jobs in this process, and answers it.
@@ -59,12 +61,32 @@ func (b *Batch) Conclude(ctx context.Context, env Env) (Answer, error) {
 	if answer == nil {
 		return nil, err
 	}
-	if b.Dir() != "" && err == nil {
+	if b.Dir() != "" && err == nil && !b.hasEarlierBuildsAnswer() {
 		err = b.replaceAnswer(answer)
 	}
 	// These notices are about this process alone, and the saved answer is the same whichever process concludes.
 	answer.Head().Attach(env.Notices...)
 	return answer, unlessOutOfTime(ctx, err)
+}
+
+// hasEarlierBuildsAnswer reports whether the folder holds an answer that this process could not have made, and so must keep.
+func (b *Batch) hasEarlierBuildsAnswer() bool {
+	_, err := os.Stat(filepath.Join(b.Dir(), b.Definition.Kind.File()))
+	return err == nil && b.CheckCurrent() != nil
+}
+
+// SoFar answers a study from its stored results, as after an interruption. It simulates and saves nothing.
+func (b *Batch) SoFar(ctx context.Context) (Answer, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	cancel()
+	answer, err := b.jobs.Answer(ctx, Env{Target: Simulator})
+	if answer == nil && errors.Is(err, context.Canceled) {
+		return nil, badinput.At(b.Dir(), 0, "", "no part of this %s was finished", b.Definition.Kind)
+	}
+	if answer == nil {
+		return nil, err
+	}
+	return answer, nil
 }
 
 // A largeTable reads its points again in order to write them, so it is quicker to write both of its files at once.

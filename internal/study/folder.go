@@ -149,7 +149,8 @@ func (d *Definition) checkCurrent() error {
 		return err
 	}
 	if build != d.Build {
-		return badinput.Errorf("the study was begun by build %s of loadline and this is %s, whose results may differ; use that build, or start again in another folder", d.Build, build)
+		return badinput.Errorf("the study was begun by build %s of loadline and this is %s, whose results may differ; use that build, or start again in another folder. "+
+			"'loadline report' shows what it has found", d.Build, build)
 	}
 	for _, input := range d.Inputs {
 		if digest, err := digestOf(input.Path); err != nil {

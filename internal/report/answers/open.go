@@ -1,6 +1,7 @@
 package answers
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"os"
@@ -30,6 +31,26 @@ func FileIn(dir string) (string, error) {
 		return "", badinput.At(dir, 0, "", "this %s has no answer yet; finish it with 'loadline %[1]s --resume', or join its shards with 'loadline merge'", d.Kind)
 	}
 	return "", badinput.At(dir, 0, "", "this folder holds no results; give one that --out made")
+}
+
+// Abandoned returns what is finished of a study that this process could not finish, as when another build began it.
+// It returns nil for any other folder.
+func Abandoned(ctx context.Context, dir string) (study.Answer, error) {
+	if !study.IsFolder(dir) {
+		return nil, nil
+	}
+	d, dir, err := study.ReadDefinition(dir)
+	if err != nil {
+		return nil, err
+	}
+	batch, err := Reopen(d)
+	if err == nil {
+		err = batch.Join(dir)
+	}
+	if err != nil || batch.CheckCurrent() == nil {
+		return nil, err
+	}
+	return batch.SoFar(ctx)
 }
 
 // Open reads a saved answer of any kind.

@@ -9,6 +9,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/loadline/loadline/internal/core/notice"
 	"github.com/loadline/loadline/internal/files/badinput"
+	"github.com/loadline/loadline/internal/measure/store"
 	"github.com/loadline/loadline/internal/sim/gpu"
 	"github.com/loadline/loadline/internal/sim/latency"
 	"github.com/loadline/loadline/internal/study"
@@ -210,9 +212,29 @@ func loadOf(s *scenario.Scenario) (*study.Load, error) {
 // Answer ranks the finished searches, and confirms the cheapest fleet on every seed. If that makes it cost
 // more than another, that one is confirmed in turn. If ctx ends, it returns the ranking so far with the error.
 func (p *Plan) Answer(ctx context.Context) (*Result, error) {
-	if err := p.CheckCurrent(); err != nil {
-		return nil, err
+	if cause := p.CheckCurrent(); cause != nil {
+		return p.storedAnswer(ctx, cause)
 	}
+	return p.answer(ctx)
+}
+
+// storedAnswer is for a plan that this process cannot add to. It is the saved answer, or else the ranking with no fleet confirmed.
+func (p *Plan) storedAnswer(ctx context.Context, cause error) (*Result, error) {
+	saved := &Result{Header: study.NewHeader(Kind)}
+	if store.ReadJSON(filepath.Join(p.Dir(), study.Kind(Kind).File()), saved, study.Format) == nil && saved.Complete() {
+		return saved, nil
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	cancel()
+	r, err := p.answer(ctx)
+	if r == nil {
+		return nil, cmp.Or(cause, err)
+	}
+	r.Warnf("not-confirmed", "No fleet is confirmed, since the plan's build of loadline, or one of its input files, has changed.")
+	return r, nil
+}
+
+func (p *Plan) answer(ctx context.Context) (*Result, error) {
 	results := slices.Clone(p.progress.found) // They stand for the searches that did not finish.
 	for job := range results {
 		if p.Has(job) {
