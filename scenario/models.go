@@ -84,6 +84,21 @@ func (s *Scenario) poolsByModel() map[string]map[string]*Pool {
 	return byModel
 }
 
+// usesOwnModel reports whether any pool or client falls back on the scenario's model.
+func (s *Scenario) usesOwnModel() bool {
+	for _, p := range s.Cluster.Pools {
+		if p.Model == "" || p.Model == s.Model {
+			return true
+		}
+	}
+	for _, c := range s.Clients {
+		if s.ModelAskedBy(c) == "" {
+			return true
+		}
+	}
+	return len(s.Clients) == 0 // serve answers a request that names no model with it
+}
+
 const maxPoolsWithModels = 100
 
 func (s *Scenario) checkModels(ck *schema.Checker) {
@@ -108,6 +123,11 @@ func (s *Scenario) checkModels(ck *schema.Checker) {
 			ck.Errorf(&p.ServedName, "another pool serves %s under this name, and this one %s; give each model a name of its own", cmp.Or(other, "no model"), cmp.Or(own, "none"))
 		}
 		weights[model] = own
+	}
+	if !s.usesOwnModel() {
+		const reason = "every pool and client names a model of its own"
+		ck.Unused(&s.Model, reason)
+		ck.Unused(&s.ModelRevision, reason)
 	}
 	if len(models) > 1 {
 		ck.Unused(&s.Serve.Names, "the pools serve several models, each under its own name or its served_model_name")

@@ -11,6 +11,7 @@ import (
 	"github.com/loadline/loadline/internal/files/badinput"
 	"github.com/loadline/loadline/internal/report"
 	"github.com/loadline/loadline/internal/report/page"
+	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/internal/study/describe"
 )
 
@@ -53,6 +54,9 @@ func newModel() *cobra.Command {
 			return err
 		}
 		if _, err := s.Validate(); err != nil {
+			return err
+		}
+		if err := study.CheckOneModel(s, "model"); err != nil {
 			return err
 		}
 		pool := s.Cluster.Pools["default"]

@@ -191,7 +191,7 @@ func (m *measurement) showProgress() {
 
 func (m *measurement) summarize(interrupted bool) *result.Summary {
 	summary := &result.Summary{
-		Format: result.Format, Mode: m.mode, Model: modelTitle(m.scenario), Interrupted: interrupted,
+		Format: result.Format, Mode: m.mode, Model: ModelTitle(m.scenario), Interrupted: interrupted,
 	}
 	notice.Attach(summary, m.options.Notices...)
 	m.counts.Report(summary)

@@ -36,8 +36,8 @@ func checkServed(s *scenario.Scenario) error {
 	return nil
 }
 
-// modelTitle is what a summary calls the scenario's model. It is empty if there are several.
-func modelTitle(s *scenario.Scenario) string {
+// ModelTitle is what a summary calls the scenario's model. It is empty if there are several.
+func ModelTitle(s *scenario.Scenario) string {
 	switch models := s.Models(); len(models) {
 	case 0:
 		return s.Model

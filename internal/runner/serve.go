@@ -130,7 +130,7 @@ func (f *fleet) describe(s *scenario.Scenario, config *server.Config) {
 		config.MaxModelLen = max(config.MaxModelLen, replica.MaxModelLen)
 	}
 	config.Adapters = s.Adapters
-	config.Model = cmp.Or(modelTitle(s), unnamedModel)
+	config.Model = cmp.Or(ModelTitle(s), unnamedModel)
 	models := s.Models()
 	if len(models) < 2 {
 		config.Label, _ = s.ServedAs(config.Model)

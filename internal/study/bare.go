@@ -1,6 +1,9 @@
 package study
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/loadline/loadline/internal/files/badinput"
 	"github.com/loadline/loadline/scenario"
 )
@@ -29,4 +32,19 @@ func OneReplica(s *scenario.Scenario) (*scenario.Pool, error) {
 		only.Role = "both"
 	}
 	return only, nil
+}
+
+// CheckOneModel refuses a scenario whose pools or clients name their own models, for a verb that is about one model.
+func CheckOneModel(s *scenario.Scenario, verb string) error {
+	for _, name := range slices.Sorted(maps.Keys(s.Cluster.Pools)) {
+		if pool := s.Cluster.Pools[name]; pool.Model != "" || pool.ServedName != "" {
+			return s.Locate(badinput.Field(pool, "%s is about one model, and this pool names its own; give a scenario with one pool, and name the model with --model", verb))
+		}
+	}
+	for _, c := range clientsOf(s) {
+		if c.Model != "" {
+			return s.Locate(badinput.Field(&c.Model, "%s is about one model; name it with --model, and not for each client", verb))
+		}
+	}
+	return nil
 }

@@ -98,6 +98,7 @@ func (c *client) native(p *phase, prefixTokens int) *scenario.Client {
 	n := scenario.Default[scenario.Client]()
 	n.Tenant = c.Tenant
 	n.Class = c.Class
+	n.Model = c.Model
 	n.Adapter = c.Adapter
 	n.Deadline = duration(c.SLOTargetUs)
 	c.setPace(n, p)

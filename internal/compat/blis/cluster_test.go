@@ -196,11 +196,11 @@ func TestAClientsModel(t *testing.T) {
 	if model, err := native("", "qwen3-8b"); model != "qwen3-8b" || err != nil {
 		t.Errorf("a native verb took the model for %q: %v", model, err)
 	}
-	if _, _, err := try(t, "run --workload-spec spec.yaml"+qwen); !badinput.Is(err) || !strings.Contains(err.Error(), "one model") {
-		t.Errorf("another model than --model: %v", err)
+	if _, stderr, err := try(t, "run --workload-spec spec.yaml"+qwen); err != nil || !strings.Contains(stderr, "qwen3-8b, which BLIS would turn away") {
+		t.Errorf("another model than --model: %v, %s", err, stderr)
 	}
-	if _, err := native("qwen3-8b", "qwen3-14b"); !badinput.Is(err) {
-		t.Errorf("two models: %v", err)
+	if model, err := native("qwen3-8b", "qwen3-14b"); model != "qwen3-8b" || err != nil {
+		t.Errorf("of two models, a native verb took %q for the usual one: %v", model, err)
 	}
 
 	write(t, "t.yaml", "trace_version: 3")

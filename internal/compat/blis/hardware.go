@@ -75,6 +75,7 @@ func (t *translation) setPool() {
 	}
 	t.setHardware(mainPool, "--")
 	if count(t.flag("--tp"), 0) == 0 {
+		t.choosesTP = true
 		pool.TP = cmp.Or(count(usual.Key("tensor_parallelism"), 0), t.minTP(pool))
 	}
 }
@@ -134,7 +135,7 @@ func (t *translation) minTP(pool *scenario.Pool) int {
 			continue
 		}
 		if layout.TP > 1 { // or else it fits, and something else is wrong
-			t.Warnf("tp-raised", "The model does not fit one %s, so each instance has %d; set --tp to choose.", pool.GPU, layout.TP)
+			t.Warnf("tp-raised", "%s does not fit one %s, so each instance has %d; set --tp to choose.", cmp.Or(pool.Model, "The model"), pool.GPU, layout.TP)
 		}
 		return layout.TP
 	}

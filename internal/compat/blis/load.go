@@ -3,7 +3,6 @@ package blis
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/loadline/loadline/internal/compat"
 	"github.com/loadline/loadline/scenario"
@@ -23,7 +22,6 @@ func (t *translation) readLoad(file compat.Section) *spec {
 	if file.Given() {
 		w = readSpec(t.Draft, file)
 		t.completeSpec(w, file)
-		w.onlyModel(t.model, file)
 	} else {
 		w = t.specOfFlags()
 	}
@@ -75,17 +73,6 @@ func (t *translation) completeSpec(w *spec, file compat.Section) {
 			t.Warnf("default-output", "Client %q has no output_distribution, so its replies have about %v tokens.", c.ID, c.Output.Params["mean"])
 		}
 	}
-}
-
-// onlyModel is the model that is served, if one is named, or else the one that the clients ask for.
-func (w *spec) onlyModel(served string, file compat.Section) string {
-	for _, c := range w.all() {
-		served = cmp.Or(served, c.Model)
-		if c.Model != "" && !strings.EqualFold(c.Model, served) {
-			file.Failf("client %q asks for the model %s, but a run serves one model, here %s; run each model's clients by themselves", c.ID, c.Model, served)
-		}
-	}
-	return served
 }
 
 func (t *translation) specOfFlags() *spec {

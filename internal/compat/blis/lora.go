@@ -79,7 +79,7 @@ func (t *translation) setAdapters(list compat.Section, tiers map[int]float64) {
 			a.StepCost = new(tiers[ranks[min(i, len(ranks)-1)]])
 		}
 		if base := item.Key("base_model"); compat.Read(base, "") != "" && !modelname.Same(compat.Read(base, ""), t.model) {
-			base.Failf("the cluster serves %s, so nobody serves an adapter of this model", t.model)
+			a.Model = compat.Read(base, "") // It is refused later unless a client asks for that model.
 		}
 		if t.Scenario.Adapters[name] != nil {
 			id.Failf("another adapter has this id")
@@ -114,7 +114,10 @@ func describeAdapters(s *scenario.Scenario) {
 		if s.Adapters == nil {
 			s.Adapters = scenario.Adapters{}
 		}
-		s.Adapters[c.Adapter] = cmp.Or(s.Adapters[c.Adapter], scenario.Default[scenario.Adapter]())
+		if s.Adapters[c.Adapter] == nil {
+			s.Adapters[c.Adapter] = scenario.Default[scenario.Adapter]()
+			s.Adapters[c.Adapter].Model = c.Model
+		}
 	}
 }
 

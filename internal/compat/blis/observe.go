@@ -36,6 +36,9 @@ func observe(ctx context.Context, env *compat.Env, d *compat.Draft, flags compat
 		return d.Err()
 	}
 	w.apply(d.Scenario)
+	if otherModels(d.Scenario, t.model) != nil {
+		d.Scenario.Model = t.model
+	}
 	describeAdapters(d.Scenario)
 	t.setServer(w)
 	o := t.newObservation(w)

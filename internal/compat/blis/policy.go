@@ -38,7 +38,6 @@ func (t *translation) setPolicies() {
 	t.setAdmission()
 	t.setFlowControl()
 	t.setScheduler()
-	t.setFleet()
 }
 
 func (t *translation) setRouter() {
@@ -136,33 +135,4 @@ func (t *translation) setScheduler() {
 		}
 		setPriorities(t.Scenario, t.priorities(), func(priority int) int { return priority - standardPriority })
 	}
-}
-
-// setFleet turns a node pool into the bounds, price and start-up time of the instances.
-func (t *translation) setFleet() {
-	autoscaler, life := t.policy.Key("autoscaler"), t.policy.Key("instance_lifecycle")
-	interval := t.option("--model-autoscaler-interval-us", "autoscaler", "interval_us")
-	nodePools := t.policy.Key("node_pools").Items()
-	pool, scales := t.Scenario.Cluster.Pools[mainPool], micros(interval, 0) > 0
-	switch {
-	case len(nodePools) > 1:
-		nodePools[1].Refuse("several node pools; write each as one of cluster.pools in a native scenario, where each scales by itself")
-	case len(nodePools) == 1 && (pool == nil || t.flag("--decode-instances").Given()):
-		nodePools[0].Refuse("a node pool beside other pools; give each of cluster.pools its own scaling in a native scenario")
-	case len(nodePools) == 0 && scales:
-		interval.Failf("the autoscaler has no room to grow; add node_pools to the policy file")
-	case len(nodePools) == 1:
-		if bounds := t.placeOnNodes(pool, nodePools[0]); scales {
-			pool.Scaling = scalingOf(autoscaler, bounds)
-			pool.Scaling.Interval = duration(micros(interval, 0))
-			setStartup(pool.Scaling, nodePools[0].Key("provisioning_delay"), life.Key("loading_delay"))
-			if warm := life.Key("warm_start_initial_instances"); !compat.Read(warm, true) {
-				warm.Ignore("the first instances are always ready at the start")
-			}
-			return
-		}
-		nodePools[0].Key("provisioning_delay").Ignore("the autoscaler is off")
-	}
-	autoscaler.Ignore("the autoscaler is off")
-	life.Ignore("the autoscaler is off, and the first instances are ready at the start")
 }

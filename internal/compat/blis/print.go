@@ -45,6 +45,7 @@ func (o *runResults) print(w io.Writer, extras sections) error {
 	p.anomalies()
 	p.cache()
 	p.perClass()
+	p.perModel()
 	p.perTenant()
 	p.perSession()
 	p.transfers()
@@ -132,6 +133,24 @@ func (p printer) perClass() {
 		inMicros("TTFT:", &p.classes[name].ttft)
 		inMicros("ITL:", &p.classes[name].itl)
 		inMicros("E2E:", &p.classes[name].e2e)
+	}
+}
+
+func (p printer) perModel() {
+	models := p.summary.Models
+	if len(models) == 0 {
+		return
+	}
+	p.heading("Per-Model Metrics")
+	for _, name := range slices.Sorted(maps.Keys(models)) {
+		m := models[name]
+		if m.TTFT == nil || m.E2E == nil {
+			continue
+		}
+		p.linef("  %s:", name)
+		p.linef("    TTFT: p50=%.2f p99=%.2f (n=%d)", 1e3*m.TTFT.P50, 1e3*m.TTFT.P99, m.TTFT.Count)
+		p.linef("    E2E:  p50=%.2f p99=%.2f (n=%d)", 1e3*m.E2E.P50, 1e3*m.E2E.P99, m.E2E.Count)
+		p.linef("    Throughput: %.2f req/s, %.2f tok/s", compat.Ratio(m.Requests.OK, p.end.Seconds()), compat.Ratio(m.Tokens.Output, p.end.Seconds()))
 	}
 }
 

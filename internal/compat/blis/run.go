@@ -20,6 +20,7 @@ type translation struct {
 	defaultsFile *compat.Section
 	mayNotApply  []compat.Section // known keys of the policy file
 	shedsByLoad  bool
+	choosesTP    bool // no flag gives it
 }
 
 func newTranslation(d *compat.Draft, flags compat.Section) *translation {
@@ -80,6 +81,7 @@ func run(ctx context.Context, env *compat.Env, d *compat.Draft, flags compat.Sec
 		d.Warnf("default-requests", "As in BLIS, the run also ends after %d requests; --num-requests 0 leaves only the horizon.", defaultRequests)
 	}
 	w.apply(d.Scenario)
+	t.addModels(t.model)
 	keepClasses(d.Scenario, w.classes())
 	return t.simulate(ctx, env, simulation{mode: "generated", targets: w.Goodput})
 }
@@ -94,6 +96,7 @@ type simulation struct {
 }
 
 func (t *translation) simulate(ctx context.Context, env *compat.Env, sim simulation) error {
+	t.setFleet()
 	o := newRunResults(t.Scenario, t.blockSize(), t.overrideTargets(sim.targets))
 	setObjectives(t.Scenario, o.targets)
 	metricsPath := outputPath(t.flag("--metrics-path"), "")

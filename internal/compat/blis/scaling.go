@@ -7,7 +7,40 @@ import (
 	"github.com/loadline/loadline/scenario"
 )
 
-// placeOnNodes gives the pool the nodes' GPU and price, and returns the most instances that they hold.
+// setFleet reads the node pools and the autoscaler, once the scenario has all its pools.
+func (t *translation) setFleet() {
+	autoscaler, life := t.policy.Key("autoscaler"), t.policy.Key("instance_lifecycle")
+	interval := t.option("--model-autoscaler-interval-us", "autoscaler", "interval_us")
+	nodePools, pools := t.policy.Key("node_pools").Items(), t.Scenario.Cluster.Pools
+	var scale func(pool *scenario.Pool, most int, delays ...compat.Section)
+	if micros(interval, 0) > 0 {
+		scale = func(pool *scenario.Pool, most int, delays ...compat.Section) {
+			pool.Scaling = scalingOf(autoscaler, most)
+			pool.Scaling.Interval = duration(micros(interval, 0))
+			setStartup(pool.Scaling, append(delays, life.Key("loading_delay"))...)
+		}
+		if warm := life.Key("warm_start_initial_instances"); !compat.Read(warm, true) {
+			warm.Ignore("the first instances are always ready at the start")
+		}
+	} else {
+		autoscaler.Ignore("the autoscaler is off")
+		life.Ignore("the autoscaler is off, and the first instances are ready at the start")
+	}
+	switch {
+	case len(nodePools) == 0 && scale != nil:
+		interval.Failf("the autoscaler has no room to grow; add node_pools to the policy file")
+	case len(nodePools) == 0:
+	case len(nodePools) > 1 || len(pools) > 1 || pools[mainPool] == nil:
+		t.shareNodes(nodePools, scale)
+	case scale != nil:
+		scale(pools[mainPool], t.placeOnNodes(pools[mainPool], nodePools[0]), nodePools[0].Key("provisioning_delay"))
+	default:
+		t.placeOnNodes(pools[mainPool], nodePools[0])
+		nodePools[0].Key("provisioning_delay").Ignore("the autoscaler is off")
+	}
+}
+
+// placeOnNodes is for a lone pool on a lone node pool. It gives the pool the nodes' GPU and price, and returns the most instances that they hold.
 func (t *translation) placeOnNodes(pool *scenario.Pool, nodes compat.Section) int {
 	nodes.Key("name").Accept()
 	for _, key := range []string{"initial_nodes", "min_nodes"} {

@@ -60,17 +60,21 @@ func translateFile(d *compat.Draft, _ string, node *schema.Node) {
 	if !isSpec(node) {
 		t.policy = file
 		t.setPolicies()
+		t.setFleet()
 		t.setSignals()
 		ignoreUnread(t.mayNotApply...)
 		return
 	}
 	w := readSpec(d, file)
-	if model := w.onlyModel("", file); model != "" {
-		d.Set(file, "model", model)
+	usual := d.Scenario.Model
+	if !d.Scenario.NamesModels() && w.firstModel() != "" {
+		usual = w.firstModel()
+		d.Set(file, "model", usual)
 	}
 	t.completeSpec(w, file)
 	if d.Err() == nil {
 		w.apply(d.Scenario)
+		t.addModels(usual)
 		describeAdapters(d.Scenario)
 		setObjectives(d.Scenario, w.Goodput)
 	}

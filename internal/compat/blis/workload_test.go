@@ -233,7 +233,7 @@ var badSpecs = map[string]string{
 	"clients: [{slo_class: batch, rate_fraction: 1}]\ncohorts: [{population: 2, rate_fraction: 1}]": "to all or to none",
 	"version: '2'\nclients: [{slo_class: realtime}]":                                                "write critical",
 	"clients: [{prefix_grup: g}]":                                          `did you mean "prefix_group"`,
-	"clients: [{model: other}]":                                            "one model",
+	"clients: [{model: other}]":                                            "not in the catalogue",
 	"clients: [{rate_fraction: -1}]":                                       "out of range",
 	"clients: [{input_distribution: {type: gaussian, params: {mean: 5}}}]": "std_dev: this is required",
 	"clients: [{lifecycle: {windows: [{start_us: 5, end_us: 5}]}}]":        "not after",

@@ -40,6 +40,7 @@ func modelNamesOf(s *scenario.Scenario) (m modelNames) {
 		}
 	}
 	m.usual = labelOf("")
+	unnamed := false
 	for _, name := range slices.Sorted(maps.Keys(s.Clients)) {
 		c := s.Clients[name]
 		if c.Model == "" && s.ModelAskedBy(c) != "" {
@@ -50,11 +51,15 @@ func modelNamesOf(s *scenario.Scenario) (m modelNames) {
 			}
 		} else if c.Model == "" {
 			add(m.usual, &s.Model)
+			unnamed = true
 		} else {
 			add(labelOf(c.Model), &c.Model)
 		}
 	}
-	if len(m.asked) == 1 && m.usual == "" {
+	switch {
+	case m.usual == "" && unnamed: // Those requests get the name that the server section gives, or that the server lists first.
+		m.asked = append(m.asked, askedModel{"", &s.Model})
+	case m.usual == "" && len(m.asked) == 1:
 		m.usual = m.asked[0].label
 	}
 	return m

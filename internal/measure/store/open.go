@@ -99,7 +99,10 @@ func (r *Results) rebuildSummary() error {
 	if err != nil {
 		return err
 	}
-	r.Summary = &result.Summary{Format: result.Format, Mode: "bench", Model: r.Scenario.Model, Interrupted: true}
+	r.Summary = &result.Summary{Format: result.Format, Mode: "bench", Interrupted: true}
+	if !r.Scenario.NamesModels() {
+		r.Summary.Model = r.Scenario.Model
+	}
 	notice.Attach(r.Summary, notice.Notice{Code: "summary-missing", Level: notice.Warning, Text: "The run was killed, or its disk filled, before it wrote a summary, so these figures come from the records that reached the disk."})
 	collector.Report(r.Summary)
 	if r.Summary.Queue != nil { // only a simulation knows when a request was scheduled

@@ -68,6 +68,7 @@ var pages = []struct {
 	{"capacity", "capacity " + small + "--slo ttft.p90<100ms --seeds 1 --precision 0.2", 0, "carries", []string{"ttft.p90<100ms", "TPOT p99", "Output"}},
 	{"plan", "plan " + small + "--rate 20 --gpu h100,a100 --tp 1 --seeds 2 --slo ttft.p90<300ms", 0, "Cheapest for", []string{"What it costs to meet the objectives", "ttft.p90<300ms"}},
 	{"full", "plan --search full --model qwen3-30b-a3b --gpu h100 --rate 30 --input 2000 --output 50 --duration 20s --seeds 1 --max-gpus 8 --slo tpot.p90<15ms", 0, "Cheapest for", nil},
+	{"day", "plan --step-time 20ms --max-num-seqs 8 --output 50 --rate 8 --duration 10m --seeds 1 --slo ttft.p99<2s --set diurnal.period=10m --set cluster.scaling.startup=5s", 0, "GPU-hours", []string{"GPUs by model"}},
 	{"frontier", "frontier --model llama-3.1-8b --input 100 --output 20 --gpu h100,a100 --max-gpus 2 --max-num-seqs 32", 0, "for each GPU", []string{"Throughput against speed", "Cost against speed"}},
 	{"sweep", "sweep " + small + "--vary rate=10,40,80 --vary replicas=1,2 --seeds 2", 0, "Best TTFT p99", []string{"TTFT p99 ms against rate", "TTFT p99 ms against $/M tok"}},
 	{"choices", "sweep hostile.yaml --vary router=round-robin,weighted --seeds 2", 0, "Best ttft.p90", []string{"ttft.p90 ms", "cached"}},

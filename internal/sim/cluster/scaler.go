@@ -36,7 +36,7 @@ func (c *Cluster) addScalers(custom policy.Scaler) error {
 			continue
 		}
 		if cfg.Target == 0 && custom == nil {
-			return badinput.Field(&cfg.Target, "scaling needs a target; write the %s signal's value at which a replica is full, such as %s", cfg.Signal, usualTargets[cfg.Signal])
+			return badinput.Field(&cfg.Target, "scaling needs a target; write the %s signal's value at which a replica is full, such as %s, or let 'loadline plan' choose one", cfg.Signal, usualTargets[cfg.Signal])
 		}
 		s := &scaler{pool: p, cfg: cfg, custom: custom, random: rng.New(c.key.Name("startup").Name(p.name))}
 		s.lowest = window{length: clock.Time(cfg.UpWindow), sign: -1}

@@ -157,6 +157,8 @@ func (r *reader) readFolder(ctx context.Context, dir string) error {
 	switch summary := saved.Summary; {
 	case len(saved.Scenario.Server.URLs) > 1 && summary.Mode == "bench", summary.Cluster != nil && len(summary.Cluster.Replicas) > 1:
 		return badinput.At(dir, 0, "", "this run loaded several replicas, and calibrate needs a run of one")
+	case len(summary.Models) > 1:
+		return badinput.At(dir, 0, "", "this run is of several models, and a profile is of one server; measure each model by itself")
 	case r.Model != "" && summary.Model != "" && summary.Model != r.Model:
 		return badinput.At(dir, 0, "", "this run is of %s, and an earlier one of %s; a profile is of one server", summary.Model, r.Model)
 	case len(saved.Scenario.Adapters) > 0:

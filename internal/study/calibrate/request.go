@@ -28,6 +28,9 @@ type Request struct {
 
 // Run implements study.Request. The answer is a *Result. Only the probes are saved in env.Out, so that it can be given as results later.
 func (q Request) Run(ctx context.Context, env study.Env) (study.Answer, error) {
+	if err := study.CheckOneModel(q.Scenario, "calibrate"); err != nil {
+		return nil, err
+	}
 	if q.ProfileFile != "" {
 		if err := atomicfile.Ready(q.ProfileFile); err != nil {
 			return nil, err

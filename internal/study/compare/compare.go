@@ -175,6 +175,9 @@ func (r *Result) warn() {
 		if s.Overloaded {
 			r.Warnf(notice.About(metrics.Overloaded, run.Name), "%s was overloaded, so its latencies depend on how long it lasted.", run.Name)
 		}
+		if len(s.Models) > 1 {
+			r.Warnf(notice.About("several-models", run.Name), "%s has %d models, whose requests these figures pool; 'loadline report' shows each model's own.", run.Name, len(s.Models))
+		}
 		if run.settings == nil {
 			r.Warnf(notice.About("summary-only", run.Name), "%s is only a summary, so it has no intervals; give its results folder for those.", run.Name)
 		}

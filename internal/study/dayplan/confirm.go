@@ -108,7 +108,7 @@ func (m *model) shortOfGPUsS(summary *result.Summary) (seconds float64) {
 	return seconds
 }
 
-// makeSafer changes the setting of each model that missed, until it passes alone on that seed.
+// makeSafer changes the setting of each model that missed, until it passes alone on every seed.
 // A model that passes alone as it is, and was short of GPUs, is left: asking for more would not get it any.
 func (p *planner) makeSafer(ctx context.Context, c *confirmation) (changed bool, err error) {
 	each, err := study.Map(ctx, len(p.models), p.env.Target.Workers(), func(i int) (bool, error) {
@@ -128,18 +128,26 @@ func (p *planner) makeSafer(ctx context.Context, c *confirmation) (changed bool,
 	return slices.Contains(each, true), err
 }
 
+// makeSafer tries the seed that missed first, and then the others, which costs less than another round of all models would.
 func (m *model) makeSafer(ctx context.Context, last outcome, seed int) (changed bool, err error) {
 	const maxSteps = 8
-	at := m.chosen.setting
+	at, seeds := m.chosen.setting, m.planner.Seeds
 	for range maxSteps {
 		var possible bool
 		at, possible = m.safer(at, last)
 		if !possible {
 			break
 		}
-		t, err := m.tryDay(ctx, at, seed, false)
-		if err != nil {
-			return false, err
+		var t *tried
+		for range seeds {
+			t, err = m.tryDay(ctx, at, seed, false)
+			if err != nil {
+				return false, err
+			}
+			if !t.passed() {
+				break
+			}
+			seed = (seed + 1) % seeds
 		}
 		if t.passed() {
 			m.chosen = t

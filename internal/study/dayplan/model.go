@@ -89,6 +89,7 @@ func (m *model) addPool(name string) error {
 	cfg := m.planner.base.Cluster.Pools[name]
 	own := &pool{name: name, role: cfg.Role, weight: max(1, cfg.Replicas), scales: cfg.Scaling != nil}
 	m.pools = append(m.pools, own)
+	m.planner.provide(name)
 	scaling := cfg.Scaling
 	if scaling == nil {
 		return nil
@@ -103,19 +104,36 @@ func (m *model) addPool(name string) error {
 	return nil
 }
 
+// provide changes the engine's defaults that would otherwise decide the fleet's size, as the plan of a fixed fleet does.
+func (p *planner) provide(name string) {
+	cfg := p.base.Cluster.Pools[name]
+	slots := cfg.Engine.MaxLoRAs
+	design.GivenIn(withOnlyPool(p.base, name), nil).ChunkPrompts(cfg)
+	design.ProvideSlots(p.base, cfg)
+	if cfg.Engine.MaxLoRAs != slots {
+		p.notices.Notef(notice.About("slots-provided", name), "Pool %s is planned with %d adapter slots; engine.max_loras sets another number.", name, cfg.Engine.MaxLoRAs)
+	}
+}
+
+// withOnlyPool returns a view of s for asking what the user wrote of one pool.
+func withOnlyPool(s *scenario.Scenario, name string) *scenario.Scenario {
+	view := *s
+	view.Cluster.Pools = map[string]*scenario.Pool{name: s.Cluster.Pools[name]}
+	return &view
+}
+
 // readChoices finds which GPUs and layouts are open. A model with several pools keeps their layouts, and their proportions.
 func (m *model) readChoices() (err error) {
 	s := m.planner.base
 	first, alone := s.Cluster.Pools[m.pools[0].name], len(m.pools) == 1
-	view := *s
-	view.Cluster.Pools = map[string]*scenario.Pool{m.pools[0].name: first}
+	view := withOnlyPool(s, m.pools[0].name)
 	hasModel := cmp.Or(first.Model, s.Model) != ""
-	m.searchLayouts = alone && hasModel && !design.GivenIn(&view, nil).Layout
-	if alone && design.IsGiven(&view, "replicas") {
+	m.searchLayouts = alone && hasModel && !design.GivenIn(view, nil).Layout
+	if alone && design.IsGiven(view, "replicas") {
 		m.planner.notices.Warnf(notice.About(notice.NoEffect, "cluster.pools."+m.pools[0].name+".replicas"),
 			"The replicas of pool %s have no effect: finding them is what plan does.", m.pools[0].name)
 	}
-	if alone && hasModel && !design.IsGiven(&view, "gpu", "gpu_spec", "step_time", "profile", "kv_blocks") {
+	if alone && hasModel && !design.IsGiven(view, "gpu", "gpu_spec", "step_time", "profile", "kv_blocks") {
 		first.GPU = cmp.Or(strings.Join(nodesGPUs(s), ","), "all")
 	}
 	m.gpus = []design.GPU{{}}

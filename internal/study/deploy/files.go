@@ -202,7 +202,7 @@ func (p *servedPool) kubernetesGaps() []string {
 
 func (p *servedPool) workload() manifest.Workload {
 	w := manifest.Workload{
-		Pool: p.name, Role: p.Role, Engine: p.Engine.Kind, Image: p.image(), Replicas: p.Replicas,
+		Pool: p.name, Role: p.Role, Engine: p.Engine.Kind, Image: p.image(), Replicas: max(p.Replicas, 1),
 		Nodes: p.nodes, GPUsPerNode: p.gpusPerNode, GPU: p.replica.GPU, AMD: p.replica.Machine.GPU.Generation.Vendor() == "amd",
 		Scaler: p.scaler(), Command: p.command, Assumed: launchline.Options{},
 	}

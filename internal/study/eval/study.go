@@ -43,6 +43,9 @@ type Request struct {
 
 // Run implements study.Request. The answer is a *Result.
 func (q Request) Run(ctx context.Context, env study.Env) (study.Answer, error) {
+	if err := study.CheckOneModel(q.Scenario, "eval"); err != nil {
+		return nil, err
+	}
 	return study.Keep(env, Kind, func() (*Result, error) { return scoreLevels(ctx, q.Scenario, env, q.Options) })
 }
 

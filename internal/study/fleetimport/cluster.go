@@ -33,6 +33,9 @@ type engineLimits struct {
 var clientKeys = []string{"arrival", "input", "output", "prefix", "max_output"}
 
 func newImporter(s *scenario.Scenario, env study.Env) (*importer, error) {
+	if err := study.CheckOneModel(s, "import"); err != nil {
+		return nil, err
+	}
 	im := &importer{env: env, fleet: study.WithoutWorkload(s), stated: map[string]bool{}}
 	im.client = cmp.Or(s.Clone().Clients["default"], scenario.Default[scenario.Client]())
 	for _, setting := range s.Settings() {

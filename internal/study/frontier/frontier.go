@@ -115,13 +115,16 @@ func (r Request) curves(answer *Result, env study.Env) (curves []*curve, err err
 
 func (r Request) space(s *scenario.Scenario) (space design.Space, err error) {
 	const gpuLimit = 4096
+	if err := study.CheckOneModel(s, "frontier"); err != nil {
+		return space, err
+	}
 	space = design.Space{Given: design.GivenIn(s, nil), MaxGPUs: cmp.Or(r.MaxGPUs, DefaultMaxGPUs), UpTo: design.SeparatePools}
 	search := strings.ToLower(cmp.Or(r.Search, "full"))
 	switch pool := study.OnlyPool(s); {
 	case s.Model == "":
 		return space, badinput.Errorf("a frontier is drawn for a model; add --model")
-	case pool == nil || pool.Scaling != nil || len(s.Cluster.Failures) > 0:
-		return space, badinput.Errorf("frontier makes its own fixed pools; give a cluster with one pool, and without scaling or failures")
+	case pool == nil || pool.Scaling != nil || len(s.Cluster.Failures)+len(s.Cluster.Nodes) > 0:
+		return space, badinput.Errorf("frontier makes its own fixed pools; give a cluster with one pool, and without scaling, nodes or failures")
 	case space.MaxGPUs < 1 || space.MaxGPUs > gpuLimit:
 		return space, badinput.At("--max-gpus", 0, "", "write a number from 1 to %d", gpuLimit)
 	case search == "simple" && r.PrefillGPUs != "":

@@ -73,6 +73,9 @@ type series struct {
 }
 
 func newSeries(subject Subject, s *scenario.Scenario, env study.Env, common Common) (*series, error) {
+	if err := study.CheckOneModel(s, "micro"); err != nil {
+		return nil, err
+	}
 	m := &series{Common: common, env: env, base: study.WithoutWorkload(s)}
 	m.result = &Result{Header: study.NewHeader(Kind), Subject: subject, Points: []Point{}}
 	target := env.Target

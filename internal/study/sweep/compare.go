@@ -10,6 +10,7 @@ import (
 	"github.com/loadline/loadline/internal/core/metric"
 	"github.com/loadline/loadline/internal/core/notice"
 	"github.com/loadline/loadline/internal/files/badinput"
+	"github.com/loadline/loadline/internal/runner"
 	"github.com/loadline/loadline/internal/sim/latency"
 	"github.com/loadline/loadline/internal/study"
 )
@@ -74,9 +75,9 @@ func (w *Sweep) Compare(view View) (*Result, error) {
 	if err := w.setView(view); err != nil {
 		return nil, err
 	}
-	c := &comparison{sweep: w, Result: Result{Header: study.NewHeader(Kind), Model: w.base.Model, Seeds: w.Seeds, Total: w.Axes.Points(), Axes: []string{}}}
+	c := &comparison{sweep: w, Result: Result{Header: study.NewHeader(Kind), Model: runner.ModelTitle(w.base), Seeds: w.Seeds, Total: w.Axes.Points(), Axes: []string{}}}
 	c.source = c
-	if w.Axes.Varies("model") {
+	if w.Axes.Varies("model", "served_model_name") {
 		c.Model = ""
 	}
 	for _, axis := range w.Axes {

@@ -78,6 +78,7 @@ func Open(options *scenario.Trace, key rng.Key, tokenizerPath string) (*Reader, 
 	l.literal.release()
 	r.assembler = assembler{options: options, file: l.file, deltas: l.evidence.deltas(options.Prompts)}
 	r.assembler.repeats = options.Wrap && options.WrapText == "same" || options.Order == "random" || options.Namespace != ""
+	r.assembler.keepsModels = l.format == recordedRun
 	if l.cache.usable() {
 		r.assembler.recorded = new(recordedReuse)
 	}

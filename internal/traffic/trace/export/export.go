@@ -83,12 +83,13 @@ func writeSessions(ctx context.Context, out io.Writer, reader *trace.Reader) (*R
 
 // features are what a trace has that some format cannot hold.
 type features struct {
-	requests                                                  int
-	literal, waits, graph, nested, hasHistory, caps, adapters bool
+	requests                                                          int
+	literal, waits, graph, nested, hasHistory, caps, adapters, models bool
 }
 
 func (f *features) observe(r *trace.Request) {
 	f.requests++
+	f.models = f.models || r.Node.Model != ""
 	f.adapters = f.adapters || r.Node.Adapter != ""
 	f.waits = f.waits || len(r.Node.After) > 0
 	f.graph = f.graph || len(r.Node.After) > 0 && !followsLast(r)
@@ -111,6 +112,7 @@ func (f *features) losses(format Format, timed bool) []string {
 	}
 	lose(f.literal, "Literal text, media and extra request fields are written as lengths only.")
 	lose(f.caps, "The max_tokens that requests declare is not written; --to sessions keeps it.")
+	lose(f.models && (format == Mooncake || format == CSV), "The models that requests name are not written; a TraceV2 keeps them.")
 	lose(f.adapters && format == Mooncake, "The LoRA adapters that requests name are not written; every other format keeps them.")
 	lose(f.waits && timed, fmt.Sprintf("A request that waits for a reply got the time it would have if replies came at %v a token.", trace.NominalTPOT))
 	lose(f.waits && format == Mooncake, "Sessions are written as separate requests, which no longer wait for each other.")

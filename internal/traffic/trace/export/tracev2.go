@@ -105,7 +105,7 @@ func (w *TraceV2Writer) Write(r *TraceV2Row) error {
 	return w.writeCells(r.Adapter,
 		n(r.ID), r.Client, r.Tenant, r.Class, r.Session, n(r.Round), r.Group, n(r.Prefix), strconv.FormatBool(!r.Whole),
 		n(r.Input-r.Prefix), n(r.Output), n(text), n(r.Media[call.Image]), n(r.Media[call.Audio]), n(r.Media[call.Video]),
-		strconv.FormatFloat(min(1, float64(r.Reasoning)/float64(max(r.Output, 1))), 'g', -1, 64), "", micros(r.Deadline),
+		strconv.FormatFloat(min(1, float64(r.Reasoning)/float64(max(r.Output, 1))), 'g', -1, 64), r.Model, micros(r.Deadline),
 		n(r.ServerInput), micros(r.Arrival), micros(r.Sent), micros(r.First), micros(r.Last), n(r.Chunks),
 		traceV2Statuses[r.Status], r.Error, r.Finish, think,
 	)
@@ -119,7 +119,7 @@ func (w *TraceV2Writer) write(r *trace.Request) error {
 		return r.At + afterSending
 	}
 	row := TraceV2Row{
-		Labels: result.Labels{Client: r.Session.Client, Class: r.Session.Class, Tenant: r.Session.Tenant},
+		Labels: result.Labels{Client: r.Session.Client, Class: r.Session.Class, Tenant: r.Session.Tenant, Model: r.Node.Model},
 		ID:     w.written, Round: r.Turn, Session: sessionName(r), Output: int(r.Node.Reply.Len), Reasoning: r.Node.Reasoning,
 		Arrival: r.At, Sent: r.At, First: moment(r.Outcome.TTFT), Last: moment(r.Outcome.E2E), Status: r.Outcome.Status, Adapter: r.Node.Adapter,
 	}
