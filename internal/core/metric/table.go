@@ -32,6 +32,7 @@ var Table = []Metric{
 	{Name: GoodputShare, Title: "good requests", Unit: Share, HigherIsBetter: true, CountsFailures: true, OnRequest: true, read: goodShare},
 	{Name: OutputTokens, Title: "output tokens", Unit: PerSecond, HigherIsBetter: true, ImprovesWithLoad: true,
 		read: rate(func(t *result.Throughput) float64 { return t.OutputTokensPerS })},
+	{Name: "texts", Title: "texts", Unit: PerSecond, HigherIsBetter: true, ImprovesWithLoad: true, WholeRun: true, Notable: 0.1, read: textRate},
 	{Name: ErrorRate, Title: "errors", Unit: Share, CountsFailures: true, Notable: anyDifference,
 		read: func(s *result.Summary) (float64, bool) { return ErrorShare(s.Requests), Judged(s.Requests) > 0 }},
 	{Name: HitRate, Title: "cached", Unit: Share, HigherIsBetter: true, Notable: 0.02, read: hitRate},
@@ -87,6 +88,14 @@ func hitRate(s *result.Summary) (float64, bool) {
 	return s.Cache.HitRate, true
 }
 
+// textRate is known only for a benchmark of embeddings or rerank.
+func textRate(s *result.Summary) (float64, bool) {
+	if s.Server == nil || s.Server.Texts == nil {
+		return 0, false
+	}
+	return s.Server.Texts.PerS, true
+}
+
 func worstImbalance(c *result.Cluster) (worst float64) {
 	for _, pool := range c.Pools {
 		worst = max(worst, pool.Imbalance)
@@ -103,7 +112,6 @@ func rate(of func(*result.Throughput) float64) reader {
 	}
 }
 
-// ofCluster reads a figure of a simulated cluster that is 0 where it is not known.
 func ofEnergy(of func(*result.Energy) float64) reader {
 	return func(s *result.Summary) (float64, bool) {
 		if s.Energy == nil {
@@ -113,6 +121,7 @@ func ofEnergy(of func(*result.Energy) float64) reader {
 	}
 }
 
+// ofCluster reads a figure of a simulated cluster that is 0 where it is not known.
 func ofCluster(of func(*result.Cluster) float64) reader {
 	return func(s *result.Summary) (float64, bool) {
 		if s.Cluster == nil {

@@ -56,6 +56,7 @@ func (b *Bench) Merge(others ...string) (*Merged, error) {
 	s := m.Summary
 	m.Counts.Report(s)
 	m.describeServer()
+	m.Counts.JudgeWholeRun(s)
 	notice.Attach(s, m.invalidities()...)
 	notice.Attach(s, byShard(&tally, b.Shards)...)
 	return m, nil

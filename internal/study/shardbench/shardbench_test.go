@@ -121,6 +121,18 @@ func TestMergedShardsAreTheUnshardedRun(t *testing.T) {
 	})
 }
 
+func TestAnObjectiveOnTheWholeRunIsJudgedOnAllShards(t *testing.T) {
+	withRig(t, func(r *rig) {
+		dir := r.TempDir()
+		r.send([]string{dir, dir}, "server.endpoint=embeddings", "server.batch_size=8", "turns=1", "think=0s", "slo=texts>60/s")
+		got := r.merge(dir).Summary
+		want := 8 * float64(got.Requests.OK) / got.DurationS
+		if slo := got.SLOs[0]; slo.Value == nil || *slo.Value != want || !slo.Met || notice.Of(got).Has("objective-has-no-samples") {
+			r.Errorf("got %+v with %q, want %g texts a second", slo, got.Warnings, want)
+		}
+	})
+}
+
 func TestWhatMakesAMergeInvalid(t *testing.T) {
 	withRig(t, func(r *rig) {
 		says := func(m *Merged, phrase, statuses string) {
