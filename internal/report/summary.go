@@ -96,7 +96,11 @@ func addOverview(p *page.Page, s *result.Summary) {
 		if len(s.SLOs) > 0 || t.GoodputPerS != t.RequestsPerS {
 			good = fmt.Sprintf(" (%s within bounds)", page.Number(t.GoodputPerS))
 		}
-		p.Factf("Throughput", "%s requests/s%s, %s output tokens/s", page.Number(t.RequestsPerS), good, page.Number(t.OutputTokensPerS))
+		output := fmt.Sprintf(", %s output tokens/s", page.Number(t.OutputTokensPerS))
+		if s.Server != nil && s.Server.Texts != nil {
+			output = ""
+		}
+		p.Factf("Throughput", "%s requests/s%s%s", page.Number(t.RequestsPerS), good, output)
 		if t.ArrivalsPerS > noticeableDrain*t.RequestsPerS && s.Requests.OK == s.Requests.Total {
 			p.Factf("", "%s a second arrived; the throughput also counts the time after the last", page.Number(t.ArrivalsPerS))
 		}

@@ -138,6 +138,16 @@ func (c *client) notices() (l notice.List) {
 	}
 	input, output := c.feed.generator.Defaults()
 	output = (output || c.feed.fillsOutputs && c.Output == nil) && !c.leavesLengthToModel()
+	switch server := &c.driver.scenario.Server; {
+	case server.Generates():
+	case !c.driver.loop.IsWall():
+		l.Warnf("endpoint-not-simulated", "The %s endpoint is not simulated: each request here is one prompt that gets a generated reply. "+
+			"To simulate its batches of texts, use bench --mock.", server.API())
+	case c.Output != nil:
+		l.Notef(c.code("output-unused"), "The output of %s has no effect: the %s endpoint writes no text.", c, server.API())
+	default:
+		output = false
+	}
 	code := c.code("default-lengths")
 	switch {
 	case input && output:
