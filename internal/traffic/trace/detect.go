@@ -151,7 +151,8 @@ func (l *loader) recognise(first gjson.Result) objectReader {
 	rows := newRowReader(l)
 	rows.naming.readObject(&rows.cells, first)
 	if list, isPage := rows.pageItems(first); isPage {
-		rows.naming.readObject(&rows.cells, list.Get("0"))
+		first = list.Get("0")
+		rows.naming.readObject(&rows.cells, first)
 	}
 	switch cells := &rows.cells; {
 	case cells.has(newInputField), cells.has(documentField):
@@ -161,7 +162,7 @@ func (l *loader) recognise(first gjson.Result) objectReader {
 	case cells.has(hashesField), cells.has(inputField) && rows.isMooncake():
 		l.format = "Mooncake JSONL"
 	case cells.has(inputField), rows.isUncounted():
-		l.format = "JSONL of lengths"
+		l.format = logFormat(first)
 	default:
 		l.format = "JSONL of prompts"
 	}
@@ -206,6 +207,9 @@ func (r *rowReader) object(line int, object gjson.Result) error {
 func (r *rowReader) readWanted(object gjson.Result) error {
 	if !r.wantedObject(object) {
 		return nil
+	}
+	if r.format == rowsOfLengths && r.rows == 0 && r.uncounted.rows > 0 { // A log may open with other events.
+		r.format = logFormat(object)
 	}
 	return r.readRow()
 }

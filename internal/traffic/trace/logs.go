@@ -41,13 +41,45 @@ func (r *rowReader) pageItems(object gjson.Result) (list gjson.Result, ok bool) 
 func (r *rowReader) isUncounted() bool {
 	cells := &r.cells
 	for _, f := range promptFields {
-		isBlank := isNull(cells[f].text) || f == messagesField && cells[f].text == "{}" || f == payloadField && !isRequestBody(cells[f].json())
+		isBlank := isNull(cells[f].text) || f == messagesField && r.omitsMessages() || f == payloadField && !isRequestBody(cells[f].json())
 		if !isBlank {
 			return false
 		}
 	}
-	bothNull := cells[inputField].name != "" && cells[outputField].name != "" && isNull(cells[outputField].text)
-	return bothNull || cells.has(statusField) || cells.has(kindField)
+	output := &cells[outputField]
+	hasNeither := cells[inputField].name != "" && output.name != "" && (isNull(output.text) || output.text == "0")
+	return hasNeither || r.omitsMessages() || cells.has(statusField) || cells.has(kindField)
+}
+
+// omitsMessages reports whether the row is from a gateway that keeps counts and no text, and so logs {} or [] as its messages.
+func (r *rowReader) omitsMessages() bool {
+	return r.cells[inputField].name != "" && r.cells.has(messagesField) && length(r.cells[messagesField].json()) == 0
+}
+
+// knownLogs names the logs that are rows of lengths, by fields that only they have together. The first that matches wins.
+var knownLogs = []struct {
+	format string
+	fields []string
+}{
+	{"LiteLLM spend log", []string{"request_id", "startTime", "prompt_tokens"}},
+	{"Envoy access log", []string{"start_time", "response_code"}},
+	{"Langfuse observations", []string{"type", "startTime"}},
+	{"Langfuse observations", []string{"type", "start_time", "usage_details"}},
+	{"coding agent's transcript", []string{"type", "sessionId"}},
+	{"log of API replies", []string{"usage"}},
+	{"log of API replies", []string{"usageMetadata"}},
+}
+
+const rowsOfLengths = "JSONL of lengths"
+
+// logFormat names the file that a row of lengths is from.
+func logFormat(row gjson.Result) string {
+	for _, log := range knownLogs {
+		if !slices.ContainsFunc(log.fields, func(name string) bool { return !row.Get(name).Exists() }) {
+			return log.format
+		}
+	}
+	return rowsOfLengths
 }
 
 // optionalTokens reads a count that a log may leave null.

@@ -35,7 +35,7 @@ func (r *rowReader) readPrompt() {
 	switch {
 	case cells.has(payloadField) && isRequestBody(cells[payloadField].json()):
 		r.readPayload(stated)
-	case cells.has(messagesField) && (stated == 0 || length(cells[messagesField].json()) > 0): // A gateway that keeps no text logs {}.
+	case cells.has(messagesField) && !r.omitsMessages():
 		r.readMessages(cells[messagesField].json(), cells[systemField].value(), cells[toolsField].value(), stated)
 	case cells.has(textField) || cells.has(imagesField) || cells.has(audiosField) || cells.has(videosField):
 		r.readText(stated)
