@@ -43,3 +43,11 @@ func TestSummariesOfAnotherToolAreFitted(t *testing.T) {
 		t.Errorf("TPOT went from %.1f%% off to %.1f%%, on %d runs", *found.Before.TPOT, *found.After.TPOT, found.FittedRuns)
 	}
 }
+
+func TestOneRunThatTheFitCannotMatchIsSaidToBeMissed(t *testing.T) {
+	const run = `{"request_rate": Infinity, "max_concurrency": 4, "completed": 16, "total_input_tokens": 8000, "total_output_tokens": 800, "mean_ttft_ms": 60, "mean_tpot_ms": 2}`
+	found := fitFiles(t, Options{}, write(t, "vllm.json", run))
+	if stated := found.Profile.Expected.Measured.TPOT; !found.AllNotices().Has("fit-useless") || stated < 100 {
+		t.Errorf("a TPOT that the GPU cannot reach gives a stated error of %g%%, with %q", stated, found.AllNotices())
+	}
+}

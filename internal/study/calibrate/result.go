@@ -39,6 +39,9 @@ type Result struct {
 	Unfixed []string       `json:"unfixed_terms"`
 	Limits  []Limit        `json:"limits,omitempty"`
 	Covers  profile.Covers `json:"covers"`
+
+	// onFitted is the error on the fitted runs, if none could be held out. The real error is no smaller.
+	onFitted Figures
 }
 
 // Figures are means in milliseconds, or their errors in percent. One that is unknown is absent.
@@ -86,6 +89,13 @@ func (c *calibration) conclude(ctx context.Context, e *estimate) (*Result, error
 		return nil, err
 	}
 	r.Before, r.After = meanError(r.HeldOut, func(c Check) Figures { return c.Before }), meanError(r.HeldOut, func(c Check) Figures { return c.After })
+	if r.After.pace() == nil {
+		fitted, err := each(ctx, byRun(only(c.windows, false)), func(windows []window) (Check, error) { return c.check(ctx, e, windows) })
+		if err != nil {
+			return nil, err
+		}
+		r.onFitted = meanError(fitted, func(c Check) Figures { return c.After })
+	}
 	r.Covers, err = c.covers(ctx, e)
 	if err != nil {
 		return nil, err
@@ -213,7 +223,11 @@ func (f Figures) pace() *float64 {
 func (r *Result) judge() {
 	const advice = "Check that the model, --gpu, --tp and the formats describe the server, that it is one replica, and that nobody else was using it."
 	before, after := r.Before.pace(), r.After.pace()
-	switch {
+	switch fitted := r.onFitted.pace(); {
+	case fitted != nil && *fitted > uselessError:
+		r.Invalidf("fit-useless", "The profile is %.0f%% off even on the requests that it fitted. %s", *fitted, advice)
+	case fitted != nil && *fitted > doubtfulError:
+		r.Warnf("fit-doubtful", "The profile is %.0f%% off even on the requests that it fitted. Give it runs at several loads. %s", *fitted, advice)
 	case after == nil:
 		r.Warnf("nothing-held-out", "There was too little data to hold any out, so the profile's error is not known.")
 	case *after > uselessError:
@@ -237,6 +251,8 @@ func (c *calibration) writeProfile(r *Result, e *estimate) error {
 	for i, into := range []*float64{&expected.Measured.TTFT, &expected.Measured.TPOT, &expected.Measured.E2E} {
 		if err := r.After.All()[i]; err != nil {
 			*into = max(1, math.Ceil(*err))
+		} else if least := r.onFitted.All()[i]; least != nil {
+			*into = max(*into, math.Ceil(*least))
 		}
 	}
 	r.Profile = new(*e.profile)
