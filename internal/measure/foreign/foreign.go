@@ -5,6 +5,7 @@ package foreign
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -149,7 +150,7 @@ func parse(text string) (runs []*Run, err error) {
 	gjson.ForEachLine(text, func(document gjson.Result) bool {
 		switch {
 		case !isWhole(document.Raw):
-			err = fmt.Errorf("it is not valid JSON after %d runs or requests; was it copied whole?", len(runs)+len(cmp.Or(listed, new(Run)).Requests))
+			err = syntaxError(text, document.Raw)
 		case document.IsArray():
 			document.ForEach(add)
 		default:
@@ -177,6 +178,16 @@ func parse(text string) (runs []*Run, err error) {
 // isWhole uses the standard library, whose check is limited in depth.
 func isWhole(document string) bool { return json.Valid([]byte(document)) }
 
+// syntaxError names the line of text at which one of its documents stops being JSON.
+func syntaxError(text, document string) error {
+	err := json.Unmarshal([]byte(document), new(struct{}))
+	at := max(0, strings.Index(text, document))
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		at = min(at+max(0, int(syntax.Offset)-1), len(text))
+	}
+	return fmt.Errorf("line %d is not valid JSON: %w; was the file copied whole, and with nothing added?", 1+strings.Count(text[:at], "\n"), err)
+}
+
 func (r *Run) fail(format string, args ...any) {
 	if r.err == nil {
 		r.err = fmt.Errorf(format, args...)
@@ -185,6 +196,10 @@ func (r *Run) fail(format string, args ...any) {
 
 // number reads a figure that is 0 if it is absent.
 func (r *Run) number(value gjson.Result, limit float64) float64 {
+	if value.Type == gjson.String {
+		r.fail("%s is in quotes, where the tool writes a number", textfile.Quote(value.Str))
+		return 0
+	}
 	if value.Type != gjson.Null && (value.Type != gjson.Number || value.Num < 0 || value.Num > limit) {
 		r.fail("%s is not a number from 0 to %g", textfile.Quote(value.Raw), limit)
 		return 0

@@ -75,6 +75,17 @@ func TestOneOfSeveralRunsIsChosen(t *testing.T) {
 	}
 }
 
+func TestAFileThatWasEditedIsRefusedWithTheCause(t *testing.T) {
+	for text, want := range map[string]string{
+		strings.Replace(samples["SGLang"], "20}", "20,}", 1):    "line 2 is not valid JSON: invalid character '}'",
+		strings.Replace(samples["SGLang"], ": 2,", `: "2",`, 1): `"2" is in quotes`,
+	} {
+		if _, err := Read(save(t, text)); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}
+
 func TestARealAIPerfExportIsRead(t *testing.T) {
 	s, err := ReadSummary(shareddata.Path(t, "formats/samples/aiperf/export/profile_export_aiperf.json"))
 	if err != nil || s.Requests.OK != 481414 || s.TTFT.P50 != 9539.0889685 || int(s.Throughput.RequestsPerS) != 3400 {

@@ -232,7 +232,12 @@ func (g *Gate) conclude(strict bool) {
 	if g.Outcome != Inconclusive {
 		g.TimesLonger = 0
 	}
-	if len(g.Baseline.Runs)+len(g.Candidate.Runs) == 2 && g.Outcome != "" {
+	hasNoise := slices.ContainsFunc(g.Checks, func(c Check) bool { return c.Change.Low != nil })
+	switch {
+	case len(g.Baseline.Runs)+len(g.Candidate.Runs) > 2 || g.Outcome == "":
+	case !hasNoise:
+		g.Notef("one-run", "The noise cannot be estimated from one summary or short run a side, so no change counts as worse. --threshold judges by size alone.")
+	default:
 		g.Notef("one-run", "With one run a side, the noise is estimated from ten stretches of each run. That misses what changes between runs; bench --repeat measures it.")
 	}
 	switch {
