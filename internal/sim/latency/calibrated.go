@@ -56,6 +56,14 @@ func (r *Replica) calibratedEngine(pool *scenario.Pool) (filled *scenario.Pool, 
 	return filled, taken
 }
 
+// noteEstimatedCache says so if the engine has neither the profile's size of the KV cache nor one of its own.
+func (r *Replica) noteEstimatedCache(e *scenario.Engine) {
+	if r.profileHasCache && e.KVBlocks == 0 {
+		r.Notices.Notef("profile-cache-estimated", "The profile's step times carry over to another model, GPU, format, layout or share of memory, "+
+			"but its kv_blocks does not: there the KV cache's size is estimated.")
+	}
+}
+
 // StatesCache reports whether any setting decides the size of the engine's KV cache.
 func StatesCache(e *scenario.Engine) bool {
 	statesShare := e.MemoryShare > 0
@@ -89,7 +97,7 @@ func (r *Replica) checkProfileEngine(server *profile.Server) {
 // useServer keeps what a profile knows of its server, if that ran this model on this GPU.
 func (r *Replica) useServer(p *profile.Profile) {
 	r.checkProfileEngine(p.Server)
-	r.server = nil
+	r.server, r.profileHasCache = nil, p.Server != nil && p.Server.Engine.KVBlocks > 0
 	if r.Trust.Level != result.Calibrated || p.Server == nil {
 		return
 	}

@@ -128,6 +128,8 @@ type Replica struct {
 	// server is nil unless the profile was calibrated on this model and GPU. nearErrors are those to expect outside its range.
 	server     *profile.Server
 	nearErrors profile.Errors
+	// profileHasCache says that the profile holds the size of its server's KV cache.
+	profileHasCache bool
 	// errors are those that Trust states, with their ranges.
 	errors profile.Errors
 	// powerTerms give its GPUs' draw. They are nil if its steps are not worked out from a model.

@@ -30,6 +30,7 @@ func Resolve(s *scenario.Scenario, pool *scenario.Pool) (*Replica, error) {
 	}
 	filled, taken := r.calibratedEngine(pool)
 	if filled == nil {
+		r.noteEstimatedCache(&pool.Engine)
 		return r, nil
 	}
 	r, err = resolve(s, filled)
@@ -38,6 +39,7 @@ func Resolve(s *scenario.Scenario, pool *scenario.Pool) (*Replica, error) {
 	}
 	r.Version = filled.Engine.Version
 	r.Notices.Notef("profile-engine", "The profile gives the engine %s.", strings.Join(taken, ", "))
+	r.noteEstimatedCache(&filled.Engine)
 	return r, nil
 }
 
