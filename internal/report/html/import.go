@@ -10,6 +10,7 @@ import (
 // Import adds a fleet's load over time, and its latencies beside the predicted ones.
 func (d *Document) Import(r *fleetimport.Result) {
 	d.Verdict("", "Import from Prometheus", report.ImportTitle(r))
+	d.Tiles(importTiles(r)...)
 	hours := chart.Axis{Title: "Hours from " + r.From.Format("2006-01-02 15:04 MST"), Unit: "h"}
 	load := chart.Series{Style: chart.Area}
 	for i, rate := range r.Rates {
@@ -23,6 +24,25 @@ func (d *Document) Import(r *fleetimport.Result) {
 		d.Charts(shareCharts(b.Shares)...)
 	}
 	d.Text(func(text *page.Page) { report.Import(text, r) })
+}
+
+func importTiles(r *fleetimport.Result) []Tile {
+	tiles := []Tile{
+		{Label: "Peak load", Value: page.Number(r.PeakRatePerS), Unit: "requests/s", Note: page.Number(r.RatePerS) + " on average"},
+		{Label: "Mean prompt", Value: page.Number(r.InputTokens), Unit: "tokens", Note: page.Percent(r.HitRate) + " cached"},
+		{Label: "Mean reply", Value: page.Number(r.OutputTokens), Unit: "tokens"},
+	}
+	if r.Backtest == nil {
+		return tiles
+	}
+	addError := func(name string, percent *float64) {
+		if percent != nil {
+			tiles = append(tiles, Tile{Label: "Error in mean " + name, Value: page.Percent(*percent / 100), Note: "in " + page.Counted(len(r.Backtest.Windows), "tested window")})
+		}
+	}
+	addError("TTFT", r.Backtest.ErrorPct.TTFT)
+	addError("TPOT", r.Backtest.ErrorPct.TPOT)
+	return tiles
 }
 
 func observedAndPredicted() []chart.Series {

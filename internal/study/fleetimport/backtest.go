@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/loadline/loadline/internal/core/notice"
 	"github.com/loadline/loadline/internal/files/badinput"
 	"github.com/loadline/loadline/internal/live/history"
 	"github.com/loadline/loadline/internal/sim/latency"
@@ -275,8 +276,28 @@ func (im *importer) judge() {
 	case over(e.TTFT, doubtfulTTFT):
 		im.Warnf("backtest-doubtful", "The simulation is %.0f%% off in TTFT. The usual causes are bursts (--arrival gamma --arrival-cv 2), the router and the engine's limits.", *e.TTFT)
 	}
+	im.judgeTails()
 	if b := im.Backtest; over(b.ErrorPct.KVUse, doubtfulKVUse) {
 		im.Warnf("backtest-kv-use", "The simulation uses %.1f%% of the KV cache where the fleet used %.1f%%, so a capacity that the cache limits will be wrong.",
 			100*b.Predicted.KVUse, 100*b.Observed.KVUse)
+	}
+}
+
+// judgeTails warns where the means agree, and yet far more real requests are slow than simulated ones. Objectives are on those.
+func (im *importer) judgeTails() {
+	const leastShare, mostShare, doubtfulRatio, leastRequests = 0.01, 0.2, 2, 50
+	var requests float64
+	for _, w := range im.Backtest.Windows {
+		requests += w.RatePerS * im.WindowS
+	}
+	for _, s := range im.Backtest.Shares {
+		for i, bound := range s.BoundsMs {
+			observed, predicted := 1-s.Observed[i], 1-s.Predicted[i]
+			if observed >= max(leastShare, leastRequests/requests, doubtfulRatio*predicted) && observed <= mostShare {
+				im.Warnf(notice.About("backtest-tail", s.Metric), "%s is over %g ms for %.1f%% of the fleet's requests, but for %.1f%% in the simulation, so its high percentiles are too low. "+
+					"The usual causes are a shared text of fixed length (--prefix), bursts (--arrival gamma --arrival-cv 2) and the router.", s.Metric, bound, 100*observed, 100*predicted)
+				break
+			}
+		}
 	}
 }

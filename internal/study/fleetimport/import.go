@@ -91,6 +91,9 @@ func (q Request) Run(ctx context.Context, env study.Env) (study.Answer, error) {
 		if err != nil {
 			return nil, err
 		}
+		if err := im.placePrefix(q.Scenario); err != nil {
+			return nil, err
+		}
 		for _, name := range []string{ScenarioFile, PeakFile, ProfileFile} {
 			if err := atomicfile.Ready(filepath.Join(env.Out, name)); err != nil {
 				return nil, err

@@ -279,6 +279,14 @@ func TestEachEngineIsCountedOnce(t *testing.T) {
 			}
 		})
 	}
+	t.Run("a stated prefix is part of the exported lengths", func(t *testing.T) {
+		_, dir := importFrom(t, query("namespace=ranks"), "{model: llama-3.1-8b, prefix: {tokens: 200}}")
+		s := must(scenario.Load(filepath.Join(dir, PeakFile)))
+		s.Duration = scenario.Duration(20 * time.Minute)
+		replayed := must(runner.Run(t.Context(), s, runner.Options{}))
+		expectNear(t, "the mean input", float64(replayed.Tokens.Input)/float64(replayed.Requests.OK), 1000, 0.05)
+		expectNear(t, "the hit rate", replayed.Cache.HitRate, 0.19, 0.1)
+	})
 	t.Run("more windows than one query returns", func(t *testing.T) {
 		q := query("namespace=sglang")
 		q.From, q.Window = q.To.Add(-20*24*time.Hour), 2*time.Minute
@@ -331,6 +339,22 @@ func TestLiveReplicasAreScraped(t *testing.T) {
 	expectNear(t, "the output", found.OutputTokens, 10, 0.05)
 	if found.Replicas != 2 || found.Engine != scenario.VLLM {
 		t.Errorf("found %d replicas of %s", found.Replicas, found.Engine)
+	}
+}
+
+func TestATailThatTheSimulationLacksIsWarnedOf(t *testing.T) {
+	for _, c := range []struct {
+		rate, observed, predicted float64
+		warns                     bool
+	}{{10, 0.963, 0.986, true}, {10, 0.963, 0.97, false}, {10, 0.999, 1, false}, {0.1, 0.963, 0.986, false}} {
+		im := importer{Result: &Result{WindowS: 300, Backtest: &Backtest{
+			Windows: []Check{{RatePerS: c.rate}},
+			Shares:  []Shares{{Metric: "TTFT", BoundsMs: []float64{500}, Observed: []float64{c.observed}, Predicted: []float64{c.predicted}}},
+		}}}
+		im.judge()
+		if len(im.Warnings) > 0 != c.warns {
+			t.Errorf("%+v gives %q", c, im.Warnings)
+		}
 	}
 }
 

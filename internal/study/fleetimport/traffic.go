@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/loadline/loadline/internal/files/badinput"
 	"github.com/loadline/loadline/internal/live/history"
 	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/scenario"
@@ -127,6 +128,18 @@ func meanBelow(points []point) (sum float64) {
 		sum += p.share * p.length(0)
 	}
 	return sum
+}
+
+// placePrefix makes a stated prefix a part of the imported lengths, which are those of whole prompts.
+func (im *importer) placePrefix(s *scenario.Scenario) error {
+	switch prefix := im.client.Prefix; {
+	case prefix == nil || im.client.Input != nil:
+	case prefix.Text != "":
+		return s.Locate(badinput.Field(&s.Clients["default"].Prefix.Text, "the metrics count whole prompts, to which a literal prefix would be added; give its length in tokens"))
+	case prefix.Tokens > 0:
+		prefix.Within = true
+	}
+	return nil
 }
 
 // trafficLike returns a client with the lengths and the hit rate of some windows, but for what the user has stated.

@@ -17,7 +17,7 @@ func (im *importer) scenarioText(objectives []scenario.Objective) []byte {
 	var b strings.Builder
 	line := func(format string, args ...any) { fmt.Fprintf(&b, format+"\n", args...) }
 	line("# Imported from Prometheus: %d requests from %s to %s.", im.Requests, im.From.Format(time.RFC3339), im.To.Format(time.RFC3339))
-	line("#\n# The metrics cannot tell these. Each flag works on import, or on a command that runs this file.")
+	line("#\n# The metrics cannot tell these. Each flag works on import, and all but --prefix on a command that runs this file.")
 	for _, u := range im.Unknowns {
 		line("#   %s: assumed %s (%s)", u.What, strings.Join(strings.Fields(u.Assumed), " "), u.Flag)
 	}
