@@ -41,18 +41,20 @@ type Pool struct {
 
 // Check refuses a scenario in which some pool has no model to load.
 func Check(s *scenario.Scenario) error {
-	for _, p := range s.Cluster.Pools {
-		if cmp.Or(p.Model, s.Model) == "" {
-			return badinput.Errorf("a deployment needs a model to serve; add --model")
-		}
+	if !hasModels(s) {
+		return badinput.Errorf("a deployment needs a model to serve; add --model")
 	}
 	return nil
 }
 
+func hasModels(s *scenario.Scenario) bool {
+	return s.Model != "" || !slices.ContainsFunc(slices.Collect(maps.Values(s.Cluster.Pools)), func(p *scenario.Pool) bool { return p.Model == "" })
+}
+
 // Describe returns the lines for a valid scenario, or nil if it names no model.
 func Describe(s *scenario.Scenario) (*Launch, error) {
-	if Check(s) != nil {
-		return nil, nil //nolint:nilerr // There is nothing to launch.
+	if !hasModels(s) {
+		return nil, nil
 	}
 	pools, err := poolsOf(s)
 	if err != nil {
