@@ -41,10 +41,14 @@ func DayPlan(p *page.Page, r *dayplan.Result) {
 
 func periodName(r *dayplan.Result) string {
 	const periodsADay = 24
-	if seconds := r.DurationS / periodsADay; seconds != time.Hour.Seconds() {
+	switch seconds := r.DurationS / periodsADay; {
+	case seconds == time.Hour.Seconds():
+		return "hour"
+	case seconds < time.Minute.Seconds():
 		return page.Seconds(seconds)
+	default:
+		return dayTime(seconds)
 	}
-	return "hour"
 }
 
 // DayPlanVerdict is the answer in one line.
