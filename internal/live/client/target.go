@@ -168,6 +168,10 @@ func (t *Target) perform(ctx context.Context, f *inFlight) {
 	dialect.model = f.model
 	f.request, f.failure = dialect.request(&f.call, f.shape, &s.prompts)
 	f.reply.endpoint, f.reply.bounds = f.request.endpoint, boundsOf(&f.request)
+	if dialect.stream {
+		const usualChunks = 256 // A longer reply may not come, and thousands may be open.
+		f.reply.chunks = make([]clock.Time, 0, min(f.request.output, usualChunks))
+	}
 	header, body := t.headerOf(f), f.request.body
 	if s.onExchange == nil {
 		f.request.body = nil

@@ -18,14 +18,17 @@ type Backend struct {
 	Gauges func(model string) Gauges
 }
 
-// A liveBackend is a Backend in use. Once stopped is closed, nothing that is posted to its loop runs.
+// A liveBackend is a Backend in use. Once running has ended, nothing that is posted to its loop runs.
 type liveBackend struct {
 	Backend
-	stopped chan struct{}
+	running context.Context //nolint:containedctx // every open request watches it
+	stop    context.CancelFunc
 }
 
 func (s *Server) setBackend(b Backend) {
-	s.backend.Store(&liveBackend{Backend: b, stopped: make(chan struct{})})
+	live := &liveBackend{Backend: b}
+	live.running, live.stop = context.WithCancel(context.Background())
+	s.backend.Store(live)
 }
 
 // simulate runs the backend until ctx ends. A panic leaves the target in an unknown state,
@@ -35,7 +38,7 @@ func (s *Server) simulate(ctx context.Context) error {
 		b := s.backend.Load()
 		err := s.runLoop(ctx, b.Loop)
 		if !bug.Is(err) {
-			close(b.stopped)
+			b.stop()
 			return errors.New("the simulation has stopped")
 		}
 		s.warn(fmt.Sprintf("The simulated cluster was restarted empty, and its open requests failed: %v.", err))
@@ -43,7 +46,7 @@ func (s *Server) simulate(ctx context.Context) error {
 		if err == nil {
 			s.setBackend(fresh)
 		}
-		close(b.stopped)
+		b.stop()
 		if err != nil {
 			return err
 		}

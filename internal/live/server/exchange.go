@@ -81,9 +81,12 @@ func (ex *exchange) relay(ctx context.Context, answer answer) *api.Error {
 			loop.Post(ex.cancel)
 		}
 	}()
+	// The handler waits once for every token, and waiting on one channel is much cheaper than on three.
+	defer context.AfterFunc(ctx, ex.wakeHandler)()
+	defer context.AfterFunc(ex.backend.running, ex.wakeHandler)()
 	var events []progress
 	for open > 0 {
-		events = ex.await(ctx, events)
+		events = ex.await(events)
 		if ctx.Err() != nil {
 			return nil
 		}
@@ -113,15 +116,12 @@ func (ex *exchange) relay(ctx context.Context, answer answer) *api.Error {
 }
 
 // await returns the next events. The loop reuses spare for those that follow.
-func (ex *exchange) await(ctx context.Context, spare []progress) []progress {
+func (ex *exchange) await(spare []progress) []progress {
 	loop := ex.backend.Loop
 	// An event that came while the last was being written is late through the client's slowness, not ours.
 	ready := loop.Elapsed()
-	select {
-	case <-ctx.Done():
-		return nil
-	case <-ex.backend.stopped:
-	case <-ex.wake:
+	if !ex.backendStopped() {
+		<-ex.wake
 	}
 	ex.mu.Lock()
 	events := ex.events
@@ -133,14 +133,14 @@ func (ex *exchange) await(ctx context.Context, spare []progress) []progress {
 	return events
 }
 
-func (ex *exchange) backendStopped() bool {
+func (ex *exchange) wakeHandler() {
 	select {
-	case <-ex.backend.stopped:
-		return true
+	case ex.wake <- struct{}{}:
 	default:
-		return false
 	}
 }
+
+func (ex *exchange) backendStopped() bool { return ex.backend.running.Err() != nil }
 
 func failureOf(record *result.Record) *api.Error {
 	if record.Status == result.Rejected {
@@ -172,10 +172,7 @@ func (ex *exchange) publish(e progress) {
 	ex.mu.Lock()
 	ex.events = append(ex.events, e)
 	ex.mu.Unlock()
-	select {
-	case ex.wake <- struct{}{}:
-	default:
-	}
+	ex.wakeHandler()
 }
 
 // First does nothing, since Token is called for the first token too.

@@ -53,7 +53,7 @@ func (c gaugeCollector) Collect(samples chan<- prometheus.Metric) {
 	var gauges Gauges
 	select {
 	case gauges = <-read:
-	case <-b.stopped:
+	case <-b.running.Done():
 		return
 	}
 	sample := func(description *prometheus.Desc, value float64, labels ...string) {
