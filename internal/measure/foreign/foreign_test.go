@@ -86,6 +86,23 @@ func TestAFileThatWasEditedIsRefusedWithTheCause(t *testing.T) {
 	}
 }
 
+func TestAIPerfsLoadIsThatOfItsMeasuredPhase(t *testing.T) {
+	const warmup = `{"type": "concurrency", "concurrency": 1, "exclude_from_results": true}, `
+	for phases, want := range map[string]string{
+		warmup + `{"type": "concurrency", "concurrency": 8}`:                 "true 0 8",
+		warmup + `{"type": "poisson", "rate": 2.5}`:                          "true 2.5 0",
+		`{"type": "poisson", "rate": 2.5}, {"type": "poisson", "rate": 5.0}`: "false 0 0",
+	} {
+		runs, err := parse(strings.Replace(samples["AIPerf"], "{", `{"input_config": {"phases": [`+phases+`]},`, 1))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := fmt.Sprint(runs[0].KnowsLoad, runs[0].Rate, runs[0].Concurrency); got != want {
+			t.Errorf("%s: got %s, want %s", phases, got, want)
+		}
+	}
+}
+
 func TestARealAIPerfExportIsRead(t *testing.T) {
 	s, err := ReadSummary(shareddata.Path(t, "formats/samples/aiperf/export/profile_export_aiperf.json"))
 	if err != nil || s.Requests.OK != 481414 || s.TTFT.P50 != 9539.0889685 || int(s.Throughput.RequestsPerS) != 3400 {

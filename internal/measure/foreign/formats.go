@@ -100,7 +100,7 @@ func runsOf(object gjson.Result) (runs []*Run) {
 		}
 		runs = append(runs, run)
 	case first(object, aiperf.marker...).Exists():
-		runs = append(runs, aiperf.read(object))
+		runs = append(runs, readAIPerf(object))
 	}
 	return runs
 }

@@ -2,6 +2,7 @@ package foreign
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -88,6 +89,17 @@ func (r *Run) addInferencePerfRequest(item gjson.Result) {
 		q.TTFT = max(0, r.span(at, 1)-q.Sent)
 	}
 	r.add(q)
+}
+
+// readAIPerf reads a summary. Newer releases state the load for each phase, which describes the run only if one phase was measured.
+func readAIPerf(object gjson.Result) *Run {
+	r := aiperf.read(object)
+	phases := slices.DeleteFunc(object.Get("input_config.phases").Array(), func(phase gjson.Result) bool { return phase.Get("exclude_from_results").Bool() })
+	if len(phases) == 1 {
+		r.Rate, r.Concurrency = max(0, phases[0].Get("rate").Num), r.count(phases[0].Get("concurrency"))
+		r.KnowsLoad = r.Rate > 0 || r.Concurrency > 0 && phases[0].Get("type").Str == "concurrency"
+	}
+	return r
 }
 
 var secondsPerUnit = map[string]float64{"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "sec": 1}

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/loadline/loadline/internal/core/clock"
+	"github.com/loadline/loadline/internal/core/notice"
 	"github.com/loadline/loadline/internal/core/rng"
 	"github.com/loadline/loadline/internal/files/badinput"
 	"github.com/loadline/loadline/internal/files/textfile"
@@ -28,6 +29,8 @@ const (
 	maxRequests = 5000
 	maxRuns     = 1000
 	aiperfFile  = "profile_export.jsonl"
+	// aiperfSummary is read only where the requests were not kept.
+	aiperfSummary = "profile_export_aiperf.json"
 )
 
 // ReadOptions may be left out.
@@ -47,6 +50,8 @@ func Read(ctx context.Context, paths []string, o ReadOptions) (*Data, error) {
 		}
 	}
 	switch {
+	case len(r.Runs) == 0 && len(r.Notices.Texts(notice.Warning)) > 0:
+		return nil, badinput.Errorf("there is no run to calibrate on: %s", strings.TrimSuffix(r.Notices.Texts(notice.Warning)[0], "."))
 	case len(r.Runs) == 0:
 		return nil, badinput.Errorf("there is no run to calibrate on; check the paths, and --only if it is given")
 	case len(r.Runs) > maxRuns:
@@ -124,6 +129,14 @@ func IsScenario(path string) bool {
 // stageFile names what inference-perf saves for each level of load.
 var stageFile = regexp.MustCompile(`^stage_\d+_lifecycle_metrics\.json$`)
 
+func isLoneSummary(path string) bool {
+	if filepath.Base(path) != aiperfSummary {
+		return false
+	}
+	_, err := os.Stat(filepath.Join(filepath.Dir(path), aiperfFile))
+	return err != nil
+}
+
 func (r *reader) search(ctx context.Context, dir string) error {
 	found := false
 	err := filepath.WalkDir(dir+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
@@ -134,14 +147,14 @@ func (r *reader) search(ctx context.Context, dir string) error {
 		case entry.IsDir() && store.IsFolder(path):
 			found = true
 			return cmp.Or(r.readFolder(ctx, path), fs.SkipDir)
-		case entry.Name() == aiperfFile, entry.Name() == "benchmarks.json", stageFile.MatchString(entry.Name()):
+		case entry.Name() == aiperfFile, entry.Name() == "benchmarks.json", stageFile.MatchString(entry.Name()), isLoneSummary(path):
 			found = true
 			return r.read(ctx, path)
 		}
 		return ctx.Err()
 	})
 	if err == nil && !found {
-		return badinput.At(dir, 0, "", "holds no saved run and no %s", aiperfFile)
+		return badinput.At(dir, 0, "", "holds no saved run and no %s, nor other results of AIPerf, GuideLLM or inference-perf", aiperfFile)
 	}
 	return err
 }
