@@ -141,7 +141,7 @@ func (t *Trial) slowestResource(limit *Limit) string {
 			return KVCache
 		}
 		return StepTime
-	case missed == "ttft" && !waitedInTail(limit.Missed, waits[longest]):
+	case missed == "ttft" && (!waitedInTail(limit.Missed, waits[longest]) || longest == FrontEnd && onlyTokenizes(t.Summary, waits[longest])):
 		return PrefillCompute
 	case missed == "ttft" || missed == "queue":
 		return cmp.Or(longest, PrefillCompute)
@@ -172,6 +172,19 @@ func longestWait(waits map[string]float64) (resource string) {
 		}
 	}
 	return resource
+}
+
+// onlyTokenizes reports whether the wait for the front end is not a queue, and is shorter than the prefill that follows it.
+func onlyTokenizes(s *result.Summary, waitMs float64) bool {
+	if s.Cluster == nil || s.TTFT == nil || s.Queue == nil {
+		return false
+	}
+	for _, pool := range s.Cluster.Pools {
+		if pool.APIServers.Saturated() {
+			return false
+		}
+	}
+	return waitMs < s.TTFT.Mean-s.Queue.Mean
 }
 
 func apiServersAreTheLimit(s *result.Summary) bool {
