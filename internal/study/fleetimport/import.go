@@ -106,6 +106,7 @@ func (q Request) Run(ctx context.Context, env study.Env) (study.Answer, error) {
 			return nil, err
 		}
 		im.describeLoad()
+		im.checkPrefix()
 		if err := im.describeCluster(); err != nil {
 			return nil, err
 		}

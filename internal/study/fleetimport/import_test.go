@@ -255,7 +255,7 @@ func TestEachEngineIsCountedOnce(t *testing.T) {
 			return r.Replicas == 1 && r.PrefillReplicas == 1 && s.Cluster.Pools["prefill"].Role == "prefill"
 		},
 		"namespace=ranks": func(r *Result, s *scenario.Scenario) bool {
-			return r.Replicas == 2 && s.Cluster.Pools["default"].DP == 1
+			return r.Replicas == 2 && s.Cluster.Pools["default"].DP == 1 && slices.Contains(r.Unknowns, Unknown{"The router", "round-robin", "--router"})
 		},
 		`{namespace="sglang"}`: func(r *Result, s *scenario.Scenario) bool {
 			pool := s.Cluster.Pools["default"]
@@ -280,7 +280,10 @@ func TestEachEngineIsCountedOnce(t *testing.T) {
 		})
 	}
 	t.Run("a stated prefix is part of the exported lengths", func(t *testing.T) {
-		_, dir := importFrom(t, query("namespace=ranks"), "{model: llama-3.1-8b, prefix: {tokens: 200}}")
+		found, dir := importFrom(t, query("namespace=ranks"), "{model: llama-3.1-8b, prefix: {tokens: 200}}")
+		if !found.AllNotices().Has("prefix-unlike-hit-rate") {
+			t.Errorf("this fleet has no hits, and the warnings are %q", found.Warnings)
+		}
 		s := must(scenario.Load(filepath.Join(dir, PeakFile)))
 		s.Duration = scenario.Duration(20 * time.Minute)
 		replayed := must(runner.Run(t.Context(), s, runner.Options{}))

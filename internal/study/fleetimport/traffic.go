@@ -142,6 +142,19 @@ func (im *importer) placePrefix(s *scenario.Scenario) error {
 	return nil
 }
 
+// checkPrefix warns if a stated prefix cannot give the observed hit rate, since the fit would put the difference down to the speed of prefill.
+func (im *importer) checkPrefix() {
+	const tolerance = 0.1
+	prefix := im.client.Prefix
+	if prefix == nil || im.client.Input != nil {
+		return
+	}
+	share := prefix.Share * min(1, prefix.Fraction+float64(prefix.Tokens)/max(1, im.InputTokens))
+	if math.Abs(share-im.HitRate) > tolerance {
+		im.Warnf("prefix-unlike-hit-rate", "The stated prefix is about %.0f%% of a prompt, but the fleet found %.0f%% in its cache, so the time of prefill will be fitted wrongly.", 100*share, 100*im.HitRate)
+	}
+}
+
 // trafficLike returns a client with the lengths and the hit rate of some windows, but for what the user has stated.
 func (im *importer) trafficLike(w *history.Window) *scenario.Client {
 	const usualBlock, usualContext = 16, 1 << 20
