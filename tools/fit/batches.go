@@ -17,10 +17,10 @@ import (
 type fullServer struct {
 	work  *latency.Work
 	batch latency.Batch
-	// promptsAStep is how many prompts the mean step also computes, and withPrompt a step that has one.
+	// promptsAStep is how many prompts the mean step also computes, and withPrompt the mean of the steps that have any.
 	promptsAStep float64
 	withPrompt   latency.Batch
-	// chat says that it had chat prompts and at most 256 requests. Beyond that the API server is often the limit.
+	// chat says that it had chat prompts and at most 256 requests. Beyond that even its median step has a prompt in it.
 	chat bool
 	// What was measured: the median step, the tokens a second, and the draw of one GPU.
 	stepS, tokensPerS, watts float64
@@ -29,18 +29,14 @@ type fullServer struct {
 func (s *fullServer) Traits() []profile.Traits { return []profile.Traits{s.work.Machine.Traits()} }
 
 func (s *fullServer) Errors(terms []profile.Terms) fit.Means {
-	return fit.Means{fit.TPOT: math.Log(s.seconds(&terms[0]) / s.stepS)}
-}
-
-func (s *fullServer) seconds(t *profile.Terms) float64 {
-	model := s.work.Timed(t)
-	return model.Seconds(&s.batch)
+	model := s.work.Timed(&terms[0])
+	return fit.Means{fit.TPOT: math.Log(model.Seconds(&s.batch) / s.stepS)}
 }
 
 // meanBatch is the mean step's work, prompts included.
 func (s *fullServer) meanBatch() *latency.Batch {
 	b := s.batch
-	b.PrefillTokens = int(s.promptsAStep * float64(s.withPrompt.PrefillTokens))
+	b.PrefillTokens = int(s.promptsAStep * assumedPrompt)
 	return &b
 }
 
@@ -55,13 +51,17 @@ func (p powerReading) Errors(terms []profile.Terms) fit.Means {
 func (s *fullServer) joulesError(t *profile.Terms) float64 {
 	model := s.work.Timed(t)
 	seconds := model.Seconds(&s.batch)
-	seconds += s.promptsAStep * (model.Seconds(&s.withPrompt) - seconds)
+	// Replies end at random, so the steps that have prompts are a Poisson share.
+	seconds -= math.Expm1(-s.promptsAStep) * (model.Seconds(&s.withPrompt) - seconds)
 	return math.Log(s.work.Watts(t, s.meanBatch(), seconds) * seconds / float64(s.batch.Decodes) / (s.watts / s.tokensPerS))
 }
 
-// readFullServers reads decode_batches.csv. Its prompts were not published, and matter little beside the replies.
+// assumedPrompt stands for the full servers' prompts, which were not published.
+const assumedPrompt = 400
+
+// readFullServers reads decode_batches.csv.
 func readFullServers(dir string) (samples []sample, failures error) {
-	const assumedPrompt, version = 400, "0.11.1"
+	const version = "0.11.1"
 	err := eachRow(filepath.Join(dir, "decode_batches.csv"), "model", func(r row) {
 		if r.text("config") == "" {
 			return
@@ -85,7 +85,10 @@ func readFullServers(dir string) (samples []sample, failures error) {
 			promptsAStep: float64(decodes) / mean,
 		}
 		server.withPrompt = server.batch
-		server.withPrompt.AddPrefill(0, assumedPrompt, replicas[0].Window)
+		prompts := server.promptsAStep / -math.Expm1(-server.promptsAStep)
+		for left := int(prompts * assumedPrompt); left > 0; left -= assumedPrompt {
+			server.withPrompt.AddPrefill(0, min(left, assumedPrompt), replicas[0].Window)
+		}
 		samples = append(samples, newSample(point, replicas, server))
 	})
 	return samples, errors.Join(err, failures)

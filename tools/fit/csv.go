@@ -5,14 +5,30 @@ import (
 )
 
 // A row is the current row of a table of measurements.
-type row struct{ table *textfile.Table }
+type row struct {
+	table *textfile.Table
+	// columns remembers where each name was found, since the kernel tables are long.
+	columns map[string]textfile.Column
+}
+
+func (r row) column(name string) textfile.Column {
+	column, found := r.columns[name]
+	if !found {
+		column = r.table.Column(name)
+		r.columns[name] = column
+	}
+	return column
+}
 
 // text is empty for a column that the table lacks.
-func (r row) text(name string) string { return r.table.Text(r.table.Column(name)) }
+func (r row) text(name string) string { return r.table.Text(r.column(name)) }
 
 // number is 0 for a blank.
 func (r row) number(name string) float64 {
-	if column := r.table.Require(name); r.table.Has(column) {
+	column := r.column(name)
+	if column == textfile.Absent {
+		r.table.Require(name) // It records the error.
+	} else if r.table.Has(column) {
 		return r.table.Float(column)
 	}
 	return 0
@@ -27,8 +43,9 @@ func eachRow(path, column string, visit func(row)) error {
 		return err
 	}
 	defer table.Close()
+	r := row{table, map[string]textfile.Column{}}
 	for table.Next() {
-		visit(row{table})
+		visit(r)
 	}
 	return table.Err()
 }

@@ -57,11 +57,14 @@ type kernelTable struct {
 var kernelTables = []kernelTable{
 	{"gemm", readMatmul, true},
 	{"moe", readExperts, true},
-	{"moe_wide_trtllm", readExperts, true},
+	{"moe_wide_trtllm", readWideExperts, true},
+	{"moe_wide_sglang", readWideExperts, true},
 	{"attention_decode", readDecodeAttention, true},
 	{"attention_prefill", readPrefillAttention, true},
 	{"mla_decode", readDecodeAttention, true},
 	{"mla_prefill", readPrefillAttention, true},
+	{"mla_layer_decode", readLatentLayer, false},
+	{"mla_layer_prefill", readLatentLayer, false},
 	{"all_reduce", readAllReduce, false},
 	{"all_to_all_nvlink", readExchange, false},
 	{"deepep_low_latency", readExchange, false},
@@ -110,9 +113,10 @@ func readExperts(r row) kernelSetting {
 	if strings.HasSuffix(r.text("distribution"), "_eplb") {
 		spare = r.count("num_slots") - shape.count
 	}
-	s, known := weighted(r.text("dtype"), fmt.Sprint(shape, owners, slices, spare))
+	s, known := weighted(r.text("dtype"), fmt.Sprint(shape, owners, slices, spare, r.text("op_name")))
 	// Even routing does not occur in a server, and a balancer without spare copies is not modelled.
-	if !known || r.text("distribution") == "balanced" || strings.HasSuffix(r.text("distribution"), "_eplb") && spare <= 0 {
+	even := r.text("distribution") == "balanced" || r.text("distribution") == "uniform"
+	if !known || even || strings.HasSuffix(r.text("distribution"), "_eplb") && spare <= 0 {
 		return s
 	}
 	share := kernel.ExpertShare{
@@ -126,6 +130,13 @@ func readExperts(r row) kernelSetting {
 		experts := d.Experts(share)
 		return experts.Seconds(tokens, tokens)
 	}
+	return s
+}
+
+// readWideExperts reads the kernels that take their tokens from an all-to-all exchange, already sorted.
+func readWideExperts(r row) kernelSetting {
+	s := readExperts(r)
+	s.traits = append(s.traits, "all_to_all")
 	return s
 }
 
@@ -170,6 +181,36 @@ func readPrefillAttention(r row) kernelSetting {
 	s.predict = func(d *kernel.Device) float64 {
 		rates := d.Attention(a.kind, model.BF16, a.kv)
 		return batch * tokens * (tokens/2*a.prefillFLOPs*rates.PerPrefillFLOP + d.LatentToken(a.width))
+	}
+	return s
+}
+
+// readLatentLayer reads the whole of DeepSeek-V3's attention, with its projections. Its fixed time shows how far each engine fuses these kernels.
+func readLatentLayer(r row) kernelSetting {
+	const hidden, queryRank, latent, rope, headDim = 7168, 1536, 512, 64, 128
+	attention, a := readAttention(r)
+	s, known := weighted(r.text("weight_dtype"), attention.series+r.text("mla_dtype"))
+	if !known {
+		return s
+	}
+	s.traits = append(s.traits, attention.traits...)
+	params := hidden*(queryRank+latent+rope) + r.number("heads")*(queryRank*(headDim+rope)+latent*2*headDim+headDim*hidden)
+	decodes, batch := r.text("step") != "", r.number("batch")
+	tokens, context := batch, 0.0
+	if decodes {
+		context = r.number("step")
+	} else {
+		tokens, context = batch*r.number("tokens"), r.number("tokens")/2
+	}
+	s.size = fmt.Sprint(batch, context)
+	s.predict = func(d *kernel.Device) float64 {
+		rates, projections := d.Attention(a.kind, model.BF16, a.kv), d.Matmul(params, params*s.weights.Bytes(), s.weights)
+		perPair := a.prefillFLOPs * rates.PerPrefillFLOP
+		if decodes {
+			perPair = rates.Decode(1, a.decodeFLOPs, a.bytes)
+		}
+		fixedUs := d.Terms[profile.LayerUs] + d.Terms[profile.QuantizeUs] + d.Terms[profile.LatentLayerUs]
+		return d.Fixed(fixedUs) + projections.Seconds(tokens) + tokens*(context*perPair+d.LatentToken(a.width))
 	}
 	return s
 }

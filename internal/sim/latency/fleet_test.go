@@ -1,13 +1,17 @@
 package latency
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"strings"
 	"testing"
 
 	"github.com/loadline/loadline/internal/files/textfile"
+	"github.com/loadline/loadline/internal/sim/gpu"
+	"github.com/loadline/loadline/internal/sim/latency/kernel"
 	"github.com/loadline/loadline/internal/sim/latency/profile"
+	"github.com/loadline/loadline/internal/sim/model"
 	"github.com/loadline/loadline/internal/testkit/shareddata"
 )
 
@@ -135,5 +139,43 @@ func TestFamiliesAcceptWhatWasMeasured(t *testing.T) {
 		if measured := table.Float(table.Require("tokens_per_step")); math.Abs(predicted/measured-1) > 0.13 {
 			t.Errorf("%s with %d drafts: %.2f tokens a step, measured %.2f", name, drafts, predicted, measured)
 		}
+	}
+}
+
+func TestTensorRTLLMGathersTokensBetweenNodes(t *testing.T) {
+	const layout = "dp: 16, expert_parallel: true, engine: trtllm, "
+	for gpu, gathers := range map[string]bool{"h200": true, "gb200": false} {
+		plain := resolved(t, "deepseek-v3", layout+"gpu: "+gpu)
+		told := resolved(t, "deepseek-v3", layout+"expert_traffic: all_gather, gpu: "+gpu)
+		same := costMs(plain, decodes(plain, 512, 1000)) == costMs(told, decodes(told, 512, 1000))
+		if noted := plain.Notices.Has("gathers-between-nodes"); same != gathers || noted != gathers {
+			t.Errorf("on 16 %s, its steps are those of all_gather: %v, and it says so: %v", gpu, same, noted)
+		}
+	}
+}
+
+func TestStatesThatCrowdOutTheCacheLowerTheBatch(t *testing.T) {
+	const pool = "gpu: b200, tp: 4, kv_dtype: fp8, engine: {kind: sglang, enable_prefix_caching: false, " +
+		"sglang: {mem_fraction_static: 0.8}, speculative: {tokens: 3, method: mtp}, max_num_seqs: %d}"
+	for asked, crowds := range map[int]bool{128: false, 256: true} {
+		r := resolved(t, "qwen3.5-397b-a17b-fp8", fmt.Sprintf(pool, asked))
+		tokensEach := r.KVBlocks * r.BlockSize / r.MaxSeqs
+		if r.Notices.Has(StatesCrowdCacheCode) != crowds || (r.MaxSeqs < asked) != crowds || tokensEach < 8192 {
+			t.Errorf("with %d asked for, %d run with %d tokens of KV each; notices %v", asked, r.MaxSeqs, tokensEach, r.Notices)
+		}
+	}
+}
+
+func TestWeightsLeftIn16BitsAreMultipliedIn16Bits(t *testing.T) {
+	b200, _ := gpu.Find("b200")
+	d := kernel.Device{GPU: &b200, Terms: new(profile.Priors())}
+	seconds := func(bytesEach float64, f model.Format) float64 {
+		const params, tokens = 1e9, 100_000
+		matmul := d.Matmul(params, params*bytesEach, f)
+		return matmul.Seconds(tokens)
+	}
+	narrow, wide, half := seconds(1, model.FP8), seconds(2, model.BF16), seconds(1.5, model.FP8)
+	if math.Abs(2*half/(narrow+wide)-1) > 0.001 {
+		t.Errorf("weights take %g s in FP8, %g in 16 bits, and %g with half in each", narrow, wide, half)
 	}
 }

@@ -23,6 +23,9 @@ type Hybrid struct {
 	StateSlots int
 }
 
+// StatesCrowdCacheCode is the code of the warning that the states of the largest batch leave no room for its KV.
+const StatesCrowdCacheCode = "states-crowd-cache"
+
 // sglangSlotsPerRequest is how many states SGLang sets aside for each running request when its radix cache is on.
 const sglangSlotsPerRequest = 5
 
@@ -49,12 +52,22 @@ func (r *Replica) sglangStatePool(e *scenario.Engine, capacity int) (displaced i
 	ratio := e.SGLang.StateRatio
 	room := int(float64(capacity) * ratio / (1 + ratio) / slotTokens / float64(perRequest+m.Drafts))
 	requests := max(1, room)
-	if !e.PrefixCaching && e.MaxSeqs > 0 { // The pool is then just large enough.
-		requests = max(1, min(e.MaxSeqs, int(float64(capacity-minCacheTokens)/slotTokens)/(1+m.Drafts)))
+	sizedByBatch := !e.PrefixCaching && e.MaxSeqs > 0 // The pool is then just large enough.
+	left := capacity - int(slotTokens*float64(e.MaxSeqs*(1+m.Drafts)))
+	switch {
+	case sizedByBatch && left >= e.MaxSeqs*minCacheTokens:
+		requests = e.MaxSeqs
+	case sizedByBatch && requests < e.MaxSeqs:
+		r.Notices.Warnf(StatesCrowdCacheCode, "The recurrent states of %d running requests of %v would leave SGLang almost no KV cache, so %d run at a time here; "+
+			"lower engine.max_num_seqs, or raise engine.sglang.mem_fraction_static.", e.MaxSeqs, m, requests)
+	case requests < m.MaxSeqs:
+		r.Notices.Notef("state-pool-limits-batch", "SGLang's pool of recurrent states holds %d running requests of %v; engine.sglang.mamba_full_memory_ratio sizes it.", requests, m)
+	}
+	if sizedByBatch {
+		requests = min(requests, e.MaxSeqs)
 	}
 	if requests < m.MaxSeqs {
 		m.MaxSeqs, r.MaxSeqs = requests, requests*m.DP
-		r.Notices.Notef("state-pool-limits-batch", "SGLang's pool of recurrent states holds %d running requests of %v; engine.sglang.mamba_full_memory_ratio sizes it.", requests, m)
 	}
 	r.Hybrid.StateSlots = requests * perRequest
 	return int(slotTokens * float64(requests*(perRequest+m.Drafts)))

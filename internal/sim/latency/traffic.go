@@ -4,6 +4,7 @@ import (
 	"github.com/loadline/loadline/internal/sim/latency/kernel"
 	"github.com/loadline/loadline/internal/sim/latency/profile"
 	"github.com/loadline/loadline/internal/sim/model"
+	"github.com/loadline/loadline/scenario"
 )
 
 // stageLatencyS is the time to hand a batch to the next pipeline stage. No measurement has stages, so it is not fitted.
@@ -23,6 +24,11 @@ func (t *traffic) seconds(decodes, prefills float64) float64 {
 	return t.reductions*t.allReduce.Seconds(tokens) + t.exchanges*t.exchange.Seconds(decodes, prefills) + t.hops + tokens*t.perHopToken
 }
 
+// gathers reports whether every token goes to every data-parallel rank. TensorRT-LLM's own all-to-all needs NVLink.
+func (m *Machine) gathers() bool {
+	return m.AllGather || !m.ExpertParallel || m.Kernels == scenario.TRTLLM && m.Nodes() > 1
+}
+
 func (m *Machine) traffic(d *kernel.Device) traffic {
 	var t traffic
 	s, bytes := &m.Model, m.hiddenBytes()
@@ -39,7 +45,7 @@ func (m *Machine) traffic(d *kernel.Device) traffic {
 		}
 		tokenBytes := m.routedWidth() * (out.Bytes() + s.Precision.Base.Bytes()) / float64(m.TP)
 		t.exchange, t.exchanges = group.Gather(tokenBytes), float64(s.Experts.Layers)
-		if m.ExpertParallel && !m.AllGather {
+		if !m.gathers() {
 			t.exchange = group.Exchange(tokenBytes, s.Experts.Active)
 		}
 	}

@@ -80,15 +80,19 @@ func (m *Machine) releaseTraits() profile.Traits {
 func (m *Machine) Traits() profile.Traits {
 	traits := append(m.device(nil).Traits(m.Model.Weights()), m.Relative, m.Kernels)
 	traits = append(traits, m.releaseTraits()...)
+	choosesKernels := m.Model.Experts.Layers > 0 && m.GPU.Generation == gpu.Blackwell
 	for _, trait := range []struct {
 		name string
 		has  bool
 	}{
 		{"kv8", m.Model.Precision.KV == model.FP8},
 		{"blocks", m.Model.Weights() == model.FP8 && m.Model.Precision.ScaleBlock > 0},
+		{"ultra", m.GPU.Capability == blackwellUltra},
 		{"rack", m.GPU.PerNode > maxHostGPUs},
-		{"throughput", m.ThroughputKernels && m.Model.Experts.Layers > 0 && m.GPU.Generation == gpu.Blackwell},
-		{"gather", m.DP > 1 && (m.AllGather || !m.ExpertParallel)},
+		{"throughput", choosesKernels && m.ThroughputKernels},
+		{"low_latency", choosesKernels && !m.ThroughputKernels},
+		{"gather", m.DP > 1 && m.gathers()},
+		{"all_to_all", m.DP > 1 && !m.gathers()},
 		{"nodes", m.Nodes() > 1},
 		{"dp", m.DP > 1},
 		{"ep", m.ExpertParallel},
@@ -110,7 +114,13 @@ func (r *Replica) describeTuning(pool *scenario.Pool) {
 	if pool.ExpertKernels != "auto" && (m.Model.Experts.Layers == 0 || m.GPU.Generation != gpu.Blackwell) {
 		r.Notices.Warnf("expert-kernels-unused", "expert_kernels has no effect: it is for a mixture of experts on a Blackwell GPU.")
 	}
+	if m.DP > 1 && m.ExpertParallel && !m.AllGather && m.gathers() {
+		r.Notices.Notef("gathers-between-nodes", "TensorRT-LLM's all-to-all traffic needs NVLink, so over %d nodes every token is taken to go to every GPU.", m.Nodes())
+	}
 }
+
+// blackwellUltra is the compute capability of the B300 and the GB300.
+const blackwellUltra = 10.3
 
 // maxHostGPUs is the most GPUs that one host has.
 const maxHostGPUs = 8

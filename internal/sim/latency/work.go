@@ -11,8 +11,6 @@ import (
 
 const (
 	micro = 1e-6
-	// termClockGHz is the clock for which the fixed times of kernels are stated. They are so many cycles.
-	termClockGHz = 2
 	// minSparseHeads is the fewest heads that sparse attention kernels compute. A GPU with fewer pads them.
 	minSparseHeads = 64
 )
@@ -81,7 +79,7 @@ func (w *Work) Timed(t *profile.Terms) Fitted {
 	w.timeMatrices(&f, d)
 	w.timeAttention(&f, d)
 	w.timeSmallKernels(&f, d)
-	w.timeOverheads(&f, t)
+	w.timeOverheads(&f, d)
 	w.timeDrafting(&f, t)
 	return f
 }
@@ -99,7 +97,12 @@ func (w *Work) timeMatrices(f *Fitted, d *kernel.Device) {
 	share := w.expertShare()
 	if m.ExpertParallel {
 		share.Owners, share.Spare = m.TP*m.DP, m.SpareExperts
-		f.perToken += d.Terms[profile.GatherPasses] * float64(e.Active) * share.RowBytes * d.PerByte()
+		// A GPU sorts, quantizes and sums each token that passes through it, whichever GPUs own the token's experts.
+		ranks := 1
+		if m.gathers() {
+			ranks = m.DP
+		}
+		f.perToken += d.Terms[profile.GatherPasses] * float64(ranks*e.Active) * share.RowBytes * d.PerByte()
 	}
 	f.experts = d.Experts(share)
 }
@@ -154,11 +157,11 @@ func (w *Work) timeSmallKernels(f *Fitted, d *kernel.Device) {
 }
 
 // timeOverheads adds what a layer costs however few tokens it has.
-func (w *Work) timeOverheads(f *Fitted, t *profile.Terms) {
-	m, n := w.Machine, &w.layers
-	cycles := micro * termClockGHz / m.GPU.ClockGHz
-	// Choosing more experts takes more rounds of top-k, and more results to sort and sum.
-	choices := float64(max(1, m.Model.Experts.Active)) / 4
+func (w *Work) timeOverheads(f *Fitted, d *kernel.Device) {
+	m, n, t := w.Machine, &w.layers, d.Terms
+	cycles := d.Fixed(1)
+	// Choosing more than 4 experts takes more rounds of top-k, and more results to sort and sum.
+	choices := float64(max(4, m.Model.Experts.Active)) / 4
 	expertLayerUs := t[profile.ExpertLayerUs] * math.Exp(min(t[profile.ExpertChoiceGrowth], 1)*math.Log(choices))
 	f.layerFloor = cycles * ((n.mixers+n.dense)*t[profile.LayerUs] + n.latent*t[profile.LatentLayerUs] + n.sparse*t[profile.SparseLayerUs] +
 		n.recurrent*t[profile.RecurrentLayerUs] + n.experts*expertLayerUs + n.shared*t[profile.SharedExpertUs] +

@@ -203,3 +203,18 @@ func writeFile(t *testing.T, path, text string) {
 		t.Fatal(err)
 	}
 }
+
+func TestAnotherFormatIsStoredAsItsPublishedCheckpoint(t *testing.T) {
+	for original, published := range map[string]string{
+		"deepseek-v3.1": "nvidia/DeepSeek-V3.1-NVFP4", "kimi-k2.5": "nvidia/Kimi-K2.5-NVFP4",
+		"qwen3-235b-a22b": "Qwen/Qwen3-235B-A22B-FP8", "llama-3.1-70b": "nvidia/Llama-3.1-70B-Instruct-FP8",
+	} {
+		from, _ := Find(original)
+		want, _ := Find(published)
+		got := from.WithWeights(want.Weights())
+		near(t, published+" attention bytes", got.Shard(1, 1)[PartMixer].Bytes, want.Shard(1, 1)[PartMixer].Bytes, 0.001)
+		if got.Precision.ScaleBlock != want.Precision.ScaleBlock {
+			t.Errorf("%s has scales for blocks of %d, and %s of %d", original, got.Precision.ScaleBlock, published, want.Precision.ScaleBlock)
+		}
+	}
+}

@@ -138,13 +138,25 @@ func (s *Shape) Stores(f Format) bool {
 	return slices.ContainsFunc(s.weights, func(w weight) bool { return w.format == f })
 }
 
+// latentProjections are the matrices of latent attention that come before its output.
+var latentProjections = []string{"q_a_proj", "q_b_proj", "kv_a_proj_with_mqa", "kv_b_proj", "indexer"}
+
 // WithWeights is the model stored in another format. As in published 4-bit
 // checkpoints, a mixture of experts then keeps its attention in 16 bits.
 func (s Shape) WithWeights(f Format) Shape {
-	if f == s.Weights() {
+	// Models with so many routed experts are published in FP8 with a scale for each block of weights.
+	const fineGrained, fp8Block = 64, 128
+	switch {
+	case f == s.Weights():
+		return s
+	case f == NVFP4 && strings.HasPrefix(s.Family, "deepseek_v3"): // NVIDIA's checkpoints of these also quantize attention's output.
+		s.weigh(quantized(nvfp4, "", 0, latentProjections...))
 		return s
 	}
 	s.Precision = Precision{Base: BF16, KV: BF16}
+	if f == FP8 && s.Experts.Count >= fineGrained && s.Experts.Active > 1 {
+		s.Precision.ScaleBlock = fp8Block
+	}
 	if f == FP32 {
 		s.Precision = Precision{Base: FP32, KV: FP32}
 	}

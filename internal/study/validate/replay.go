@@ -46,7 +46,7 @@ func (p *Point) Servers() *scenario.Scenario {
 	}
 	longest := int(max(p.Load.Input.Max, p.Load.Input.Mean) + max(p.Load.Output.Max, p.Load.Output.Mean))
 	for _, pool := range s.Cluster.Pools {
-		if r, err := latency.Resolve(s, pool); err != nil || r.MaxModelLen < longest {
+		if r, err := latency.Resolve(s, pool); err != nil || r.MaxModelLen < longest || r.Notices.Has(latency.StatesCrowdCacheCode) {
 			*memoryShare(&pool.Engine) = nearlyAll
 		}
 	}

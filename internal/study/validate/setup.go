@@ -7,6 +7,7 @@ import (
 
 	"github.com/loadline/loadline/internal/sim/gpu"
 	"github.com/loadline/loadline/internal/sim/latency"
+	"github.com/loadline/loadline/internal/sim/model"
 	"github.com/loadline/loadline/scenario"
 )
 
@@ -167,6 +168,9 @@ func (p *Point) applyEngine(e *scenario.Engine, pool Pool) {
 	case scenario.SGLang:
 		e.SGLang.RecvInterval = cmp.Or(u.RecvInterval, p.usualRecvInterval())
 	case scenario.TRTLLM:
+		if pool.Role == "prefill" { // its prefill servers are run with disable_overlap_scheduler
+			e.Async = cmp.Or(e.Async, new(false))
+		}
 		// The run took place, so prompts beyond the token budget were chunked.
 		e.TRTLLM.ChunkedPrefill = pool.Role != "decode" && max(p.Load.Input.Max, p.Load.Input.Mean) > float64(cmp.Or(pool.MaxBatchedTokens, 8192))
 		if pool.DP > 1 && *cmp.Or(u.Balance, new(!u.Pooled())) {
@@ -206,14 +210,21 @@ func (p *Point) usualAcceptance() float64 {
 }
 
 // usualRecvInterval is how often InferenceX's scripts have SGLang poll for requests. Those for one Blackwell replica
-// set it, as they set stream_interval, but the published tables have no column for it.
+// set it, as they set stream_interval, but the published tables have no column for it. Those that launch its sparse attention do not.
 func (p *Point) usualRecvInterval() int {
 	g, _ := gpu.Find(p.Setup.GPU)
 	switch {
 	case g.Generation != gpu.Blackwell || p.Setup.Pooled() || p.Setup.StreamInterval <= 1 || p.Load.Kind != "concurrency":
 		return 1
+	case p.hasSparseAttention():
+		return 1
 	case p.Load.Level < 16:
 		return 10
 	}
 	return 30
+}
+
+func (p *Point) hasSparseAttention() bool {
+	shape, err := model.Source{Name: p.Setup.Model}.Load()
+	return err == nil && shape.Attention.SparseLayers > 0
 }

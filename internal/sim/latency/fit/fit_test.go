@@ -83,3 +83,32 @@ func TestFitRecoversHiddenTerms(t *testing.T) {
 		t.Errorf("doubt is %.2f in the front end, and %.2f in a term that a dense model never uses", fixed, free)
 	}
 }
+
+// A layerTiming says that a dense layer's fixed time is so many times its prior.
+type layerTiming float64
+
+func (layerTiming) Traits() []profile.Traits { return []profile.Traits{{"vllm"}} }
+
+func (l layerTiming) Errors(terms []profile.Terms) fit.Means {
+	return fit.Means{fit.TPOT: math.Log(terms[0][profile.LayerUs] / profile.Specs[profile.LayerUs].Prior / float64(l))}
+}
+
+func TestAQuirkSharesAGroupsErrorWithTheTerms(t *testing.T) {
+	// With equal spreads, the factor and the quirk each take half of the log of 1.44.
+	for quirk, want := range map[float64]float64{0: 1.44, 0.5: 1.2} {
+		solution, err := fit.Solve(fit.Problem{
+			Start: &profile.Profile{Terms: profile.Priors()}, Noise: fit.Means{fit.TPOT: 0.05},
+			Parameters: []fit.Parameter{{Term: profile.LayerUs, With: []profile.Term{profile.QuantizeUs}, When: "vllm", Spread: 0.5}},
+			Groups:     []fit.Group{{Observations: []fit.Observation{layerTiming(1.44)}, Weight: 100, Quirk: fit.Means{fit.TPOT: quirk}}},
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		terms := solution.Profile.TermsFor(profile.Traits{"vllm"})
+		for _, term := range []profile.Term{profile.LayerUs, profile.QuantizeUs} {
+			if got := terms[term] / profile.Specs[term].Prior; math.Abs(got/want-1) > 0.01 {
+				t.Errorf("with a quirk of %g, %v is %.3f times its prior, want %g", quirk, term, got, want)
+			}
+		}
+	}
+}

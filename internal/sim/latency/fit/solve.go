@@ -11,14 +11,18 @@ import (
 	"github.com/loadline/loadline/internal/sim/latency/profile"
 )
 
-// A Parameter is a factor on one term that the fit may change.
+// A Parameter is a factor on a term that the fit may change.
 type Parameter struct {
 	Term profile.Term
+	// With are further terms that get the same factor, because they tend to be high or low together.
+	With []profile.Term
 	// When limits it to machines with some traits, as in a profile.Adjustment. If empty, it is for all.
 	When string
 	// Spread is the standard deviation of the log of the factor, before any data is seen.
 	Spread float64
 }
+
+func (p *Parameter) terms() []profile.Term { return append([]profile.Term{p.Term}, p.With...) }
 
 // An Observation is a measurement that the terms predict.
 type Observation interface {
@@ -34,6 +38,9 @@ type Group struct {
 	Observations []Observation
 	// Weight is how many independent observations the group counts as.
 	Weight float64
+	// Quirk is the standard deviation of the log error that all its observations share, and that no term is to explain.
+	// Those of TTFT and TPOT are used, and E2E shares TPOT's.
+	Quirk Means
 }
 
 // A Problem is a fit to be made.
@@ -68,7 +75,7 @@ const (
 // Solve finds the most probable values of the parameters, by Gauss-Newton steps from Start.
 func Solve(p Problem) (*Solution, error) {
 	s := newSolver(p)
-	x := mat.NewVecDense(len(p.Parameters), nil) // the logs of the factors
+	x := mat.NewVecDense(len(s.spreads), nil)
 	loss := s.loss(x)
 	var curvature mat.Cholesky
 	for range maxIterations {
@@ -100,22 +107,34 @@ func (s *solver) descend(x, step *mat.VecDense, loss float64) (*mat.VecDense, fl
 	return x, loss
 }
 
+// A solver's unknowns are the logs of the parameters' factors, and then the groups' quirks.
 type solver struct {
 	Problem
-	cells []*cell
+	cells   []*cell
+	spreads []float64 // of each unknown
 }
 
 func newSolver(p Problem) *solver {
 	s := &solver{Problem: p}
-	byTraits := map[string]*cell{}
+	for _, parameter := range p.Parameters {
+		s.spreads = append(s.spreads, parameter.Spread)
+	}
 	for _, g := range p.Groups {
+		var quirks []effect
+		for _, mean := range []int{TTFT, TPOT} {
+			if g.Quirk[mean] > 0 && len(g.Observations) > 0 {
+				quirks = append(quirks, effect{len(s.spreads), mean})
+				s.spreads = append(s.spreads, g.Quirk[mean])
+			}
+		}
+		byTraits := map[string]*cell{}
 		for _, o := range g.Observations {
 			traits, key := o.Traits(), ""
 			for _, machine := range traits {
 				key += strings.Join(machine, "+") + " "
 			}
 			if byTraits[key] == nil {
-				byTraits[key] = newCell(&s.Problem, traits)
+				byTraits[key] = newCell(&s.Problem, traits, quirks)
 				s.cells = append(s.cells, byTraits[key])
 			}
 			c := byTraits[key]
@@ -127,8 +146,8 @@ func newSolver(p Problem) *solver {
 
 func (s *solver) loss(x *mat.VecDense) float64 {
 	loss := 0.0
-	for i, p := range s.Parameters {
-		z := x.AtVec(i) / p.Spread
+	for i, spread := range s.spreads {
+		z := x.AtVec(i) / spread
 		loss += z * z / 2
 	}
 	for _, c := range s.cells {
@@ -139,11 +158,11 @@ func (s *solver) loss(x *mat.VecDense) float64 {
 
 // linearize returns the loss's gradient, and the Gauss-Newton estimate of its Hessian.
 func (s *solver) linearize(x *mat.VecDense) (*mat.SymDense, *mat.VecDense) {
-	n := len(s.Parameters)
+	n := len(s.spreads)
 	hessian, gradient := make([]float64, n*n), make([]float64, n)
-	for i, p := range s.Parameters {
-		hessian[i*n+i] = 1 / (p.Spread * p.Spread)
-		gradient[i] = x.AtVec(i) / (p.Spread * p.Spread)
+	for i, spread := range s.spreads {
+		hessian[i*n+i] = 1 / (spread * spread)
+		gradient[i] = x.AtVec(i) / (spread * spread)
 	}
 	for _, c := range s.cells {
 		c.linearize(x.RawVector().Data, hessian, gradient)
@@ -156,18 +175,27 @@ func (s *solver) solution(x *mat.VecDense, curvature *mat.Cholesky) (*Solution, 
 	if err := curvature.InverseTo(&covariance); err != nil {
 		return nil, err
 	}
-	fitted := *s.Start
-	fitted.Adjustments = slices.Clone(fitted.Adjustments)
-	solution := &Solution{Profile: &fitted}
+	solution := &Solution{Profile: s.profileAt(x)}
 	for i, p := range s.Parameters {
-		factor := math.Exp(x.AtVec(i))
-		solution.Factors = append(solution.Factors, factor)
+		solution.Factors = append(solution.Factors, math.Exp(x.AtVec(i)))
 		solution.Uncertainty = append(solution.Uncertainty, math.Sqrt(covariance.At(i, i))/p.Spread)
-		if p.When == "" {
-			fitted.Terms[p.Term] = p.Term.Scale(fitted.Terms[p.Term], factor)
-		} else if factor != 1 {
-			fitted.Adjustments = append(fitted.Adjustments, profile.Adjustment{When: p.When, Term: p.Term, Factor: factor})
-		}
 	}
 	return solution, nil
+}
+
+// profileAt is Start with the parameters' factors applied.
+func (s *solver) profileAt(x *mat.VecDense) *profile.Profile {
+	fitted := *s.Start
+	fitted.Adjustments = slices.Clone(fitted.Adjustments)
+	for i, p := range s.Parameters {
+		factor := math.Exp(x.AtVec(i))
+		for _, t := range p.terms() {
+			if p.When == "" {
+				fitted.Terms[t] = t.Scale(fitted.Terms[t], factor)
+			} else if factor != 1 {
+				fitted.Adjustments = append(fitted.Adjustments, profile.Adjustment{When: p.When, Term: t, Factor: factor})
+			}
+		}
+	}
+	return &fitted
 }

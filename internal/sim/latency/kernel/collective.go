@@ -31,11 +31,11 @@ func (d *Device) Fabric(gpus int) Fabric {
 	}
 }
 
-// latency is that of a collective which takes so many microseconds between two GPUs of a node.
-func (f *Fabric) latency(pairUs float64) float64 {
+// latency is that of a collective which takes so many microseconds between two GPUs of a node, and so many more if it leaves the node.
+func (f *Fabric) latency(pairUs, networkUs float64) float64 {
 	us := pairUs * power(f.Local/2, latencyGrowth)
 	if f.Nodes > 1 {
-		us += f.terms[profile.NetworkUs]
+		us += networkUs
 	}
 	return us * micro
 }
@@ -52,7 +52,8 @@ func (f *Fabric) AllReduce(tokenBytes float64) AllReduce {
 	t := f.terms
 	within := 2 * (f.Local - 1) / f.Local * f.LinkByte / t[profile.LinkEfficiency]
 	between := 2 * (f.Nodes - 1) / f.Nodes / f.Local * f.NetworkByte / t[profile.NetworkReduceEfficiency]
-	r := AllReduce{latency: f.latency(t[profile.AllReduceUs]), PerByte: within + between}
+	hops := 2 * math.Log2(f.Nodes) // up a tree of nodes, and down again
+	r := AllReduce{latency: f.latency(t[profile.AllReduceUs], hops*t[profile.NetworkHopUs]), PerByte: within + between}
 	r.perToken = tokenBytes * r.PerByte
 	r.perRootToken = t[profile.AllReduceKnee] * math.Sqrt(r.latency*r.perToken)
 	return r
@@ -77,14 +78,16 @@ func (f *Fabric) Exchange(tokenBytes float64, experts int) Exchange {
 	othersReached := func(places float64) float64 { return (places - 1) * (1 - power(1-1/places, copies)) }
 	decode := copies * ((f.Local-1)/gpus*link + (f.Nodes-1)/f.Nodes*network)
 	prefill := othersReached(gpus)*link + othersReached(f.Nodes)*network
-	return Exchange{2 * f.latency(t[profile.DispatchUs]), decode * tokenBytes, prefill * tokenBytes}
+	return Exchange{2 * f.latency(t[profile.DispatchUs], t[profile.NetworkUs]), decode * tokenBytes, prefill * tokenBytes}
 }
 
 // Gather describes the exchange of a group whose GPUs each hold a slice of every expert, and so need every token.
+// The tokens pass round a ring of all its GPUs.
 func (f *Fabric) Gather(tokenBytes float64) Exchange {
 	t := f.terms
 	perByte := (f.Local-1)*f.Nodes*f.LinkByte/t[profile.LinkEfficiency] + (f.Nodes-1)*f.NetworkByte/t[profile.NetworkReduceEfficiency]
-	return Exchange{2 * f.latency(t[profile.AllReduceUs]), perByte * tokenBytes, perByte * tokenBytes}
+	hops := f.Local*f.Nodes - 1
+	return Exchange{2 * f.latency(t[profile.AllReduceUs], hops*t[profile.NetworkHopUs]), perByte * tokenBytes, perByte * tokenBytes}
 }
 
 // Seconds is its time when the busiest GPU sends so many tokens in each form.

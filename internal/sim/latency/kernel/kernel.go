@@ -100,6 +100,9 @@ func power(base, exponent float64) float64 { return math.Exp(exponent * math.Log
 // PerByte is the time to move a byte of GPU memory at its peak bandwidth.
 func (d *Device) PerByte() float64 { return 1 / (d.GPU.BandwidthGBs * giga) }
 
+// Fixed is the time of kernels that take so many microseconds at 2 GHz, whatever their work. They are so many cycles.
+func (d *Device) Fixed(us float64) float64 { return us * micro * 2 / d.GPU.ClockGHz }
+
 // Overlap is how far two kinds of work that run together fail to hide each other, from 0 to 1.
 type Overlap float64
 
@@ -124,9 +127,18 @@ type Matmul struct {
 }
 
 // Matmul describes the product with so many weights, which take so many bytes and are mostly of one format.
+// Bytes beyond that format's are those of weights that were left in 16 bits.
 func (d *Device) Matmul(params, bytes float64, f model.Format) Matmul {
+	wide := 0.0
+	if f.Quantized() {
+		wide = min(params, max(0, bytes-params*f.Bytes())/(model.BF16.Bytes()-f.Bytes()))
+	}
+	perToken := 2 * (params - wide) / d.sustained(f, profile.MatmulEfficiency)
+	if wide >= 1 {
+		perToken += 2 * wide / d.sustained(model.BF16, profile.MatmulEfficiency)
+	}
 	return Matmul{
-		perToken:   2 * params / d.sustained(f, profile.MatmulEfficiency),
+		perToken:   perToken,
 		rampTokens: d.Terms[profile.MatmulRampTokens],
 		read:       bytes * d.PerByte() / d.Terms[profile.WeightReadEfficiency],
 		overlap:    d.Overlap(),

@@ -1,628 +1,889 @@
 # Written by tools/fit; docs/accuracy.md credits the measurements.
 format: 2
 terms:
-  activation_passes: 26.7
-  all_reduce_knee: 1.357
-  all_reduce_us: 2.868
-  arithmetic_power: 5.309
-  attention_efficiency: 0.4057
-  burst_stall_ms: 15.18
-  busy_power: 0.1262
-  cold_start_ms: 30.34
-  dispatch_efficiency: 0.5918
-  dispatch_us: 10.98
-  draft_diversity: 0.7278
-  draft_layers: 2.724
-  draft_request_us: 3.366
-  draft_reread_share: 0.1733
-  draft_us: 227.8
-  expert_choice_growth: 0.1334
-  expert_doubling_us: 1.334
-  expert_efficiency: 0.6041
-  expert_imbalance: 1.415
-  expert_launch_us: 315.7
-  expert_layer_us: 41.37
-  expert_ramp_tokens: 20.2
-  expert_read_efficiency: 0.8405
-  expert_skew: 0.9657
-  front_end_token_us: 3.669
-  front_end_us: 7701
-  gather_passes: 2.734
-  host_request_us: 14.73
-  host_step_us: 335.1
+  activation_passes: 25.35
+  all_reduce_knee: 1.37
+  all_reduce_us: 3.59
+  arithmetic_power: 5.153
+  attention_efficiency: 0.5339
+  burst_stall_ms: 15.17
+  busy_power: 0.2158
+  cold_start_ms: 26.71
+  dispatch_efficiency: 0.5338
+  dispatch_us: 11.04
+  draft_diversity: 0.6875
+  draft_layers: 1.558
+  draft_request_us: 6.041
+  draft_reread_share: 0.2498
+  draft_us: 245.4
+  expert_choice_growth: 0.2624
+  expert_doubling_us: 1.135
+  expert_efficiency: 0.6713
+  expert_imbalance: 1.233
+  expert_launch_us: 293.2
+  expert_layer_us: 33.79
+  expert_ramp_tokens: 21.32
+  expert_read_efficiency: 0.8474
+  expert_skew: 0.8842
+  front_end_token_us: 3.082
+  front_end_us: 6631
+  gather_passes: 1.902
+  host_request_us: 16.41
+  host_step_us: 327.3
   idle_power: 0.16
-  kv_read_efficiency: 0.8398
-  latent_decode_efficiency: 0.5626
-  latent_layer_us: 19.65
-  latent_passes: 3.022
-  latent_prefill_efficiency: 0.7693
-  latent_read_efficiency: 0.5672
-  launch_us: 284.4
-  layer_us: 15.58
-  link_efficiency: 0.6922
-  matmul_efficiency: 0.8312
-  matmul_picojoules: 0.05152
-  matmul_ramp_tokens: 37.79
-  memory_power: 1.505
-  mesh_penalty: 0.7443
-  mixer_launch_us: 547.9
-  narrow_kv_speedup: 0.6875
-  narrow_speedup: 0.819
-  network_efficiency: 0.8685
-  network_reduce_efficiency: 0.5156
-  network_us: 8.673
-  overlap_loss: 0.3902
-  quantize_us: 8.413
-  rank_sync_us: 459.8
-  rebalanced_share: 0.2316
-  recurrent_layer_us: 19.29
-  routed_passes: 4.103
-  sampler_passes: 16.33
-  scan_efficiency: 0.02024
-  shared_expert_us: 8.002
-  sparse_efficiency: 0.5714
-  sparse_layer_us: 71.13
-  step_us: 211.3
+  kv_read_efficiency: 0.8401
+  latent_decode_efficiency: 0.616
+  latent_layer_us: 16.93
+  latent_passes: 4.186
+  latent_prefill_efficiency: 0.8157
+  latent_read_efficiency: 0.5956
+  launch_us: 253.4
+  layer_us: 13.86
+  link_efficiency: 0.8075
+  matmul_efficiency: 0.8634
+  matmul_picojoules: 0.204
+  matmul_ramp_tokens: 30.91
+  memory_power: 1.31
+  mesh_penalty: 0.6988
+  mixer_launch_us: 515.5
+  narrow_kv_speedup: 0.7201
+  narrow_speedup: 0.8384
+  network_efficiency: 0.8903
+  network_hop_us: 15.44
+  network_reduce_efficiency: 0.5912
+  network_us: 10.24
+  overlap_loss: 0.4291
+  quantize_us: 6.469
+  rank_sync_us: 485
+  rebalanced_share: 0.4004
+  recurrent_layer_us: 24.67
+  routed_passes: 7.325
+  sampler_passes: 16.87
+  scan_efficiency: 0.0262
+  shared_expert_us: 12.65
+  sparse_efficiency: 0.3536
+  sparse_layer_us: 80.6
+  step_us: 266.2
   stream_chunk_us: 25
-  weight_read_efficiency: 0.837
+  weight_read_efficiency: 0.8182
 adjustments:
   8bit:
-    expert_efficiency: 0.8318
-    expert_layer_us: 1.348
-    expert_ramp_tokens: 1.053
-    expert_read_efficiency: 0.7413
-    narrow_speedup: 0.669
-    quantize_us: 0.8428
-    weight_read_efficiency: 0.9844
+    expert_efficiency: 1.302
+    expert_layer_us: 1.334
+    expert_ramp_tokens: 0.5147
+    expert_read_efficiency: 0.9472
+    matmul_efficiency: 0.7719
+    narrow_speedup: 0.9934
+    quantize_us: 0.8222
+    routed_passes: 0.6773
+  all_to_all:
+    expert_efficiency: 3.053
+    expert_ramp_tokens: 0.8935
+    routed_passes: 0.7062
+  all_to_all+blocks:
+    expert_efficiency: 5.297
+    expert_ramp_tokens: 0.8296
+    routed_passes: 0.4301
   amd:
-    all_reduce_us: 1.093
-    attention_efficiency: 1.001
-    cold_start_ms: 2.839
-    dispatch_efficiency: 0.8042
-    dispatch_us: 3.923
-    expert_efficiency: 0.8579
-    expert_launch_us: 1.007
-    expert_layer_us: 1.1
-    expert_read_efficiency: 1.029
-    front_end_token_us: 1.109
-    front_end_us: 1.265
-    kv_read_efficiency: 0.2417
-    latent_layer_us: 1.547
-    latent_prefill_efficiency: 1.091
-    latent_read_efficiency: 0.6349
-    launch_us: 1.249
-    layer_us: 1.249
-    link_efficiency: 0.8886
-    matmul_efficiency: 0.522
-    mixer_launch_us: 0.6802
-    narrow_kv_speedup: 0.7131
-    weight_read_efficiency: 0.7433
-  amd+early:
-    expert_efficiency: 1.684
-    expert_layer_us: 1.097
-    latent_layer_us: 1.094
+    activation_passes: 1.107
+    all_reduce_us: 1.163
+    attention_efficiency: 0.5457
+    cold_start_ms: 1.945
+    dispatch_efficiency: 0.8146
+    dispatch_us: 3.661
+    expert_efficiency: 1.233
+    expert_launch_us: 1.33
+    expert_layer_us: 1.139
+    expert_read_efficiency: 1.179
+    front_end_token_us: 1.357
+    front_end_us: 0.8639
+    gather_passes: 1.107
+    kv_read_efficiency: 0.1886
+    latent_decode_efficiency: 0.4403
+    latent_layer_us: 1.275
+    latent_passes: 1.107
+    latent_prefill_efficiency: 0.608
+    latent_read_efficiency: 0.5837
+    launch_us: 1.456
+    layer_us: 1.186
+    link_efficiency: 1.197
+    matmul_efficiency: 0.2707
+    mixer_launch_us: 0.8769
+    narrow_kv_speedup: 0.945
+    quantize_us: 1.149
+    recurrent_layer_us: 1.149
+    routed_passes: 1.107
+    shared_expert_us: 1.149
+    sparse_layer_us: 1.149
+    weight_read_efficiency: 0.7
+  amd+8bit:
+    expert_efficiency: 0.9765
+    expert_layer_us: 0.9739
+    quantize_us: 1.021
+  amd+early+sglang:
+    burst_stall_ms: 0.1786
+    expert_efficiency: 1.716
+    expert_launch_us: 0.6834
+    expert_layer_us: 1.606
+    latent_layer_us: 1.413
+    launch_us: 0.6834
+    layer_us: 1.606
+    mixer_launch_us: 0.6834
+    quantize_us: 1.606
+    recurrent_layer_us: 1.606
+    shared_expert_us: 1.606
+    sparse_layer_us: 1.606
   amd+fp4:
-    cold_start_ms: 7.01
-    expert_efficiency: 0.9905
-    expert_layer_us: 1.05
-    quantize_us: 1.239
-    weight_read_efficiency: 0.8467
+    cold_start_ms: 10.17
+    expert_efficiency: 1.054
+    expert_layer_us: 0.8778
+    quantize_us: 1.105
+    weight_read_efficiency: 0.7743
   amd+recent:
-    expert_efficiency: 1.136
-    expert_layer_us: 1.076
-    latent_layer_us: 1.059
+    expert_efficiency: 0.8041
+    expert_launch_us: 0.9047
+    expert_layer_us: 1.118
+    latent_layer_us: 0.9512
+    launch_us: 0.9047
+    layer_us: 1.118
+    mixer_launch_us: 0.9047
+    quantize_us: 1.118
+    recurrent_layer_us: 1.118
+    shared_expert_us: 1.118
+    sparse_layer_us: 1.118
   amd+sglang:
-    burst_stall_ms: 3.332
-    expert_efficiency: 0.5391
-    expert_layer_us: 0.9946
-    latent_layer_us: 1.443
+    burst_stall_ms: 4.57
+    expert_efficiency: 0.3702
+    expert_launch_us: 0.8893
+    expert_layer_us: 0.9722
+    latent_layer_us: 2.61
+    launch_us: 0.8893
+    layer_us: 0.9722
+    mixer_launch_us: 0.8893
+    quantize_us: 0.9722
+    recurrent_layer_us: 0.9722
+    shared_expert_us: 0.9722
+    sparse_layer_us: 0.9722
   amd+sglang+blocks:
-    burst_stall_ms: 2.62
+    burst_stall_ms: 2.254
+  amd+vllm:
+    expert_efficiency: 1.886
+    expert_ramp_tokens: 2.38
   amd+widened:
-    cold_start_ms: 15.85
+    cold_start_ms: 28.02
+    expert_efficiency: 1.024
+    expert_layer_us: 1.16
   ampere:
-    activation_passes: 1.006
-    all_reduce_us: 0.9972
-    attention_efficiency: 0.8828
-    expert_efficiency: 1.084
-    expert_ramp_tokens: 0.6268
-    expert_read_efficiency: 0.9895
-    kv_read_efficiency: 0.4198
-    latent_decode_efficiency: 0.3279
-    latent_passes: 0.7482
-    latent_prefill_efficiency: 0.4252
-    latent_read_efficiency: 0.2512
+    activation_passes: 1.021
+    all_reduce_us: 0.9971
+    attention_efficiency: 1.018
+    expert_efficiency: 1.123
+    expert_launch_us: 1.001
+    expert_layer_us: 1.06
+    expert_ramp_tokens: 0.6367
+    expert_read_efficiency: 0.9889
+    kv_read_efficiency: 0.4119
+    latent_decode_efficiency: 0.3625
+    latent_layer_us: 1.06
+    latent_passes: 0.7998
+    latent_prefill_efficiency: 0.5806
+    latent_read_efficiency: 0.2426
     launch_us: 1.001
-    layer_us: 1.072
-    link_efficiency: 0.993
-    matmul_efficiency: 0.795
-    matmul_ramp_tokens: 1.18
-    weight_read_efficiency: 0.9327
+    layer_us: 1.088
+    link_efficiency: 0.9834
+    matmul_efficiency: 1.122
+    matmul_picojoules: 1.196
+    matmul_ramp_tokens: 1.243
+    mixer_launch_us: 1.001
+    quantize_us: 1.06
+    recurrent_layer_us: 1.06
+    shared_expert_us: 1.06
+    sparse_layer_us: 1.06
+    weight_read_efficiency: 0.8708
   b200:
-    expert_read_efficiency: 1.02
+    expert_read_efficiency: 1.026
     kv_read_efficiency: 1.009
-    latent_read_efficiency: 0.9993
-    matmul_efficiency: 1.027
-    weight_read_efficiency: 0.9909
+    latent_read_efficiency: 1.006
+    matmul_efficiency: 1.015
+    weight_read_efficiency: 0.991
   b300:
-    attention_efficiency: 1.085
+    attention_efficiency: 1.081
     expert_read_efficiency: 0.9595
     kv_read_efficiency: 1.011
-    latent_decode_efficiency: 1.007
-    latent_prefill_efficiency: 1.21
-    latent_read_efficiency: 1.001
-    matmul_efficiency: 1.011
-    weight_read_efficiency: 0.98
-  b300+fp4:
-    expert_efficiency: 1.028
-    narrow_speedup: 0.6375
-  blackwell:
-    activation_passes: 1.161
-    all_reduce_us: 1.273
-    arithmetic_power: 1.051
-    attention_efficiency: 0.8636
-    busy_power: 0.7363
-    dispatch_efficiency: 0.6772
-    dispatch_us: 1.235
-    expert_efficiency: 0.4982
-    expert_launch_us: 1.061
-    expert_layer_us: 0.9536
-    expert_ramp_tokens: 2.07
-    expert_read_efficiency: 0.9103
-    kv_read_efficiency: 1.525
-    latent_decode_efficiency: 2.289
-    latent_layer_us: 0.6194
-    latent_passes: 1.282
-    latent_prefill_efficiency: 1.721
-    latent_read_efficiency: 1.385
-    launch_us: 1.322
-    layer_us: 0.8702
-    link_efficiency: 0.7719
-    matmul_efficiency: 0.8235
-    matmul_ramp_tokens: 1.334
-    memory_power: 1.275
-    narrow_kv_speedup: 1.641
-    weight_read_efficiency: 0.9632
-  blackwell+8bit:
-    expert_efficiency: 0.9313
-    expert_layer_us: 1.012
-    quantize_us: 0.7101
-  blackwell+blocks:
-    expert_efficiency: 1.277
-    expert_layer_us: 1.058
-    expert_ramp_tokens: 0.6239
-    routed_passes: 0.7747
-  blackwell+fp4:
-    expert_efficiency: 1.126
-    expert_layer_us: 0.8713
-    quantize_us: 0.9172
-    weight_read_efficiency: 1.047
-  blackwell+sglang:
-    cold_start_ms: 1.283
-  blocks:
-    burst_stall_ms: 6.085
-    expert_efficiency: 0.3473
-    expert_layer_us: 0.9378
-    expert_ramp_tokens: 0.9441
-    expert_read_efficiency: 1.918
-    narrow_speedup: 0.8264
-    quantize_us: 0.9059
-  cdna3:
-    activation_passes: 1.025
-    attention_efficiency: 0.996
-    expert_efficiency: 0.7331
-    expert_launch_us: 1.043
-    expert_layer_us: 1.191
-    expert_read_efficiency: 0.9961
-    kv_read_efficiency: 0.9599
-    latent_layer_us: 1.3
-    latent_read_efficiency: 1.022
-    launch_us: 1.282
-    layer_us: 0.9763
-    link_efficiency: 0.9006
-    matmul_efficiency: 0.6522
-    matmul_ramp_tokens: 1.057
-    narrow_kv_speedup: 0.905
-    weight_read_efficiency: 0.9521
-  cdna4:
-    activation_passes: 1.05
-    attention_efficiency: 1.004
-    expert_efficiency: 1.251
-    expert_launch_us: 0.9624
-    expert_layer_us: 0.8759
-    expert_read_efficiency: 1.006
-    kv_read_efficiency: 0.8026
-    latent_layer_us: 1.017
-    latent_read_efficiency: 0.9
-    launch_us: 0.8839
-    layer_us: 1.161
-    link_efficiency: 1.03
-    matmul_efficiency: 1.24
-    matmul_ramp_tokens: 1.04
-    narrow_kv_speedup: 0.788
-    weight_read_efficiency: 0.9439
-  decode:
-    activation_passes: 0.9987
-    expert_efficiency: 1.123
-    expert_imbalance: 0.904
-    routed_passes: 0.9331
-  dp:
-    dispatch_efficiency: 1.143
-    dispatch_us: 1.093
-    expert_efficiency: 1.314
-    expert_imbalance: 1.045
-    expert_layer_us: 1.424
-    gather_passes: 1.928
-    link_efficiency: 1.02
-  dp+amd:
-    dispatch_efficiency: 0.9608
-    dispatch_us: 1.563
-    expert_efficiency: 1.058
-    expert_layer_us: 0.932
-    rank_sync_us: 0.9975
-  dp+sglang:
-    dispatch_efficiency: 1.067
-    dispatch_us: 1.151
-    expert_efficiency: 1.249
-    expert_layer_us: 1.038
-    rank_sync_us: 1.036
-  dp+trtllm:
-    dispatch_efficiency: 1.032
-    dispatch_us: 0.9091
-    expert_efficiency: 0.8623
-    expert_layer_us: 1.097
-    rank_sync_us: 0.8846
-  early:
-    latent_layer_us: 2.04
-  early+sglang:
-    expert_efficiency: 0.9548
-    expert_launch_us: 0.9698
-    expert_layer_us: 1.027
-    latent_layer_us: 1.255
-    launch_us: 0.8809
-    layer_us: 1.015
-    quantize_us: 1.065
-  early+trtllm:
-    expert_efficiency: 0.888
-    expert_launch_us: 1.061
-    expert_layer_us: 1.372
-    latent_layer_us: 1.307
-    launch_us: 0.9436
-    layer_us: 1.004
-    quantize_us: 1.466
-  early+vllm:
-    expert_efficiency: 0.9826
-    expert_launch_us: 1.01
-    expert_layer_us: 1.326
-    latent_layer_us: 0.9103
-    launch_us: 1.133
-    layer_us: 0.9923
-    quantize_us: 0.9634
-    step_us: 0.8858
-  early+vllm+blackwell:
-    expert_layer_us: 0.9273
-    layer_us: 0.9587
-  early+vllm+hopper:
-    expert_layer_us: 1.253
-    layer_us: 0.9764
-  ep:
-    expert_doubling_us: 0.6853
-    expert_efficiency: 0.6945
-    expert_layer_us: 0.897
-    expert_read_efficiency: 1.15
-  fp4:
-    expert_efficiency: 2.95
-    expert_layer_us: 0.854
-    expert_ramp_tokens: 1.137
-    expert_read_efficiency: 2.047
-    narrow_speedup: 1.439
-    quantize_us: 1.136
-    weight_read_efficiency: 0.8868
-  gather:
-    expert_efficiency: 0.9446
-    expert_imbalance: 1.142
-    expert_layer_us: 1.797
-    gather_passes: 7.84
-    link_efficiency: 1.02
-  gb200:
-    expert_read_efficiency: 0.9803
-    kv_read_efficiency: 1.004
+    latent_decode_efficiency: 1.01
+    latent_prefill_efficiency: 1.245
     latent_read_efficiency: 1.002
-    matmul_efficiency: 0.9502
-    weight_read_efficiency: 0.985
-  gb300:
-    attention_efficiency: 1.081
-    expert_read_efficiency: 0.9575
-    kv_read_efficiency: 1.002
-    latent_decode_efficiency: 1.006
-    latent_prefill_efficiency: 1.194
-    latent_read_efficiency: 1.004
-    matmul_efficiency: 0.9907
-    weight_read_efficiency: 0.9832
-  gb300+fp4:
-    expert_efficiency: 1.01
-    narrow_speedup: 0.5763
-  gddr:
-    activation_passes: 0.9932
-    all_reduce_us: 0.9583
-    attention_efficiency: 0.6567
-    expert_efficiency: 1.592
-    expert_launch_us: 1.017
-    expert_layer_us: 1.028
-    expert_ramp_tokens: 0.8696
-    expert_read_efficiency: 1.132
-    kv_read_efficiency: 1.793
-    latent_decode_efficiency: 0.5848
-    latent_passes: 0.7818
-    latent_prefill_efficiency: 0.6951
-    latent_read_efficiency: 0.7626
-    launch_us: 1.013
-    layer_us: 0.9904
-    link_efficiency: 0.7333
-    matmul_efficiency: 1.016
-    matmul_ramp_tokens: 0.9293
-    narrow_kv_speedup: 2.123
-    weight_read_efficiency: 1.127
-  h100:
-    expert_read_efficiency: 1.011
-    kv_read_efficiency: 1.036
-    latent_read_efficiency: 1.034
-    matmul_efficiency: 1.01
-    weight_read_efficiency: 1.043
-  h200:
-    expert_read_efficiency: 0.9935
-    kv_read_efficiency: 0.9546
-    latent_read_efficiency: 0.9903
-    matmul_efficiency: 1.016
-    weight_read_efficiency: 1.031
-  hopper:
-    activation_passes: 0.8538
-    all_reduce_us: 0.772
-    arithmetic_power: 0.9228
-    attention_efficiency: 1.276
-    busy_power: 1.168
-    dispatch_efficiency: 1.335
-    dispatch_us: 0.789
-    expert_efficiency: 1.327
-    expert_launch_us: 0.8696
-    expert_layer_us: 0.996
-    expert_ramp_tokens: 1.068
-    expert_read_efficiency: 0.9575
-    kv_read_efficiency: 1.093
-    latent_decode_efficiency: 1.497
-    latent_layer_us: 1.012
-    latent_passes: 1.315
-    latent_prefill_efficiency: 2.054
-    latent_read_efficiency: 2.181
-    launch_us: 0.6798
-    layer_us: 0.9407
-    link_efficiency: 1.888
-    matmul_efficiency: 1.423
-    matmul_ramp_tokens: 0.6695
-    memory_power: 0.8032
-    narrow_kv_speedup: 0.6776
-    weight_read_efficiency: 1.124
-  hopper+8bit:
-    expert_efficiency: 1.066
-    expert_layer_us: 1.131
-    quantize_us: 1.153
-  hopper+widened:
+    matmul_efficiency: 1.089
+    weight_read_efficiency: 0.978
+  b300+fp4:
+    expert_efficiency: 1.033
+    narrow_speedup: 0.5841
+  blackwell:
+    activation_passes: 1.298
+    all_reduce_us: 1.273
+    arithmetic_power: 1.072
+    attention_efficiency: 0.9267
+    busy_power: 0.7264
+    dispatch_efficiency: 0.6794
+    dispatch_us: 1.235
+    expert_efficiency: 0.4919
+    expert_launch_us: 1.241
+    expert_layer_us: 0.9118
+    expert_ramp_tokens: 2.058
+    expert_read_efficiency: 0.8757
+    kv_read_efficiency: 1.479
+    latent_decode_efficiency: 3.584
+    latent_layer_us: 0.5778
+    latent_passes: 1.469
+    latent_prefill_efficiency: 1.276
+    latent_read_efficiency: 1.084
+    launch_us: 1.241
+    layer_us: 0.8437
+    link_efficiency: 0.9001
+    matmul_efficiency: 0.9797
+    matmul_picojoules: 0.3827
+    matmul_ramp_tokens: 1.26
+    memory_power: 1.424
+    mixer_launch_us: 1.241
+    narrow_kv_speedup: 2.078
+    quantize_us: 0.8659
+    recurrent_layer_us: 0.8659
+    shared_expert_us: 0.8659
+    sparse_layer_us: 0.8659
+    weight_read_efficiency: 0.8767
+  blackwell+8bit:
     expert_efficiency: 1.015
-    expert_layer_us: 1.035
+    expert_layer_us: 1.03
+    quantize_us: 0.7027
+  blackwell+fp4:
+    expert_efficiency: 0.989
+    expert_layer_us: 0.9344
+    quantize_us: 1.018
+    weight_read_efficiency: 0.9025
+  blackwell+sglang:
+    cold_start_ms: 1.399
+  blocks:
+    burst_stall_ms: 7.286
+    draft_layers: 1.403
+    draft_request_us: 1.403
+    draft_us: 1.403
+    expert_efficiency: 0.3377
+    expert_layer_us: 0.9869
+    expert_ramp_tokens: 0.4108
+    expert_read_efficiency: 1.361
+    matmul_efficiency: 0.7153
+    narrow_speedup: 0.4988
+    quantize_us: 0.934
+    routed_passes: 0.6606
+  cdna3:
+    activation_passes: 1.037
+    attention_efficiency: 1.023
+    expert_efficiency: 0.8859
+    expert_launch_us: 1.327
+    expert_layer_us: 0.9599
+    expert_read_efficiency: 1.006
+    kv_read_efficiency: 1.049
+    latent_layer_us: 1.453
+    latent_read_efficiency: 0.982
+    launch_us: 1.327
+    layer_us: 0.9251
+    link_efficiency: 0.8991
+    matmul_efficiency: 0.8726
+    matmul_ramp_tokens: 1.043
+    mixer_launch_us: 1.327
+    narrow_kv_speedup: 0.9106
+    quantize_us: 0.947
+    recurrent_layer_us: 0.947
+    shared_expert_us: 0.947
+    sparse_layer_us: 0.947
+    weight_read_efficiency: 0.9568
+  cdna3+early+sglang:
+    latent_layer_us: 0.2966
+  cdna3+recent:
+    latent_layer_us: 0.6166
+  cdna3+sglang:
+    latent_layer_us: 3.281
+  cdna4:
+    activation_passes: 0.9042
+    attention_efficiency: 0.9974
+    expert_efficiency: 1.225
+    expert_launch_us: 0.8447
+    expert_layer_us: 1.047
+    expert_read_efficiency: 1.009
+    kv_read_efficiency: 0.7927
+    latent_layer_us: 0.8056
+    latent_read_efficiency: 1.092
+    launch_us: 0.8447
+    layer_us: 1.111
+    link_efficiency: 1.248
+    matmul_efficiency: 0.9014
+    matmul_ramp_tokens: 0.8976
+    mixer_launch_us: 0.8447
+    narrow_kv_speedup: 1.038
+    quantize_us: 1.064
+    recurrent_layer_us: 1.064
+    shared_expert_us: 1.064
+    sparse_layer_us: 1.064
+    weight_read_efficiency: 0.9824
+  decode:
+    activation_passes: 0.805
+    expert_efficiency: 1.431
+    expert_imbalance: 0.956
+    expert_layer_us: 0.9797
+    latent_layer_us: 0.9797
+    layer_us: 0.9797
+    quantize_us: 0.9797
+    recurrent_layer_us: 0.9797
+    routed_passes: 0.6152
+    shared_expert_us: 0.9797
+    sparse_layer_us: 0.9797
+  dp:
+    dispatch_efficiency: 0.9695
+    dispatch_us: 1.152
+    draft_layers: 0.5446
+    draft_request_us: 0.5446
+    draft_us: 0.5446
+    expert_efficiency: 1.056
+    expert_imbalance: 1.037
+    expert_layer_us: 1.51
+    link_efficiency: 1.003
+    matmul_efficiency: 0.5289
+  dp+amd:
+    dispatch_efficiency: 0.963
+    dispatch_us: 1.231
+    expert_efficiency: 0.9338
+    expert_layer_us: 1.012
+    latent_decode_efficiency: 0.8241
+    rank_sync_us: 1.023
+  dp+sglang:
+    dispatch_efficiency: 0.9904
+    dispatch_us: 0.9821
+    expert_efficiency: 1.153
+    expert_layer_us: 1.164
+    latent_decode_efficiency: 0.8563
+    rank_sync_us: 1.306
+  dp+trtllm:
+    dispatch_efficiency: 0.9239
+    dispatch_us: 1.172
+    expert_efficiency: 0.916
+    expert_layer_us: 1.058
+    latent_decode_efficiency: 1.017
+    rank_sync_us: 0.7727
+  early:
+    latent_layer_us: 1.07
+  early+sglang:
+    activation_passes: 1.402
+    burst_stall_ms: 0.1952
+    expert_efficiency: 0.8866
+    expert_launch_us: 0.9399
+    expert_layer_us: 1.228
+    gather_passes: 1.402
+    latent_layer_us: 1.142
+    latent_passes: 1.402
+    launch_us: 0.9399
+    layer_us: 1.117
+    matmul_efficiency: 0.8685
+    mixer_launch_us: 0.9399
+    quantize_us: 1.511
+    recurrent_layer_us: 1.117
+    routed_passes: 1.402
+    shared_expert_us: 1.117
+    sparse_layer_us: 1.117
+  early+trtllm:
+    activation_passes: 0.998
+    expert_efficiency: 1.022
+    expert_launch_us: 0.9621
+    expert_layer_us: 1.396
+    gather_passes: 0.998
+    latent_layer_us: 1.347
+    latent_passes: 0.998
+    launch_us: 0.9621
+    layer_us: 1.175
+    matmul_efficiency: 0.8441
+    mixer_launch_us: 0.9621
+    quantize_us: 1.797
+    recurrent_layer_us: 1.175
+    routed_passes: 0.998
+    shared_expert_us: 1.175
+    sparse_layer_us: 1.175
+  early+vllm:
+    expert_efficiency: 0.9335
+    expert_launch_us: 1.26
+    expert_layer_us: 1.125
+    latent_layer_us: 0.9197
+    launch_us: 1.26
+    layer_us: 1.037
+    mixer_launch_us: 1.26
+    quantize_us: 1.099
+    recurrent_layer_us: 1.037
+    shared_expert_us: 1.037
+    sparse_layer_us: 1.037
+    step_us: 0.9626
+  early+vllm+amd:
+    expert_layer_us: 1.238
+    layer_us: 1.064
+  early+vllm+blackwell:
+    expert_layer_us: 0.9457
+    layer_us: 0.9805
+  early+vllm+hopper:
+    expert_layer_us: 1.424
+    layer_us: 0.9563
+  ep:
+    expert_doubling_us: 0.7858
+    expert_efficiency: 0.9039
+    expert_layer_us: 0.9585
+    expert_read_efficiency: 0.8899
+    matmul_efficiency: 0.7691
+  fp4:
+    expert_efficiency: 2.078
+    expert_layer_us: 0.9045
+    expert_ramp_tokens: 1.251
+    expert_read_efficiency: 2.913
+    narrow_speedup: 1.113
+    quantize_us: 1.054
+    weight_read_efficiency: 0.6988
+  gather:
+    expert_efficiency: 1.155
+    expert_imbalance: 0.9815
+    expert_layer_us: 1.077
+    gather_passes: 2.345
+    link_efficiency: 1.003
+  gather+nodes:
+    network_hop_us: 0.777
+    network_reduce_efficiency: 0.9233
+  gb200:
+    expert_read_efficiency: 0.991
+    kv_read_efficiency: 1.004
+    latent_read_efficiency: 0.9997
+    matmul_efficiency: 0.7601
+    weight_read_efficiency: 0.9856
+  gb300:
+    attention_efficiency: 1.272
+    expert_layer_us: 0.9929
+    expert_read_efficiency: 0.9594
+    kv_read_efficiency: 1.184
+    latent_decode_efficiency: 1.192
+    latent_layer_us: 0.9929
+    latent_prefill_efficiency: 1.381
+    latent_read_efficiency: 1.176
+    layer_us: 0.9929
+    matmul_efficiency: 0.9808
+    quantize_us: 0.9929
+    recurrent_layer_us: 0.9929
+    shared_expert_us: 0.9929
+    sparse_layer_us: 0.9929
+    weight_read_efficiency: 0.9816
+  gb300+fp4:
+    expert_efficiency: 1.024
+    narrow_speedup: 0.5396
+  gddr:
+    activation_passes: 0.9882
+    all_reduce_us: 0.9587
+    attention_efficiency: 0.7455
+    expert_efficiency: 1.684
+    expert_launch_us: 0.9891
+    expert_layer_us: 0.977
+    expert_ramp_tokens: 0.8842
+    expert_read_efficiency: 1.13
+    kv_read_efficiency: 1.787
+    latent_decode_efficiency: 0.4067
+    latent_layer_us: 1.249
+    latent_passes: 0.7476
+    latent_prefill_efficiency: 1.024
+    latent_read_efficiency: 0.8202
+    launch_us: 0.9891
+    layer_us: 0.984
+    link_efficiency: 0.69
+    matmul_efficiency: 1.412
+    matmul_picojoules: 1.011
+    matmul_ramp_tokens: 0.9184
+    mixer_launch_us: 0.9891
+    narrow_kv_speedup: 2.122
+    quantize_us: 0.9861
+    recurrent_layer_us: 0.9861
+    shared_expert_us: 0.9861
+    sparse_layer_us: 0.9861
+    weight_read_efficiency: 1.079
+  h100:
+    expert_read_efficiency: 1.001
+    kv_read_efficiency: 1.036
+    latent_read_efficiency: 1.049
+    matmul_efficiency: 0.9715
+    weight_read_efficiency: 1.055
+  h200:
+    expert_read_efficiency: 0.9928
+    kv_read_efficiency: 0.9544
+    latent_read_efficiency: 0.9793
+    matmul_efficiency: 0.9719
+    weight_read_efficiency: 1.038
+  hopper:
+    activation_passes: 0.8457
+    all_reduce_us: 0.7719
+    arithmetic_power: 0.8979
+    attention_efficiency: 1.035
+    busy_power: 1.411
+    dispatch_efficiency: 1.332
+    dispatch_us: 0.789
+    expert_efficiency: 1.12
+    expert_launch_us: 0.6835
+    expert_layer_us: 1.007
+    expert_ramp_tokens: 1.058
+    expert_read_efficiency: 0.997
+    kv_read_efficiency: 1.061
+    latent_decode_efficiency: 1.399
+    latent_layer_us: 1.045
+    latent_passes: 1.1
+    latent_prefill_efficiency: 1.465
+    latent_read_efficiency: 2.392
+    launch_us: 0.6835
+    layer_us: 1.006
+    link_efficiency: 1.895
+    matmul_efficiency: 0.6833
+    matmul_picojoules: 0.2986
+    matmul_ramp_tokens: 0.7215
+    memory_power: 0.7032
+    mixer_launch_us: 0.6835
+    narrow_kv_speedup: 0.5001
+    quantize_us: 1.03
+    recurrent_layer_us: 1.03
+    shared_expert_us: 1.03
+    sparse_layer_us: 1.03
+    weight_read_efficiency: 1.26
+  hopper+8bit:
+    expert_efficiency: 0.9703
+    expert_layer_us: 1.216
+    quantize_us: 1.146
+  hopper+widened:
+    expert_efficiency: 1.09
+    expert_layer_us: 1.064
   kv8:
-    attention_efficiency: 1.264
-    latent_decode_efficiency: 0.6515
-    latent_prefill_efficiency: 1.463
-    latent_read_efficiency: 0.5316
+    attention_efficiency: 1.261
+    latent_decode_efficiency: 0.5562
+    latent_prefill_efficiency: 1.425
+    latent_read_efficiency: 0.5855
+  low_latency:
+    expert_efficiency: 0.7744
+    expert_imbalance: 3.973
+    expert_layer_us: 0.9603
+    expert_ramp_tokens: 0.8914
+    routed_passes: 0.8802
+  low_latency+blocks:
+    expert_efficiency: 0.7121
+    expert_layer_us: 1.242
+    expert_ramp_tokens: 1.107
+    routed_passes: 1.096
   nodes:
-    all_reduce_knee: 1.204
-    expert_doubling_us: 1.265
-    expert_efficiency: 1.192
-    expert_layer_us: 2.054
-    expert_read_efficiency: 0.09295
-    rank_sync_us: 1.095
+    all_reduce_knee: 2.545
+    rank_sync_us: 0.6436
+  nvidia+vllm:
+    latent_layer_us: 2.353
+    latent_passes: 1.757
   pcie:
-    all_reduce_us: 2.9
-    link_efficiency: 0.2299
+    all_reduce_us: 3.032
+    link_efficiency: 0.1329
   pools:
-    front_end_token_us: 1.007
-    front_end_us: 1.71
+    front_end_token_us: 1.165
+    front_end_us: 1.607
   pools+sglang:
-    front_end_token_us: 0.9864
-    front_end_us: 1.373
+    front_end_token_us: 0.9659
+    front_end_us: 0.7113
   pools+trtllm:
-    front_end_token_us: 0.9968
-    front_end_us: 1.476
+    front_end_token_us: 1.021
+    front_end_us: 2.028
   prefill:
-    activation_passes: 0.9158
-    expert_efficiency: 0.8247
-    expert_imbalance: 1.075
-    launch_us: 1.105
-    routed_passes: 0.5886
+    activation_passes: 0.8241
+    expert_efficiency: 0.9854
+    expert_imbalance: 1.073
+    expert_launch_us: 1.133
+    launch_us: 1.133
+    mixer_launch_us: 1.133
+    routed_passes: 0.6609
   prefill+gather:
-    activation_passes: 1.106
-    expert_efficiency: 0.959
-    expert_imbalance: 1.143
-    launch_us: 1.042
-    routed_passes: 0.758
+    activation_passes: 1.094
+    expert_efficiency: 1.287
+    expert_imbalance: 1.014
+    expert_launch_us: 1.07
+    launch_us: 1.07
+    mixer_launch_us: 1.07
+    routed_passes: 1.223
+  prefill+low_latency+blocks:
+    expert_efficiency: 1.139
   quantized:
-    busy_power: 4.045
+    busy_power: 2.14
   rack:
-    all_reduce_us: 0.9384
-    dispatch_efficiency: 1.647
-    expert_launch_us: 0.899
-    launch_us: 1.03
+    activation_passes: 0.9575
+    all_reduce_us: 1.136
+    attention_efficiency: 1.127
+    dispatch_efficiency: 1.661
+    expert_launch_us: 0.9266
+    expert_layer_us: 1.025
+    gather_passes: 0.9575
+    kv_read_efficiency: 1.127
+    latent_decode_efficiency: 1.127
+    latent_layer_us: 1.025
+    latent_passes: 0.9575
+    latent_prefill_efficiency: 1.127
+    latent_read_efficiency: 1.127
+    launch_us: 0.9266
+    layer_us: 1.025
+    mixer_launch_us: 0.9266
+    quantize_us: 1.025
+    recurrent_layer_us: 1.025
+    routed_passes: 0.9575
+    shared_expert_us: 1.025
+    sparse_layer_us: 1.025
   recent:
-    latent_layer_us: 0.744
+    latent_layer_us: 0.6663
   recent+sglang:
-    expert_efficiency: 1.116
-    expert_launch_us: 0.9677
-    expert_layer_us: 0.9303
-    latent_layer_us: 0.951
-    launch_us: 0.9064
-    layer_us: 0.9789
-    quantize_us: 0.935
+    activation_passes: 0.5904
+    draft_layers: 0.7605
+    draft_request_us: 0.7605
+    draft_us: 0.7605
+    expert_efficiency: 0.9656
+    expert_launch_us: 1.159
+    expert_layer_us: 0.9991
+    gather_passes: 0.5904
+    latent_layer_us: 0.8689
+    latent_passes: 0.5904
+    launch_us: 1.159
+    layer_us: 0.978
+    matmul_efficiency: 1.581
+    mixer_launch_us: 1.159
+    quantize_us: 0.9288
+    recurrent_layer_us: 0.978
+    routed_passes: 0.5904
+    shared_expert_us: 0.978
+    sparse_layer_us: 0.978
   recent+vllm:
-    expert_efficiency: 1.06
-    expert_launch_us: 0.9702
-    expert_layer_us: 1.069
-    launch_us: 0.9232
-    layer_us: 1.021
-    quantize_us: 0.9191
+    expert_efficiency: 1.113
+    expert_launch_us: 0.9075
+    expert_layer_us: 0.9634
+    latent_layer_us: 0.9909
+    launch_us: 0.9075
+    layer_us: 0.9909
+    mixer_launch_us: 0.9075
+    quantize_us: 0.9413
+    recurrent_layer_us: 0.9909
+    shared_expert_us: 0.9909
+    sparse_layer_us: 0.9909
   sglang:
-    activation_passes: 1.309
-    all_reduce_us: 1.071
+    activation_passes: 1.026
+    all_reduce_knee: 1.095
+    all_reduce_us: 1.006
     attention_efficiency: 1.009
-    burst_stall_ms: 2.259
-    cold_start_ms: 0.4309
-    dispatch_efficiency: 0.8313
+    burst_stall_ms: 1.927
+    cold_start_ms: 1.27
+    dispatch_efficiency: 0.8333
     dispatch_us: 1.156
-    draft_layers: 1.733
-    draft_request_us: 1.465
-    draft_us: 1.025
-    expert_efficiency: 0.7269
-    expert_launch_us: 1.077
-    expert_layer_us: 1.001
-    front_end_token_us: 1.157
-    front_end_us: 1.753
-    kv_read_efficiency: 0.964
-    latent_layer_us: 1.027
-    latent_passes: 0.977
-    launch_us: 1.902
-    layer_us: 0.8642
-    matmul_efficiency: 1.044
-    mixer_launch_us: 0.9601
-    quantize_us: 0.6161
-    rank_sync_us: 1.071
-    routed_passes: 1.089
-    sampler_passes: 3.5
+    draft_layers: 1.744
+    draft_request_us: 3.002
+    draft_us: 1.58
+    expert_efficiency: 0.7949
+    expert_launch_us: 1.444
+    expert_layer_us: 0.9132
+    front_end_token_us: 1.309
+    front_end_us: 0.8573
+    gather_passes: 1.022
+    kv_read_efficiency: 0.9671
+    latent_layer_us: 0.9614
+    latent_passes: 0.9899
+    launch_us: 1.421
+    layer_us: 0.9133
+    matmul_efficiency: 0.8979
+    mixer_launch_us: 1.395
+    quantize_us: 0.6462
+    rank_sync_us: 1.687
+    recurrent_layer_us: 0.9373
+    routed_passes: 0.9878
+    sampler_passes: 1.265
+    shared_expert_us: 0.9373
+    sparse_layer_us: 0.9373
     stream_chunk_us: 0.2
   sglang+blocks:
-    expert_efficiency: 0.8035
-    expert_layer_us: 1.006
-    expert_ramp_tokens: 0.4989
-    quantize_us: 0.9439
+    expert_efficiency: 0.7245
+    expert_layer_us: 0.988
+    expert_ramp_tokens: 0.7124
+    quantize_us: 1
+  sglang+decode:
+    all_reduce_knee: 2.122
+  sglang+gather:
+    gather_passes: 2.28
+  sglang+prefill:
+    expert_launch_us: 1.443
+    launch_us: 1.443
+    mixer_launch_us: 1.443
   throughput:
-    expert_efficiency: 1.782
-    expert_layer_us: 0.9173
-    expert_ramp_tokens: 1.395
-    routed_passes: 0.8756
+    expert_efficiency: 0.997
+    expert_layer_us: 1.17
+    expert_ramp_tokens: 0.9217
+    routed_passes: 1.047
   throughput+blocks:
-    expert_efficiency: 2.334
-    expert_layer_us: 1.338
-    expert_ramp_tokens: 1.787
-    routed_passes: 0.9616
+    expert_efficiency: 1.108
+    expert_layer_us: 1.019
+    expert_ramp_tokens: 0.9832
+    routed_passes: 1.018
   trtllm:
-    activation_passes: 0.8192
-    all_reduce_us: 0.744
-    attention_efficiency: 0.9565
-    burst_stall_ms: 4.226
-    cold_start_ms: 0.5422
-    dispatch_efficiency: 1.173
-    dispatch_us: 0.8548
-    draft_layers: 0.7189
-    draft_request_us: 0.8801
-    draft_us: 0.6214
-    expert_efficiency: 1.197
-    expert_launch_us: 1.127
-    expert_layer_us: 0.8548
-    front_end_token_us: 0.87
-    front_end_us: 1.092
-    kv_read_efficiency: 0.9919
-    latent_layer_us: 0.9582
-    latent_passes: 0.8425
-    launch_us: 0.6852
-    layer_us: 0.91
-    matmul_efficiency: 1.324
-    mixer_launch_us: 1.216
-    quantize_us: 0.9842
-    rank_sync_us: 0.7863
-    routed_passes: 0.7974
-    sampler_passes: 1.293
+    activation_passes: 0.835
+    all_reduce_knee: 1.144
+    all_reduce_us: 0.7379
+    attention_efficiency: 0.9577
+    burst_stall_ms: 4.891
+    cold_start_ms: 0.5948
+    dispatch_efficiency: 1.17
+    dispatch_us: 0.8549
+    draft_layers: 0.8985
+    draft_request_us: 0.9835
+    draft_us: 0.7455
+    expert_efficiency: 1.169
+    expert_launch_us: 0.8406
+    expert_layer_us: 0.9017
+    front_end_token_us: 0.7729
+    front_end_us: 1.48
+    gather_passes: 0.8454
+    host_request_us: 1.002
+    kv_read_efficiency: 1.017
+    latent_layer_us: 0.8642
+    latent_passes: 0.7716
+    launch_us: 0.7395
+    layer_us: 0.8843
+    matmul_efficiency: 0.9111
+    mixer_launch_us: 0.9652
+    quantize_us: 0.8965
+    rank_sync_us: 0.6033
+    recurrent_layer_us: 0.8956
+    routed_passes: 0.7862
+    sampler_passes: 1.651
+    shared_expert_us: 0.8956
+    sparse_layer_us: 0.8956
     stream_chunk_us: 0.2
   trtllm+blocks:
-    expert_efficiency: 0.8929
-    expert_layer_us: 1.002
-    expert_ramp_tokens: 1.157
-    quantize_us: 0.9932
+    expert_efficiency: 1.164
+    expert_layer_us: 1.072
+    expert_ramp_tokens: 0.8506
+    quantize_us: 1.003
+  trtllm+throughput+blocks:
+    expert_efficiency: 0.3824
+    expert_layer_us: 1.401
+    expert_ramp_tokens: 0.9582
+    gather_passes: 1.159
+    routed_passes: 1.274
+  ultra:
+    attention_efficiency: 1.591
+    expert_layer_us: 0.9929
+    kv_read_efficiency: 1.591
+    latent_decode_efficiency: 1.591
+    latent_layer_us: 0.9929
+    latent_prefill_efficiency: 1.591
+    latent_read_efficiency: 1.591
+    layer_us: 0.9929
+    quantize_us: 0.9929
+    recurrent_layer_us: 0.9929
+    shared_expert_us: 0.9929
+    sparse_layer_us: 0.9929
   vllm:
-    activation_passes: 1.077
-    all_reduce_us: 1.155
-    attention_efficiency: 1.034
-    draft_layers: 0.932
-    draft_request_us: 0.9072
-    draft_us: 1.079
-    expert_efficiency: 1.096
-    expert_launch_us: 0.7414
-    expert_layer_us: 1.19
-    front_end_token_us: 1.143
-    front_end_us: 0.7337
-    kv_read_efficiency: 1.042
-    latent_layer_us: 0.9698
-    latent_passes: 0.9851
-    launch_us: 0.8127
-    layer_us: 1.237
-    matmul_efficiency: 0.6312
-    mixer_launch_us: 0.7684
-    quantize_us: 1.388
-    rank_sync_us: 1.059
-    routed_passes: 1.078
+    activation_passes: 1.306
+    all_reduce_knee: 0.8594
+    all_reduce_us: 1.311
+    attention_efficiency: 1.033
+    draft_layers: 0.9267
+    draft_request_us: 0.7998
+    draft_us: 1.072
+    expert_efficiency: 1.085
+    expert_launch_us: 0.6895
+    expert_layer_us: 1.208
+    front_end_token_us: 1.007
+    front_end_us: 0.9029
+    gather_passes: 1.248
+    kv_read_efficiency: 1.012
+    latent_layer_us: 1.049
+    latent_passes: 1.199
+    launch_us: 0.8256
+    layer_us: 1.19
+    matmul_efficiency: 1.16
+    mixer_launch_us: 0.5777
+    quantize_us: 1.348
+    rank_sync_us: 0.9429
+    recurrent_layer_us: 1.155
+    routed_passes: 1.404
+    shared_expert_us: 1.155
+    sparse_layer_us: 1.155
+  vllm+blackwell:
+    activation_passes: 1.135
+    expert_launch_us: 0.9455
+    gather_passes: 1.135
+    latent_passes: 1.135
+    launch_us: 0.9455
+    mixer_launch_us: 0.9455
+    routed_passes: 1.135
+  vllm+blackwell+8bit:
+    narrow_speedup: 0.145
   vllm+blocks:
-    expert_efficiency: 1.39
-    expert_layer_us: 0.9304
-    expert_ramp_tokens: 0.9825
-    quantize_us: 0.9663
+    expert_efficiency: 1.143
+    expert_layer_us: 0.937
+    expert_ramp_tokens: 1.277
+    narrow_speedup: 0.956
+    quantize_us: 0.967
   vllm+ep:
-    expert_doubling_us: 0.7992
-    expert_efficiency: 0.6801
-    expert_layer_us: 0.9943
-    expert_read_efficiency: 0.9891
+    expert_doubling_us: 0.7973
+    expert_efficiency: 0.7767
+    expert_layer_us: 0.9555
+    expert_read_efficiency: 1.01
+  vllm+kv8:
+    latent_layer_us: 1.005
+  vllm+low_latency:
+    expert_efficiency: 1.202
+    expert_layer_us: 1.129
+    expert_ramp_tokens: 0.9141
+    routed_passes: 1.031
   vllm11:
-    expert_efficiency: 0.8655
-    expert_layer_us: 0.8027
-    expert_read_efficiency: 0.6988
-    expert_skew: 1.29
-    host_request_us: 2
-    host_step_us: 1.03
-    layer_us: 1.135
-    sampler_passes: 1.349
+    activation_passes: 0.8862
+    expert_efficiency: 0.7421
+    expert_layer_us: 1.01
+    expert_read_efficiency: 0.7486
+    expert_skew: 1.271
+    gather_passes: 0.8862
+    host_request_us: 1.724
+    host_step_us: 0.9002
+    latent_layer_us: 1.126
+    latent_passes: 0.8862
+    layer_us: 1.188
+    matmul_efficiency: 0.8959
+    quantize_us: 1.126
+    recurrent_layer_us: 1.126
+    routed_passes: 0.8862
+    sampler_passes: 1.387
+    shared_expert_us: 1.126
+    sparse_layer_us: 1.126
   vllm11+blackwell:
-    host_request_us: 1.004
-    host_step_us: 1.55
-    layer_us: 1.154
-    sampler_passes: 0.8244
-  vllm11+blocks:
-    expert_efficiency: 1.092
-    expert_layer_us: 1.354
-    expert_read_efficiency: 0.7761
-    expert_skew: 0.7586
+    host_request_us: 1.082
+    host_step_us: 1.532
+    layer_us: 1.114
+    sampler_passes: 0.7772
   vllm11+ep:
-    expert_efficiency: 0.8361
-    expert_layer_us: 1.246
-    expert_read_efficiency: 0.5625
-    expert_skew: 1.15
+    expert_efficiency: 0.725
+    expert_layer_us: 1.29
+    expert_read_efficiency: 0.6085
   wide:
-    dispatch_efficiency: 1.101
-    dispatch_us: 0.3683
-    expert_efficiency: 0.9503
-    expert_imbalance: 0.9788
-    expert_layer_us: 0.9372
-    gather_passes: 0.9839
-    link_efficiency: 0.9884
+    dispatch_efficiency: 0.7517
+    dispatch_us: 0.4564
+    expert_efficiency: 0.9832
+    expert_imbalance: 1.007
+    expert_layer_us: 0.8177
+    link_efficiency: 0.9817
   widened:
-    expert_efficiency: 0.1927
-    expert_layer_us: 0.958
-    expert_ramp_tokens: 0.561
-    expert_read_efficiency: 1.251
-    weight_read_efficiency: 1.001
+    expert_efficiency: 0.1622
+    expert_layer_us: 1.054
+    expert_ramp_tokens: 0.4955
+    expert_read_efficiency: 1.339
+    weight_read_efficiency: 0.99
 expected_error_pct:
-  measured: {ttft: 13, tpot: 7, e2e: 8, ttft_range: [0.741, 1.388], tpot_range: [0.896, 1.181]}
-  near: {ttft: 13, tpot: 7, e2e: 8, ttft_range: [0.737, 1.452], tpot_range: [0.896, 1.181]}
-  extrapolated: {ttft: 19, tpot: 10, e2e: 12, ttft_range: [0.733, 1.891], tpot_range: [0.841, 1.258]}
+  measured: {ttft: 12, tpot: 7, e2e: 8, ttft_range: [0.729, 1.301], tpot_range: [0.866, 1.111]}
+  near: {ttft: 12, tpot: 7, e2e: 8, ttft_range: [0.729, 1.358], tpot_range: [0.841, 1.111]}
+  extrapolated: {ttft: 18, tpot: 9, e2e: 10, ttft_range: [0.713, 1.67], tpot_range: [0.841, 1.266]}
 fleet_error_pct:
-  measured: {ttft: 21, tpot: 8, e2e: 11, ttft_range: [0.723, 2.188], tpot_range: [0.884, 1.181]}
-  near: {ttft: 22, tpot: 8, e2e: 11, ttft_range: [0.723, 2.336], tpot_range: [0.881, 1.181]}
-  extrapolated: {ttft: 33, tpot: 18, e2e: 18, ttft_range: [0.618, 2.336], tpot_range: [0.81, 1.488]}
+  measured: {ttft: 20, tpot: 8, e2e: 9, ttft_range: [0.711, 2.191], tpot_range: [0.88, 1.159]}
+  near: {ttft: 21, tpot: 8, e2e: 9, ttft_range: [0.711, 2.398], tpot_range: [0.879, 1.159]}
+  extrapolated: {ttft: 28, tpot: 15, e2e: 15, ttft_range: [0.708, 2.398], tpot_range: [0.865, 1.379]}
 measured:
   - model: Llama-3.3-70B-Instruct
     shape: 80x8192 a64/8 m28672

@@ -30,10 +30,10 @@ const (
 
 // KnownTraits lists what an adjustment may depend on.
 var KnownTraits = append(gpu.Names(),
-	"nvidia", "amd", "ampere", "gddr", "hopper", "blackwell", "cdna3", "cdna4", "nvlink", "pcie", "mesh",
+	"nvidia", "amd", "ampere", "gddr", "hopper", "blackwell", "ultra", "cdna3", "cdna4", "nvlink", "pcie", "mesh",
 	"16bit", "quantized", "8bit", "fp4", "widened", "blocks", "kv8",
 	"vllm", "sglang", "trtllm", "early", "vllm11", "recent",
-	"rack", "throughput", "gather", "nodes", "dp", "ep", "wide", "pools", "prefill", "decode",
+	"rack", "throughput", "low_latency", "gather", "all_to_all", "nodes", "dp", "ep", "wide", "pools", "prefill", "decode",
 )
 
 type file struct {

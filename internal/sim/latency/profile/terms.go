@@ -50,6 +50,7 @@ const (
 	DispatchUs
 	DispatchEfficiency
 	NetworkUs
+	NetworkHopUs
 	NetworkEfficiency
 	NetworkReduceEfficiency
 	RankSyncUs
@@ -118,9 +119,9 @@ var Specs = [NumTerms]Spec{
 	StepUs:                  {"step_us", 300, false, "fixed GPU time of a step, at 2 GHz: its inputs, embedding and sampler"},
 	LayerUs:                 {"layer_us", 20, false, "fixed time of the kernels of an attention, Mamba or dense layer"},
 	ExpertLayerUs:           {"expert_layer_us", 35, false, "the same for a layer of routed experts"},
-	ExpertChoiceGrowth:      {"expert_choice_growth", 0.35, false, "power of the experts that a token chooses, over 4, that this time grows by"},
+	ExpertChoiceGrowth:      {"expert_choice_growth", 0.35, false, "power of the experts that a token chooses, over 4, that this time grows by with more than 4"},
 	ExpertDoublingUs:        {"expert_doubling_us", 2, false, "its growth for each doubling of the batch, up to 64 tokens"},
-	SharedExpertUs:          {"shared_expert_us", 30, false, "fixed time of a shared expert, and joining it with the routed ones"},
+	SharedExpertUs:          {"shared_expert_us", 20, false, "fixed time of a shared expert, and joining it with the routed ones"},
 	LatentLayerUs:           {"latent_layer_us", 30, false, "further fixed time of latent attention"},
 	SparseLayerUs:           {"sparse_layer_us", 60, false, "further fixed time of a sparse layer's indexer"},
 	RecurrentLayerUs:        {"recurrent_layer_us", 15, false, "further fixed time of a Mamba or linear-attention layer"},
@@ -131,9 +132,10 @@ var Specs = [NumTerms]Spec{
 	MeshPenalty:             {"mesh_penalty", 0.8, true, "power of the share of a mesh's wires in use that its bandwidth follows"},
 	DispatchUs:              {"dispatch_us", 10, false, "latency of a dispatch to experts, or of a combine, between two GPUs"},
 	DispatchEfficiency:      {"dispatch_efficiency", 0.6, true, "share of the link's bandwidth in dispatch and combine"},
-	NetworkUs:               {"network_us", 25, false, "latency added to a collective that leaves the node"},
+	NetworkUs:               {"network_us", 25, false, "latency added to a dispatch or a combine that leaves the node"},
+	NetworkHopUs:            {"network_hop_us", 8, false, "latency of each hop of an all-reduce or an all-gather that leaves the node"},
 	NetworkEfficiency:       {"network_efficiency", 0.8, true, "share of the network's bandwidth in dispatch and combine"},
-	NetworkReduceEfficiency: {"network_reduce_efficiency", 0.5, true, "share of the network's bandwidth in an all-reduce"},
+	NetworkReduceEfficiency: {"network_reduce_efficiency", 0.5, true, "share of the network's bandwidth in an all-reduce or an all-gather"},
 	RankSyncUs:              {"rank_sync_us", 500, false, "time for data-parallel ranks to agree on a step"},
 	DraftLayers:             {"draft_layers", 1.5, false, "time of a draft head's layer, in layers of the model"},
 	DraftUs:                 {"draft_us", 300, false, "fixed time of each pass of a draft head"},
