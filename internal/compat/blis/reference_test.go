@@ -191,7 +191,7 @@ func TestTheGuidesFigures(t *testing.T) {
 			", input_distribution: {type: exponential, params: {mean: 512}}, output_distribution: {type: exponential, params: {mean: 256}}}]")
 		return clusterOf(t, blis(t, fmt.Sprint("run --workload-spec spec.yaml --seed ", seed, qwen))).TTFTP99
 	}
-	for seed, want := range map[int]float64{1: 3.56, 2: 2.96, 3: 2.93} {
+	for seed, want := range map[int]float64{1: 3.60, 2: 2.94, 3: 3.07} {
 		steady, bursty := p99("{process: poisson}", seed), p99("{process: gamma, cv: 3.5}", seed)
 		t.Logf("seed %d: p99 TTFT %.0f ms for Poisson and %.0f ms for gamma, %.2f times", seed, steady, bursty, bursty/steady)
 		near(t, "p99 TTFT of bursts over that of Poisson arrivals", bursty/steady, want, 0.03*want)

@@ -58,6 +58,8 @@ type Machine struct {
 	NetworkGBs float64
 	// Described says that the scenario changed the GPU's rates, so it is not the catalogue's.
 	Described bool
+	// converted says that weight_dtype changed the checkpoint's format. The engine can then choose scales that suit the layout.
+	converted bool
 	Tuning
 
 	// Engine schedules the requests, and Kernels is the engine whose step times apply. Each is vllm, sglang or trtllm.
@@ -114,7 +116,9 @@ func (m *Machine) setModel(s *scenario.Scenario, pool *scenario.Pool) error {
 	}
 	if pool.WeightDtype != "auto" {
 		stored := shape.Weights()
-		shape = shape.WithWeights(m.format(pool.WeightDtype, stored))
+		format := m.format(pool.WeightDtype, stored)
+		m.converted = format != shape.Weights()
+		shape = shape.WithWeights(format)
 		shape.Notices = shape.Notices.Without(model.NoQuantizationCode)
 		if stored.FourBit() && !shape.Weights().FourBit() {
 			shape.Notices.Warnf("weights-widened", "The checkpoint of %s is %s, but its weights are simulated as %s, which takes more memory. "+

@@ -41,7 +41,7 @@ func (m *Machine) whySplitTooFinely() string {
 	s := &m.Model
 	p := &s.Precision
 	cuts := func(width, pieces int) bool {
-		return p.ScaleBlock > 0 && pieces > 1 && width%(pieces*p.ScaleBlock) != 0
+		return !m.converted && p.ScaleBlock > 0 && pieces > 1 && width%(pieces*p.ScaleBlock) != 0
 	}
 	// vLLM shrinks the groups of INT4 experts to fit, and cannot do that for FP8 blocks.
 	if pieces := m.TP * m.DP; p.Experts == model.FP8 && !m.ExpertParallel && cuts(s.Experts.Width, pieces) {
