@@ -30,7 +30,15 @@ func (gs *gpuSearch) runFull(ctx context.Context, final bool) (*searchResult, er
 	case final:
 		return fs.answer(ctx, best)
 	}
-	return fs.describe(ctx, best, []fleetRun{{}})
+	return fs.describeOnce(ctx, best)
+}
+
+// describeOnce reports a fleet that checkOnce has passed.
+func (fs *fullSearch) describeOnce(ctx context.Context, f design.Fleet) (*searchResult, error) {
+	if fs.ranksBySample(f) {
+		return fs.describeSample(ctx, f)
+	}
+	return fs.describe(ctx, f, []fleetRun{{}})
 }
 
 // cheapestOfAnyDesign falls back on fewer techniques if the most promising designs all fail, so that its effort is never spent with no fleet to show.
@@ -153,18 +161,27 @@ func (fs *fullSearch) answer(ctx context.Context, f design.Fleet) (*searchResult
 	fleet := found.Fleet
 	fleet.OneFewer = oneFewer
 	fleet.Summary = found.summary
-	const maxProbes = 6
-	levels := capacity.Range{Factor: 1.06, Tolerance: 0.06, MaxProbes: maxProbes}
-	if !fs.isLarge() {
-		levels.Tolerance, levels.MaxProbes = 0.02, 0
-	}
-	err = fs.findHeadroom(fleet, levels, func(level float64) (*study.Trial, error) { return fs.tryFleet(ctx, f, fleetRun{level: level}) })
-	if err != nil {
+	if err := fs.addHeadroom(ctx, f, fleet); err != nil {
 		return nil, err
 	}
 	fleet.Sensitivity, err = fs.sensitivity(ctx, f, fleet)
 	found.notices = caveats(fleet)
 	return found, err
+}
+
+// addHeadroom finds how much more load a confirmed fleet carries.
+func (fs *fullSearch) addHeadroom(ctx context.Context, f design.Fleet, fleet *Fleet) error {
+	const firstRise, maxProbes = 1.06, 6
+	// If the pool fails without one of its many replicas, it also fails with that much more load on each.
+	if replicas := float64(f[0].Replicas); fs.ranksBySample(f) && fleet.OneFewer != nil && replicas <= firstRise*(replicas-1) {
+		fleet.Limit = fleet.OneFewer.Limit
+		return nil
+	}
+	levels := capacity.Range{Factor: firstRise, Tolerance: 0.06, MaxProbes: maxProbes}
+	if !fs.isLarge() {
+		levels.Tolerance, levels.MaxProbes = 0.02, 0
+	}
+	return fs.findHeadroom(fleet, levels, func(level float64) (*study.Trial, error) { return fs.tryFleet(ctx, f, fleetRun{level: level}) })
 }
 
 // poolsToTrim lists the pools from which to try taking a replica. Of a large fleet it is only the pool that would miss one least.
@@ -314,21 +331,22 @@ func cheapestOfAll(ctx context.Context, searches []*fullSearch, upTo design.Tech
 
 // checkRival judges a fleet that the answer is compared with. It has one pool, and if it is large, the run by which that was sized must do.
 func (fs *fullSearch) checkRival(ctx context.Context, f design.Fleet) (*study.Trial, error) {
-	if !fs.isLarge() {
-		return fs.firstFailure(ctx, f, []fleetRun{{}})
+	if fs.isLarge() {
+		return fs.checkSample(ctx, f)
 	}
-	trial, err := fs.tryByItself(ctx, f[0], 0)
-	if err != nil || trial.Copes() {
-		return nil, err
-	}
-	return trial, nil
+	return fs.checkWhole(ctx, f)
 }
 
 // describeRival reports a fleet that checkRival has passed.
 func (fs *fullSearch) describeRival(ctx context.Context, f design.Fleet) (*searchResult, error) {
-	if !fs.isLarge() {
-		return fs.describe(ctx, f, []fleetRun{{}})
+	if fs.isLarge() {
+		return fs.describeSample(ctx, f)
 	}
+	return fs.describe(ctx, f, []fleetRun{{}})
+}
+
+// describeSample reports a fleet that checkSample has passed.
+func (fs *fullSearch) describeSample(ctx context.Context, f design.Fleet) (*searchResult, error) {
 	trial, err := fs.tryByItself(ctx, f[0], 0)
 	if err != nil {
 		return nil, err

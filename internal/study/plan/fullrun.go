@@ -129,7 +129,7 @@ func (fs *fullSearch) simulate(ctx context.Context, name string, level, slowdown
 // the last arrivals, which finish on a cluster that is emptying. In so short a run they would flatter it.
 func (fs *fullSearch) measure(ctx context.Context, target study.Target, s *scenario.Scenario, level float64, sp span) (*study.Trial, error) {
 	if study.Limited(fs.template) || s.Duration == 0 {
-		return fs.load.Try(ctx, target, s, level, study.Length{Sessions: min(sp.requests, fleetLength.Sessions)})
+		return fs.load.Try(ctx, target, s, level, study.Length{Sessions: min(sp.requests, fleetLength.Sessions) / fs.demand.Turns})
 	}
 	const maxShare = 0.4 // of the measured time
 	cooldown := min(time.Duration(fs.demand.RequestS*float64(time.Second)), time.Duration(maxShare*float64(s.Duration-s.Warmup)))
@@ -196,15 +196,35 @@ func (fs *fullSearch) firstFailure(ctx context.Context, f design.Fleet, runs []f
 
 // checkOnce judges a fleet on the first seed, and reports one that passes as found.
 func (fs *fullSearch) checkOnce(ctx context.Context, f design.Fleet) (*study.Trial, error) {
-	failure, err := fs.firstFailure(ctx, f, []fleetRun{{}})
+	check := fs.checkWhole
+	if fs.ranksBySample(f) {
+		check = fs.checkSample
+	}
+	failure, err := check(ctx, f)
 	if failure != nil || err != nil {
 		return failure, err
 	}
-	found, err := fs.describe(ctx, f, []fleetRun{{}})
+	found, err := fs.describeOnce(ctx, f)
 	if err == nil {
 		fs.plan.offer(fs.gpuSearch, found)
 	}
 	return nil, err
+}
+
+// ranksBySample reports whether a few of a fleet's replicas stand for it until it is the answer.
+func (fs *fullSearch) ranksBySample(f design.Fleet) bool { return fs.isHuge() && len(f) == 1 }
+
+func (fs *fullSearch) checkWhole(ctx context.Context, f design.Fleet) (*study.Trial, error) {
+	return fs.firstFailure(ctx, f, []fleetRun{{}})
+}
+
+// checkSample judges a fleet of one pool by the run that sized the pool.
+func (fs *fullSearch) checkSample(ctx context.Context, f design.Fleet) (*study.Trial, error) {
+	trial, err := fs.tryByItself(ctx, f[0], 0)
+	if err != nil || trial.Copes() {
+		return nil, err
+	}
+	return trial, nil
 }
 
 // confirmingRuns lists the runs that the answer must pass. The long one comes early, since it is the likeliest to fail.
@@ -216,6 +236,9 @@ func (fs *fullSearch) confirmingRuns() []fleetRun {
 	}
 	if fs.isLarge() {
 		slices.Reverse(runs)
+	}
+	if fs.isHuge() && !fs.plan.SeedsGiven { // Such runs hardly differ by seed, and the long one has a seed of its own.
+		return runs
 	}
 	for seed := 1; seed < fs.plan.Seeds; seed++ {
 		runs = append(runs, fleetRun{seed: seed})
@@ -261,12 +284,20 @@ func (fs *fullSearch) tryByItself(ctx context.Context, p design.Pool, slowdown f
 	return &judged, nil
 }
 
-// isLarge reports whether a run of a whole fleet is so slow that the search must be sparing with them.
-func (fs *fullSearch) isLarge() bool {
-	const largeRun = 1.25 // times the usual requests
+// wholeRunRequests is the size of a run of the whole fleet, or 0 if the search does not choose it.
+func (fs *fullSearch) wholeRunRequests() float64 {
+	if fs.load.Knob != study.ByRate || !fs.isSteady() {
+		return 0
+	}
 	warmup, measured := fleetSpan.seconds(fs.demand, fs.demand.RequestsPerS)
-	return fs.load.Knob == study.ByRate && fs.isSteady() && (warmup+measured)*fs.demand.RequestsPerS > largeRun*fleetSpan.requests
+	return (warmup + measured) * fs.demand.RequestsPerS
 }
+
+// isLarge reports whether a run of a whole fleet is so slow that the search must be sparing with them.
+func (fs *fullSearch) isLarge() bool { return fs.wholeRunRequests() > 1.25*fleetSpan.requests }
+
+// isHuge reports whether the search can afford such runs only for its answer. Long sessions at a high rate need them.
+func (fs *fullSearch) isHuge() bool { return fs.wholeRunRequests() > 8*fleetSpan.requests }
 
 // standIns is how many of a pool's replicas are simulated when it is sized.
 func (fs *fullSearch) standIns(p design.Pool, d *design.Demand) int {

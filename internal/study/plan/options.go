@@ -42,6 +42,7 @@ type savedOptions struct {
 	Command string       `json:"command"`
 
 	Full        bool                `json:"full,omitempty"`
+	SeedsGiven  bool                `json:"seeds_given,omitempty"`
 	Given       design.Given        `json:"given,omitzero"`
 	PrefillGPUs []design.GPU        `json:"prefill_gpus,omitempty"`
 	APIPrices   *design.TokenPrices `json:"api_prices,omitempty"`
@@ -127,6 +128,7 @@ func (c *savedOptions) readSearch(s *scenario.Scenario, options Options) (err er
 	}
 	c.Full = true
 	c.Seeds = cmp.Or(options.Seeds, defaultFullSeeds)
+	c.SeedsGiven = options.Seeds != 0
 	c.PrefillGPUs, err = design.ParsePrefillGPUs(options.PrefillGPUs)
 	return err
 }
