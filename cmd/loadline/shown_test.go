@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -15,8 +17,9 @@ import (
 
 var refresh = flag.Bool("refresh", false, "Rewrite the output that the manual shows.")
 
-// shownBlock is a console block after <!-- shown -->: one command, and then what it prints.
-var shownBlock = regexp.MustCompile("(?s)(<!-- shown -->\n```console\n\\$ )((?:[^\n]*\\\\\n)*[^\n]*\n).*?```\n")
+// shownBlock is a console block after <!-- shown -->: one command, and then what it prints. The mark may name
+// commands to run first, and an exit code other than 0: <!-- shown after COMMANDS, with exit 3 -->.
+var shownBlock = regexp.MustCompile("(?s)(<!-- shown(?: after ([^\n]*?))?(?:, with exit ([0-9]))? -->\n```console\n\\$ )((?:[^\n]*\\\\\n)*[^\n]*\n).*?```\n")
 
 // TestShown runs the commands whose output the manual shows. They take a minute, so only CI does, and:
 //
@@ -29,6 +32,9 @@ func TestShown(t *testing.T) {
 	for name, target := range map[string]string{
 		"examples":                 filepath.Join(root, "examples"),
 		"conversation_trace.jsonl": shareddata.Path(t, "traces/mooncake_conversation.jsonl"),
+		"gateway.csv":              shareddata.Path(t, "traces/azure_conversation.csv"),
+		"sessions":                 shareddata.Path(t, "traces/agents"),
+		"fleet":                    filepath.Join(root, "examples", "fleet"),
 	} {
 		if err := os.Symlink(target, filepath.Join(dir, name)); err != nil {
 			t.Fatal(err)
@@ -50,14 +56,15 @@ func showPage(t *testing.T, page, dir string) {
 	}
 	after := shownBlock.ReplaceAllStringFunc(string(before), func(block string) string {
 		part := shownBlock.FindStringSubmatch(block)
-		shell := exec.CommandContext(t.Context(), "sh", "-c", part[2])
+		opening, setUp, exitCode, command := part[1], cmp.Or(part[2], ":"), cmp.Or(part[3], "0"), part[4]
+		shell := exec.CommandContext(t.Context(), "sh", "-c", "("+setUp+") >/dev/null 2>&1 && "+command)
 		shell.Dir, shell.Env = dir, append(os.Environ(), "HF_HUB_OFFLINE=1")
 		output, err := shell.CombinedOutput()
-		if err != nil {
-			t.Fatalf("%s%v\n%s", part[2], err, output)
+		if strconv.Itoa(shell.ProcessState.ExitCode()) != exitCode {
+			t.Fatalf("%s%v\n%s", command, err, output)
 		}
 		output = progressLine.ReplaceAll(output, nil)
-		return part[1] + part[2] + strings.TrimRight(string(output), "\n") + "\n```\n"
+		return opening + command + strings.TrimRight(string(output), "\n") + "\n```\n"
 	})
 	if *refresh && after != string(before) {
 		if err := atomicfile.Replace(page, atomicfile.Bytes([]byte(after))); err != nil {

@@ -180,6 +180,9 @@ func addFleets(p *page.Page, r *plan.Result) {
 		rows = append(rows, append(row, HeadroomText(&f), cmp.Or(f.Limit, &study.Limit{}).Resource, string(f.Trust.Level)))
 	}
 	p.Table(append(header, "headroom", "limited by", "trust"), rows)
+	if slices.ContainsFunc(r.Fleets, func(f plan.Fleet) bool { return f.Sampled }) {
+		p.Linef("A row with no price for its tokens was sized by simulating a few of its replicas.")
+	}
 }
 
 // replicasText gives those of several pools like 3 decode + 1 prefill.

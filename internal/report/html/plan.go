@@ -15,7 +15,7 @@ func (d *Document) Plan(r *plan.Result) {
 	confirmed := len(r.Fleets) > 0 && !r.Interrupted
 	d.Verdict(toneIf(confirmed), "Plan · Simulated "+r.Model, report.PlanVerdict(r))
 	if confirmed {
-		d.Tiles(fleetTiles(&r.Fleets[0])...)
+		d.Tiles(fleetTiles(&r.Fleets[0], r.BreakEven)...)
 	}
 	if len(r.Fleets) > 1 {
 		d.Section("Cost against latency")
@@ -35,16 +35,27 @@ func (d *Document) Plan(r *plan.Result) {
 	}
 }
 
-func fleetTiles(f *plan.Fleet) []Tile {
+func fleetTiles(f *plan.Fleet, api *plan.BreakEven) []Tile {
 	headroom := Tile{Label: "Headroom", Value: report.HeadroomText(f), Note: "more load before it misses"}
 	cost := costTile(f.USDPerHour, 0)
 	if f.Money != nil {
 		cost.Note = "$" + page.Dollars(f.Money.USDPerMonth) + " a month"
 	}
-	tiles := []Tile{
-		{Label: "Fleet", Value: page.Count(f.GPUs), Unit: "× " + f.GPU, Note: "in " + page.Counted(f.Replicas, "replica")},
-		cost, headroom,
+	tiles := []Tile{{Label: "Fleet", Value: page.Count(f.GPUs), Unit: "× " + f.GPU, Note: "in " + page.Counted(f.Replicas, "replica")}, cost}
+	if s := f.Sensitivity; s != nil && s.GPUsIfFaster > 0 {
+		span := Tile{Label: "Allowing for model error", Value: page.Count(s.GPUsIfFaster), Unit: "GPUs", Note: "on real hardware"}
+		switch {
+		case s.GPUsIfSlower == 0:
+			span.Unit = "GPUs or more"
+		case s.GPUsIfSlower > s.GPUsIfFaster:
+			span.Value += " to " + page.Count(s.GPUsIfSlower)
+		}
+		tiles = append(tiles, span)
 	}
+	if api != nil {
+		tiles = append(tiles, Tile{Label: "The API would cost", Value: "$" + page.Dollars(api.APIUSDPerMonth), Note: "a month, for the same traffic"})
+	}
+	tiles = append(tiles, headroom)
 	for _, o := range f.SLOs[:min(len(f.SLOs), 3)] {
 		tiles = append(tiles, Tile{
 			Label: report.ObjectiveTitle(o.SLO), Value: page.Measure(o.Interval.Mean, o.Unit), Tone: chart.Good, Note: "the mean of " + page.Counted(f.Seeds, "seed"),

@@ -116,7 +116,8 @@ func (fs *fullSearch) describe(ctx context.Context, f design.Fleet, runs []fleet
 		}
 		if run.long {
 			checked = trial
-		} else {
+		}
+		if !run.long || fs.isHuge() { // The runs of a huge fleet are all of a similar length.
 			trials = append(trials, trial)
 		}
 	}

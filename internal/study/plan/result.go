@@ -112,7 +112,7 @@ type Fleet struct {
 
 	Seeds int         `json:"seeds"`
 	SLOs  []Objective `json:"slos"`
-	// Sampled says that only some of its replicas were simulated, with their share of the load. Only a fleet among the techniques can be.
+	// Sampled says that only some of its replicas were simulated, with their share of the load. A confirmed answer never is.
 	Sampled bool `json:"sampled,omitempty"`
 	// Short says that its runs were too short to show a slow overload, so more replicas may be needed.
 	Short bool `json:"short,omitempty"`
