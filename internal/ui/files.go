@@ -60,14 +60,16 @@ func resolve(path string) (string, error) {
 
 // allows reports whether the page may read a file, or a folder with all that its links lead to.
 func (f *readableFiles) allows(path string) bool {
-	if !f.holds(path) {
+	root, err := resolve(path)
+	if err != nil || !f.holds(root) {
 		return false
 	}
-	// A file has no entries, and a folder that cannot be listed fails when it is read.
-	entries, _ := os.ReadDir(path)
-	return !slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
-		return entry.Type()&fs.ModeSymlink != 0 && !f.holds(filepath.Join(path, entry.Name()))
-	})
+	return filepath.WalkDir(root, func(inside string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type()&fs.ModeSymlink != 0 && !f.holds(inside) {
+			return fs.ErrPermission
+		}
+		return nil //nolint:nilerr // A folder that cannot be listed fails when it is read.
+	}) == nil
 }
 
 func (f *readableFiles) holds(path string) bool {

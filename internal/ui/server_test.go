@@ -68,6 +68,8 @@ func TestThePageReadsOnlyWhatItWasGiven(t *testing.T) {
 	must(t, os.Symlink(other, "link"))
 	must(t, os.Mkdir("linked", 0o777))
 	must(t, os.Symlink(filepath.Join(other, "config.json"), "linked/config.json"))
+	must(t, os.MkdirAll("deep/inner", 0o777))
+	must(t, os.Symlink(filepath.Join(other, "trace.csv"), "deep/inner/trace.csv"))
 	s := start(t, ".")
 	if events := s.post("explore", setup("cluster.step_time=1ms", "trace=trace.csv")); events.Get("#(report).run.figures.requests.ok").Int() != 2 {
 		t.Fatalf("a trace in the named folder gave %s", events)
@@ -79,7 +81,7 @@ func TestThePageReadsOnlyWhatItWasGiven(t *testing.T) {
 		}
 	}
 	for _, assignment := range []string{
-		"trace=" + other + "/trace.csv", "trace=link/trace.csv", "trace=../" + filepath.Base(other) + "/trace.csv", "trace=absent.csv",
+		"trace=" + other + "/trace.csv", "trace=link/trace.csv", "trace=deep", "trace=../" + filepath.Base(other) + "/trace.csv", "trace=absent.csv",
 		"clients.b={trace: {file: trace.csv, header: " + secret + "}}", "tokenizer=" + secret, "cluster.profile=" + secret,
 		"model=" + other, "model=linked", "model=some-org/some-model", "include=" + secret, `"include"=chatbot,` + secret,
 		"cluster.command=trtllm-serve m --config " + secret, "cluster={pools: {a: {command: trtllm-serve m --config " + secret + "}}}",

@@ -2,7 +2,6 @@ package ui
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -81,15 +80,10 @@ func (u Setup) command(verb string, extra ...string) string {
 	return commandLine(verb, slices.Concat(u.args(), extra)...)
 }
 
-var flagName = regexp.MustCompile(`^--[a-z-]+$`)
-
 func commandLine(verb string, args ...string) string {
 	words := []string{"loadline", verb}
 	for _, arg := range args {
-		if !flagName.MatchString(arg) {
-			arg = launchline.Quote(arg)
-		}
-		words = append(words, arg)
+		words = append(words, launchline.Quote(arg))
 	}
 	return strings.Join(words, " ")
 }

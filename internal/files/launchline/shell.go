@@ -140,7 +140,7 @@ func (s *script) variable(p *syntax.ParamExp) string {
 	return unknownValue
 }
 
-var plainWord = regexp.MustCompile(`^[\w./:@+,][\w./:@+,=-]*$`)
+var plainWord = regexp.MustCompile(`^[\w./:@+,-][\w./:@+,=-]*$`)
 
 // Quote makes text one word to a shell.
 func Quote(word string) string {
