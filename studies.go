@@ -2,6 +2,7 @@ package loadline
 
 import (
 	"context"
+	"strings"
 
 	"github.com/loadline/loadline/internal/runner"
 	"github.com/loadline/loadline/internal/study"
@@ -68,8 +69,10 @@ func Capacity(ctx context.Context, s *scenario.Scenario, options CapacityOptions
 
 // PlanOptions may all be left out; name the fields that you set.
 type PlanOptions struct {
-	// Search is "simple", which is the default, or "full". Engines is a list like "vllm,sglang", or "all".
-	Search, Engines string
+	// Search is "simple", which is the default, or "full".
+	Search string
+	// Engines lists those to choose among, such as scenario.VLLM and scenario.SGLang. By default the scenario's is kept.
+	Engines []string
 	// Vary lists further options to choose among, each as --vary takes it, like "weight-dtype=bf16,fp8".
 	Vary []string
 	// Seeds is how many seeds the answer must pass on. The default is 5, or 3 in a full search.
@@ -107,7 +110,7 @@ type Fleet struct {
 // change s. Bad input is a *scenario.Error. If ctx ends, it may return the fleets so far together with ctx's error.
 func Plan(ctx context.Context, s *scenario.Scenario, options PlanOptions) (*PlanResult, error) {
 	request := plan.Request{Scenario: s, Options: plan.Options{
-		Search: options.Search, Engines: options.Engines, Vary: options.Vary, Seeds: options.Seeds, MaxGPUs: options.MaxGPUs,
+		Search: options.Search, Engines: strings.Join(options.Engines, ","), Vary: options.Vary, Seeds: options.Seeds, MaxGPUs: options.MaxGPUs,
 	}}
 	answer, err := request.Run(ctx, options.Policies.env())
 	r, found := answer.(*plan.Result)

@@ -9,9 +9,3 @@ type APIServers struct {
 	// MaxRequestsPerS is the rate of such requests at which one replica's API servers would always be busy.
 	MaxRequestsPerS float64 `json:"max_requests_per_s"`
 }
-
-// Busy is the share of their time in which the servers had work.
-func (a *APIServers) Busy() float64 { return min(1, a.Tokenizing+a.Streaming) }
-
-// Saturated reports whether the servers were busy enough to hold requests up. It is false for nil.
-func (a *APIServers) Saturated() bool { return a != nil && a.Busy() > 0.8 }

@@ -9,15 +9,3 @@ type Energy struct {
 	JoulesPerToken       float64 `json:"joules_per_token,omitempty"`
 	JoulesPerOutputToken float64 `json:"joules_per_output_token,omitempty"`
 }
-
-// NewEnergy works out the figures of a run whose GPUs drew meanWatts.
-func NewEnergy(meanWatts float64, f *Figures) *Energy {
-	e := &Energy{MeanWatts: meanWatts, Joules: meanWatts * f.DurationS}
-	if tokens := f.Tokens.Input + f.Tokens.Output; tokens > 0 {
-		e.JoulesPerToken = e.Joules / float64(tokens)
-	}
-	if f.Tokens.Output > 0 {
-		e.JoulesPerOutputToken = e.Joules / float64(f.Tokens.Output)
-	}
-	return e
-}

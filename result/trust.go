@@ -37,17 +37,6 @@ type Trust struct {
 	Sensitivity Sensitivity `json:"sensitivity,omitzero"`
 }
 
-// Shared returns the trust without what holds for one run alone, so that it can speak for several. t may be nil.
-func (t *Trust) Shared() *Trust {
-	if t == nil {
-		return nil
-	}
-	shared := *t
-	shared.TTFTRangeMs, shared.TPOTRangeMs = Range{}, Range{}
-	shared.Sensitivity = Sensitivity{}
-	return &shared
-}
-
 // A Range holds a figure four times in five. The zero value is an unknown range.
 type Range struct {
 	Low  float64 `json:"low"`

@@ -27,14 +27,6 @@ type TRTLLMEngine struct {
 	BatchingWaitSteps int     `yaml:"batching_wait_iters" default:"10" min:"0" max:"100000" help:"With enable_balance: once every rank has a prompt, wait this many more steps to collect others."`
 }
 
-// Kernels names the engine whose fitted step times apply to the pool.
-func (p *Pool) Kernels() string {
-	if p.Timing.Kernels == VLLM && p.Engine.Kind != "" {
-		return p.Engine.Kind
-	}
-	return p.Timing.Kernels
-}
-
 // checkEngineKind names the settings that belong to another engine than the pool's.
 func (p *Pool) checkEngineKind(ck *schema.Checker) {
 	e := &p.Engine

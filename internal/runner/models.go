@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/loadline/loadline/internal/core/metric"
 	"github.com/loadline/loadline/internal/core/notice"
 	"github.com/loadline/loadline/internal/files/badinput"
 	"github.com/loadline/loadline/internal/sim/latency"
@@ -74,7 +75,7 @@ func (f *fleet) reportModels(summary *result.Summary) {
 	}
 	summary.Trust = weakest
 	if powered {
-		summary.Energy = result.NewEnergy(watts, &summary.Figures)
+		summary.Energy = metric.NewEnergy(watts, &summary.Figures)
 	}
 }
 

@@ -180,7 +180,7 @@ func onlyTokenizes(s *result.Summary, waitMs float64) bool {
 		return false
 	}
 	for _, pool := range s.Cluster.Pools {
-		if pool.APIServers.Saturated() {
+		if metric.APIServersSaturated(pool.APIServers) {
 			return false
 		}
 	}
@@ -192,7 +192,7 @@ func apiServersAreTheLimit(s *result.Summary) bool {
 		return false
 	}
 	for _, pool := range s.Cluster.Pools {
-		if pool.APIServers != nil && pool.APIServers.Busy() > 0.95 {
+		if pool.APIServers != nil && metric.APIServerLoad(pool.APIServers) > 0.95 {
 			return true
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/loadline/loadline/internal/core/metric"
 	"github.com/loadline/loadline/internal/measure/metrics"
 	"github.com/loadline/loadline/internal/report"
 	"github.com/loadline/loadline/internal/report/chart"
@@ -67,7 +68,7 @@ func (d *Document) Comparison(r *compare.Result) {
 func trustOnce(p *page.Page, runs []compare.Run) {
 	said := map[result.Trust]bool{}
 	for _, run := range runs {
-		if trust := run.Summary.Trust.Shared(); trust != nil && !said[*trust] {
+		if trust := metric.SharedTrust(run.Summary.Trust); trust != nil && !said[*trust] {
 			report.Trust(p, trust)
 			said[*trust] = true
 		}

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"github.com/loadline/loadline/internal/core/metric"
 	"github.com/loadline/loadline/internal/core/notice"
 	"github.com/loadline/loadline/result"
 )
@@ -21,7 +22,7 @@ func (u *usage) apiServers(p *pool) *result.APIServers {
 func (c *Cluster) warnOfAPIServers(w *notice.List, out *result.Cluster) {
 	for _, p := range c.pools {
 		servers := out.Pools[p.name].APIServers
-		if !servers.Saturated() {
+		if !metric.APIServersSaturated(servers) {
 			continue
 		}
 		job, remedy := "tokenizing prompts", "engine.api_servers"
@@ -30,6 +31,6 @@ func (c *Cluster) warnOfAPIServers(w *notice.List, out *result.Cluster) {
 		}
 		w.Warnf(notice.About("api-servers-busy", p.name),
 			"The API servers of pool %s (%d a replica) were busy %.0f%% of the time, mostly %s, which limits a replica to %.3g requests a second; raise %s.",
-			p.name, servers.PerReplica, 100*servers.Busy(), job, servers.MaxRequestsPerS, remedy)
+			p.name, servers.PerReplica, 100*metric.APIServerLoad(servers), job, servers.MaxRequestsPerS, remedy)
 	}
 }

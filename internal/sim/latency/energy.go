@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/loadline/loadline/internal/core/metric"
 	"github.com/loadline/loadline/internal/sim/latency/profile"
 	"github.com/loadline/loadline/result"
 )
@@ -53,7 +54,7 @@ func ReportEnergy(replicas map[string]*Replica, s *result.Summary) {
 		}
 		watts += r.meanWatts(&pool, s) * pool.MeanReplicas * float64(r.GPUs)
 	}
-	s.Energy = result.NewEnergy(watts, &s.Figures)
+	s.Energy = metric.NewEnergy(watts, &s.Figures)
 }
 
 // meanWatts is the mean draw of one of a pool's GPUs: that of its mean step while it is busy, and its idle draw otherwise.

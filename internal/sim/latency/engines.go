@@ -25,7 +25,7 @@ const (
 func (m *Machine) useEngineDefaults(pool *scenario.Pool) {
 	e := &pool.Engine
 	m.Engine = cmp.Or(e.Kind, scenario.VLLM)
-	m.Kernels = pool.Kernels()
+	m.Kernels = kernelsOf(pool)
 	switch m.Engine {
 	case scenario.SGLang:
 		chunk, _ := m.sglangSizes()
@@ -43,6 +43,14 @@ func (m *Machine) useEngineDefaults(pool *scenario.Pool) {
 		m.MaxSeqs = min(cmp.Or(e.MaxSeqs, trtllmMaxBatchSize), max(1, m.TokenBudget/(1+m.Drafts)))
 		m.MemoryShare = e.TRTLLM.MemoryShare
 	}
+}
+
+// kernelsOf names the engine whose fitted step times apply to the pool.
+func kernelsOf(p *scenario.Pool) string {
+	if p.Timing.Kernels == scenario.VLLM && p.Engine.Kind != "" {
+		return p.Engine.Kind
+	}
+	return p.Timing.Kernels
 }
 
 // sglangSizes returns SGLang's chunked_prefill_size for the GPU, and the largest batch for which it captures a CUDA graph.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/loadline/loadline/internal/core/metric"
 	"github.com/loadline/loadline/internal/core/notice"
 	"github.com/loadline/loadline/internal/sim/latency/profile"
 	"github.com/loadline/loadline/result"
@@ -110,7 +111,7 @@ func Weaker(a, b *result.Trust) *result.Trust {
 	if a == nil || b != nil && isWeaker(b, a) {
 		a = b
 	}
-	return a.Shared()
+	return metric.SharedTrust(a)
 }
 
 // Report adds to a summary the trust in its weakest pool, and every pool's notices.

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/loadline/loadline/internal/core/metric"
 	"github.com/loadline/loadline/internal/files/schema"
 	"github.com/loadline/loadline/result"
 	"github.com/loadline/loadline/scenario"
@@ -24,7 +25,7 @@ func (m *candidateList) addAPIServers(c *scenario.Cluster, pools map[string]resu
 	more, fewerChunks := Remedy{proves: FrontEnd}, Remedy{Title: fmt.Sprint("stream_interval ", usualStreamInterval), proves: FrontEnd}
 	for _, name := range slices.Sorted(maps.Keys(c.Pools)) {
 		servers := pools[name].APIServers
-		if servers == nil || servers.Busy() < notableAPILoad {
+		if servers == nil || metric.APIServerLoad(servers) < notableAPILoad {
 			continue
 		}
 		path, title := "cluster.engine.", ""
@@ -35,7 +36,7 @@ func (m *candidateList) addAPIServers(c *scenario.Cluster, pools map[string]resu
 			more.Title += ", "
 		}
 		count := min(4*servers.PerReplica, maxAPIServers)
-		if servers.Saturated() { // The load that they turned away is not known, so try enough to be out of the way.
+		if metric.APIServersSaturated(servers) { // The load that they turned away is not known, so try enough to be out of the way.
 			count = min(max(count, 16), maxAPIServers)
 		}
 		more.Title += fmt.Sprintf("%s%d API servers", title, count)
@@ -56,8 +57,8 @@ func apiCeiling(pools map[string]result.Pool) (finding string) {
 	busiest := notableAPILoad
 	for _, name := range slices.Sorted(maps.Keys(pools)) {
 		pool := pools[name]
-		if servers := pool.APIServers; servers != nil && servers.Busy() > busiest {
-			busiest = servers.Busy()
+		if servers := pool.APIServers; servers != nil && metric.APIServerLoad(servers) > busiest {
+			busiest = metric.APIServerLoad(servers)
 			finding = fmt.Sprintf("The API servers of pool %s (%d a replica) were busy %.0f%% of the time. They can take at most %.3g such requests a second.",
 				name, servers.PerReplica, 100*busiest, servers.MaxRequestsPerS*max(1, pool.MeanReplicas))
 		}

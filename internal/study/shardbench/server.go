@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/loadline/loadline/internal/core/metric"
 	"github.com/loadline/loadline/result"
 )
 
@@ -37,7 +38,7 @@ func (m *Merged) describeServer() {
 			server.Texts = &result.Texts{Count: count, PerS: float64(count) / seconds, TokensPerS: float64(m.Summary.Tokens.Input) / seconds}
 		}
 		if energy := described[0].Energy; energy != nil { // every shard read the same GPUs
-			m.Summary.Energy = result.NewEnergy(energy.MeanWatts, &m.Summary.Figures)
+			m.Summary.Energy = metric.NewEnergy(energy.MeanWatts, &m.Summary.Figures)
 		}
 	}
 	server.Shards, m.Summary.Server = shards, server
