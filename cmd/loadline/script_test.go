@@ -32,6 +32,7 @@ func TestScripts(t *testing.T) {
 		Dir: "testdata/script",
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("EXAMPLES", filepath.Join(root, "examples"))
+			env.Setenv("RELEASE2", filepath.Join(root, "testdata", "release2"))
 			env.Setenv("FORMAT1", filepath.Join(root, "testdata", "format1"))
 			env.Setenv("HF_HUB_OFFLINE", "1")
 			env.Values[testKey{}] = env.T()
