@@ -238,11 +238,20 @@ func (fs *fullSearch) sensitivity(ctx context.Context, f design.Fleet, fleet *Fl
 			}
 			resized[i].Replicas = cmp.Or(count, p.Replicas)
 		}
-		return resized, nil
+		if len(f) == 1 || fs.load.Knob != study.ByConcurrency {
+			return resized, nil
+		}
+		// In a closed loop each pool's speed sets the other's load, which sizing them apart misses.
+		return fs.grow(ctx, resized, &goal{below: math.Inf(1), check: func(ctx context.Context, f design.Fleet) (*study.Trial, error) {
+			return fs.firstFailure(ctx, f, []fleetRun{{slowdown: slowdown}})
+		}})
 	}
 	fewest, err := resized(faster)
 	if err != nil {
 		return nil, err
+	}
+	if fewest == nil || fewest.GPUs() > f.GPUs() { // Faster steps never need more than the answer has.
+		fewest = f
 	}
 	most, err := resized(slower)
 	s.Faster, s.GPUsIfFaster = fewest.Replicas(), fewest.GPUs()

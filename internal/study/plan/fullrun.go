@@ -82,6 +82,8 @@ type fleetRun struct {
 	seed  int
 	long  bool
 	level float64
+	// slowdown multiplies every step time, unless it is 0.
+	slowdown float64
 }
 
 // scenarioAt has the traffic at a level, on the search's GPU, with the length of its run.
@@ -172,7 +174,7 @@ func (fs *fullSearch) tryFleet(ctx context.Context, f design.Fleet, run fleetRun
 		sp = longSpan
 	}
 	fs.reportf("simulating %s", fleetTitle(f))
-	return fs.simulate(ctx, fmt.Sprint(f.Key(), run), level, 0, sp, func() *scenario.Scenario {
+	return fs.simulate(ctx, fmt.Sprint(f.Key(), run), level, run.slowdown, sp, func() *scenario.Scenario {
 		s := fs.scenarioAt(level, fs.demand, sp)
 		f.Install(s)
 		return study.Reseeded(s, run.seed)
