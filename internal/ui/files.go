@@ -68,7 +68,7 @@ func (f *readableFiles) allows(path string) bool {
 		if err == nil && entry.Type()&fs.ModeSymlink != 0 && !f.holds(inside) {
 			return fs.ErrPermission
 		}
-		return nil //nolint:nilerr // A folder that cannot be listed fails when it is read.
+		return nil // A folder that cannot be listed fails when it is read.
 	}) == nil
 }
 

@@ -41,17 +41,15 @@ func fleetTiles(f *plan.Fleet, api *plan.BreakEven) []Tile {
 	if f.Money != nil {
 		cost.Note = "$" + page.Dollars(f.Money.USDPerMonth) + " a month"
 	}
-	tiles := []Tile{{Label: "Fleet", Value: page.Count(f.GPUs), Unit: "× " + f.GPU, Note: "in " + page.Counted(f.Replicas, "replica")}, cost}
-	if s := f.Sensitivity; s != nil && s.GPUsIfFaster > 0 {
-		span := Tile{Label: "Allowing for model error", Value: page.Count(s.GPUsIfFaster), Unit: "GPUs", Note: "on real hardware"}
-		switch {
-		case s.GPUsIfSlower == 0:
-			span.Unit = "GPUs or more"
-		case s.GPUsIfSlower > s.GPUsIfFaster:
-			span.Value += " to " + page.Count(s.GPUsIfSlower)
-		}
-		tiles = append(tiles, span)
+	fleet := Tile{Label: "Fleet", Value: page.Count(f.GPUs), Unit: "× " + f.GPU, Note: "in " + page.Counted(f.Replicas, "replica")}
+	switch s := f.Sensitivity; {
+	case s == nil || s.GPUsIfFaster == 0 || s.GPUsIfFaster == s.GPUsIfSlower:
+	case s.GPUsIfSlower == 0:
+		fleet.Note += "; " + page.Count(s.GPUsIfFaster) + " GPUs or more with model error"
+	default:
+		fleet.Note += "; " + page.Count(s.GPUsIfFaster) + " to " + page.Count(s.GPUsIfSlower) + " GPUs with model error"
 	}
+	tiles := []Tile{fleet, cost}
 	if api != nil {
 		tiles = append(tiles, Tile{Label: "The API would cost", Value: "$" + page.Dollars(api.APIUSDPerMonth), Note: "a month, for the same traffic"})
 	}
