@@ -28,9 +28,9 @@ const (
 // readableFiles is the set of files that the page may read: those named at its start, those that
 // its starting scenario names, and uploads. Every path from the browser is checked against it.
 type readableFiles struct {
-	named      []string // They are spelled as the user wrote them.
-	roots      []string // They are absolute, with links resolved.
-	startModel string
+	named       []string // They are spelled as the user wrote them.
+	roots       []string // They are absolute, with links resolved.
+	startModels []string
 
 	mu          sync.Mutex
 	uploadDir   string // It is made at the first upload.
@@ -39,7 +39,10 @@ type readableFiles struct {
 }
 
 func newReadableFiles(config Config, start *scenario.Scenario) (*readableFiles, error) {
-	f := &readableFiles{named: slices.Concat(config.Paths, schema.Files(start)), startModel: start.Model}
+	f := &readableFiles{named: slices.Concat(config.Paths, schema.Files(start)), startModels: []string{start.Model}}
+	for _, pool := range start.Cluster.Pools {
+		f.startModels = append(f.startModels, pool.Model)
+	}
 	for _, path := range slices.Concat(f.named, config.Start.Files) {
 		root, err := resolve(path)
 		if err != nil {
@@ -93,8 +96,9 @@ func (f *readableFiles) checkScenario(s *scenario.Scenario) error {
 	for _, named := range schema.Paths(s) {
 		switch {
 		case f.allows(named.Value):
-		case named.Path != "model":
+		case named.Path != "model" && !strings.HasSuffix(named.Path, ".model"):
 			return badinput.At("", 0, named.Path, notReadable, named.Value)
+		case strings.HasPrefix(named.Path, "clients.") || strings.HasPrefix(named.Path, "adapters."): // These only name what a pool serves.
 		case !f.isKnownModel(named.Value):
 			return badinput.At("", 0, named.Path, "%q is neither in the catalogue nor a config.json that the page was given; %s",
 				named.Value, badinput.Suggest(named.Value, model.Names()))
@@ -107,7 +111,7 @@ func (f *readableFiles) isKnownModel(name string) bool {
 	_, listed := model.Find(name)
 	// A folder of the same name would be read in place of the catalogue's entry.
 	_, err := os.Stat(name)
-	return name == f.startModel || listed && err != nil
+	return slices.Contains(f.startModels, name) || listed && err != nil
 }
 
 // checkPatch refuses the two keys that make a patch read a file as it is applied: an include that

@@ -30,6 +30,9 @@ func TestAnyScenarioSurvivesTheTripFromYAMLToFlags(t *testing.T) {
 	for seed := range uint64(40) {
 		want := string(randomscenario.New(seed, dir).YAML())
 		read := s.post("yaml", want)
+		if !read.Get("0.value").Exists() {
+			t.Fatalf("scenario %d: %s", seed, read)
+		}
 		described := s.post("describe", json.RawMessage(read.Get("0.value").Raw))
 		if got := described.Get("0.value.yaml").String(); got != want {
 			t.Fatalf("scenario %d: %s %s\ngot:\n%s\nwant:\n%s", seed, read.Get("0.problem"), described.Get("0.problem"), got, want)
