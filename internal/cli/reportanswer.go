@@ -41,9 +41,13 @@ func (f *reportFlags) showAnswer(path string, isFolder bool) (err error) {
 
 // showAbandoned shows what is finished of a study that can no longer be resumed. For any other folder it returns noAnswer.
 func (f *reportFlags) showAbandoned(dir string, noAnswer error) error {
-	answer, _ := answers.Abandoned(f.out.cmd.Context(), dir) // noAnswer says more than its error does.
-	if answer == nil {
+	batch := answers.Abandoned(dir)
+	if batch == nil {
 		return noAnswer
+	}
+	answer, err := batch.SoFar(f.out.cmd.Context())
+	if err != nil {
+		return err
 	}
 	f.out.csv = f.csv
 	return f.out.answer(answer, nil)

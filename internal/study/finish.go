@@ -81,7 +81,7 @@ func (b *Batch) SoFar(ctx context.Context) (Answer, error) {
 	cancel()
 	answer, err := b.jobs.Answer(ctx, Env{Target: Simulator})
 	if answer == nil && errors.Is(err, context.Canceled) {
-		return nil, badinput.At(b.Dir(), 0, "", "no part of this %s was finished", b.Definition.Kind)
+		return nil, badinput.At(b.Dir(), 0, "", "no row of this %s has all its runs, and only the build of loadline that began it can add the others", b.Definition.Kind)
 	}
 	if answer == nil {
 		return nil, err

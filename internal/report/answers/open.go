@@ -1,7 +1,6 @@
 package answers
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"os"
@@ -33,24 +32,18 @@ func FileIn(dir string) (string, error) {
 	return "", badinput.At(dir, 0, "", "this folder holds no results; give one that --out made")
 }
 
-// Abandoned returns what is finished of a study that this process could not finish, as when another build began it.
+// Abandoned returns the jobs of a study that this process could not finish, as when another build began it.
 // It returns nil for any other folder.
-func Abandoned(ctx context.Context, dir string) (study.Answer, error) {
-	if !study.IsFolder(dir) {
-		return nil, nil
-	}
+func Abandoned(dir string) *study.Batch {
 	d, dir, err := study.ReadDefinition(dir)
 	if err != nil {
-		return nil, err
+		return nil
 	}
 	batch, err := Reopen(d)
-	if err == nil {
-		err = batch.Join(dir)
+	if err != nil || batch.Join(dir) != nil || batch.CheckCurrent() == nil {
+		return nil
 	}
-	if err != nil || batch.CheckCurrent() == nil {
-		return nil, err
-	}
-	return batch.SoFar(ctx)
+	return batch
 }
 
 // Open reads a saved answer of any kind.
