@@ -34,7 +34,7 @@ var (
 	fullStudies = flag.Bool("full-studies", false, "give the random studies runs of the usual length and their own reply lengths, which is far slower")
 )
 
-// errNoAnswer marks a study that found no load or fleet, where a plain run does not show one either.
+// errNoAnswer marks a study that found no load or fleet, where a plain run does not show one either, or that warns that it has no single answer.
 var errNoAnswer = errors.New("no answer")
 
 // TestRandomStudies holds what capacity, plan and sweep print against plain runs on seeds that they did not use.
@@ -132,6 +132,9 @@ func checkCapacity(ctx context.Context, s *scenario.Scenario, brief bool) error 
 			return fmt.Errorf("there is no capacity (%+v), but %g is carried", *r.Limit, light)
 		}
 		return fmt.Errorf("%w: %+v", errNoAnswer, *r.Limit)
+	}
+	if r.AllNotices().Has(capacity.SeedsDisagree) {
+		return fmt.Errorf("%w: the seeds gave %v, and the answer says so", errNoAnswer, r.BySeed)
 	}
 	if err := carries(ctx, load.At(safeShare*r.Level()), brief); err != nil {
 		return fmt.Errorf("the capacity is %g, but a little below it %w", r.Level(), err)

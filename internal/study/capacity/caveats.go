@@ -3,16 +3,26 @@ package capacity
 import (
 	"context"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/loadline/loadline/internal/core/bug"
 	"github.com/loadline/loadline/internal/study"
 )
 
+// SeedsDisagree is the code of the warning that the seeds' capacities differ by more than wideSpread.
+const SeedsDisagree = "seeds-disagree"
+
+const wideSpread = 1.2
+
 // addNotices says what qualifies an answer, given the run that passed at it.
 func (f *finder) addNotices(r *Result, pass *study.Trial, noneFailed bool) {
 	if noneFailed && !r.Interrupted {
 		r.Warnf("no-load-failed", "No load up to %g failed, so the capacity is at least that.", r.Level())
+	}
+	if lowest, highest := slices.Min(r.BySeed), slices.Max(r.BySeed); highest > wideSpread*lowest+f.Range.Step {
+		r.Warnf(SeedsDisagree, "The seeds gave from %g to %g, so this capacity depends on chance, as when a router settles on a slow replica "+
+			"or the runs are short. Plan for the lowest, or add --seeds.", lowest, highest)
 	}
 	r.Short = pass.Short || r.Knob == study.ByRate && pass.Burst()
 	if r.Short {
