@@ -221,7 +221,9 @@ func TestAChunkLikeTheLastAllocatesNothing(t *testing.T) {
 			}
 		})
 	}
-	if few, many := allocations(10), allocations(1000); many > few {
+	// Under the race detector a sync.Pool drops buffers at random, which costs a few allocations however long the reply is.
+	const slack = 20
+	if few, many := allocations(10), allocations(1000); many > few+slack {
 		t.Errorf("%v allocations for 10 chunks, and %v for 1000", few, many)
 	}
 }
