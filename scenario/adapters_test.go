@@ -42,7 +42,7 @@ func TestLaunchLinesWithLoRA(t *testing.T) {
 		if got := fmt.Sprint(limits, " ", s.Adapters.List()); got != c.want {
 			t.Errorf("%s gave %s, want %s", c.line, got, c.want)
 		}
-		if warned := strings.Join(s.readWarnings, " "); !strings.Contains(warned, c.warning) || c.warning == "" && warned != "" {
+		if warned := strings.Join(s.readWarnings.Texts("warning"), " "); !strings.Contains(warned, c.warning) || c.warning == "" && warned != "" {
 			t.Errorf("%s warned of %q, want %q", c.line, warned, c.warning)
 		}
 		written := s.Cluster.Pools["default"].ServeCommand("m")

@@ -12,6 +12,7 @@ import (
 
 	"github.com/loadline/loadline/internal/files/launchline"
 	"github.com/loadline/loadline/internal/files/schema"
+	"github.com/loadline/loadline/result"
 )
 
 // ServeCommand is the line that starts one replica of the pool on one node, with the pool's engine.
@@ -71,13 +72,17 @@ func (s *Scenario) addLines(patch *schema.Node, lines []poolLine) {
 		s.addAdapters(patch, line, len(lines) == 1)
 		addOptions(line.section, line.Options, line.at)
 		for _, warning := range line.Warnings {
-			s.warnOfRead(line.at, "%s", warning)
+			s.warnOfRead(line.at, warning.Code, "%s", warning.Text)
 		}
 	}
 }
 
-func (s *Scenario) warnOfRead(at schema.Origin, format string, args ...any) {
-	s.readWarnings = append(slices.Clip(s.readWarnings), fmt.Sprintf("%s: %s.", at, fmt.Sprintf(format, args...)))
+// ReadWarnings returns, with their codes, those of Validate's warnings that are about launch lines and manifests.
+// The scenario does not keep those texts, so a copy that is parsed from its YAML has none of them.
+func (s *Scenario) ReadWarnings() []result.Notice { return slices.Clone(s.readWarnings) }
+
+func (s *Scenario) warnOfRead(at schema.Origin, code, format string, args ...any) {
+	s.readWarnings.Warnf(code, "%s: %s.", at, fmt.Sprintf(format, args...))
 }
 
 // addModel gives the scenario the model that the lines name, unless it has one. Lines that name different models give them to their pools.
@@ -91,7 +96,7 @@ func (s *Scenario) addModel(patch *schema.Node, lines []poolLine) {
 	if slices.ContainsFunc(lines, func(line poolLine) bool { return !same(line.Model, first.Model) || line.section.Child("model") != nil }) {
 		for _, line := range lines {
 			if written := line.section.Child("model"); written != nil && !same(written.Text, line.Model) {
-				s.warnOfRead(line.at, "the model is %s, not the command's %s", written.Text, line.Model)
+				s.warnOfRead(line.at, "model-differs", "the model is %s, not the command's %s", written.Text, line.Model)
 			}
 			addUnlessSet(line.section, []string{"model"}, line.Model, line.at)
 		}
@@ -105,7 +110,7 @@ func (s *Scenario) addModel(patch *schema.Node, lines []poolLine) {
 	case model == "":
 		addUnlessSet(patch, []string{"model"}, first.Model, first.at)
 	case !same(model, first.Model):
-		s.warnOfRead(first.at, "the model is %s, not the command's %s", model, first.Model)
+		s.warnOfRead(first.at, "model-differs", "the model is %s, not the command's %s", model, first.Model)
 	}
 }
 
@@ -118,7 +123,7 @@ func (s *Scenario) addHostTier(patch *schema.Node, line poolLine, size string) {
 		const tolerance = 0.1 // An engine takes a size in whole gigabytes for each GPU.
 		bytes, _ := strconv.ParseFloat(size, 64)
 		if !slices.ContainsFunc(names, func(name string) bool { return math.Abs(bytes/float64(*s.Cluster.Tiers[name].Size)-1) < tolerance }) {
-			s.warnOfRead(line.at, "the command keeps %.4g GB of KV in CPU memory, but the cluster's tiers are what is simulated", bytes/1e9)
+			s.warnOfRead(line.at, "tier-differs", "the command keeps %.4g GB of KV in CPU memory, but the cluster's tiers are what is simulated", bytes/1e9)
 		}
 		return
 	}
@@ -132,7 +137,7 @@ func (s *Scenario) addHostTier(patch *schema.Node, line poolLine, size string) {
 	}
 	addUnlessSet(cluster, append(keys, "size"), size+"B", line.at)
 	addUnlessSet(cluster, append(keys, "bandwidth"), usualBandwidth, line.at)
-	s.warnOfRead(line.at, "the command does not say how fast its CPU memory is, so the tier %s is taken to carry %s", keys[1], usualBandwidth)
+	s.warnOfRead(line.at, "bandwidth-assumed", "the command does not say how fast its CPU memory is, so the tier %s is taken to carry %s", keys[1], usualBandwidth)
 }
 
 func addOptions(section *schema.Node, options launchline.Options, at schema.Origin) {

@@ -95,6 +95,26 @@ func TestQuantizationsByTheirPresentNames(t *testing.T) {
 	}
 }
 
+func TestWhatACommandLeavesOpenHasACode(t *testing.T) {
+	for command, want := range map[string]string{
+		"vllm serve m -q fp8 --port 1":                       "",
+		"vllm serve m --revision v2":                         "not-simulated:--revision",
+		"trtllm-serve m --hf_revision v2":                    "not-simulated:--revision",
+		"vllm serve m --made-up 3":                           "not-simulated:--made-up",
+		"vllm serve $MODEL":                                  "shell-variable",
+		"sglang serve --model m --moe-runner-backend triton": "not-simulated:--moe-runner-backend",
+		"vllm serve m --kv-offloading-size 10":               "bandwidth-assumed",
+	} {
+		var codes []string
+		for _, warning := range withCommand(t, command).ReadWarnings() {
+			codes = append(codes, warning.Code)
+		}
+		if got := strings.Join(codes, " "); got != want {
+			t.Errorf("%s: got %q, want %q", command, got, want)
+		}
+	}
+}
+
 func TestBadCommands(t *testing.T) {
 	for command, want := range map[string]string{
 		"ollama serve m":                             "does not start vLLM",
@@ -167,6 +187,8 @@ func TestTheCommandsOfEveryEngine(t *testing.T) {
 			engine.enable_prefix_caching=false engine.speculative.method=mtp engine.speculative.tokens=2 role=decode`,
 		"sglang serve --model m --dp 4 --chunked-prefill-size -1 --page-size 64 --max-total-tokens 6400": `replicas=4 dp=1
 			engine.enable_chunked_prefill=false engine.kv_blocks=100`,
+		"vllm serve m -q=fp8 --moe-backend flashinfer_trtllm":                          "weight_dtype=fp8 expert_kernels=low_latency",
+		"trtllm-serve m --set moe_config.backend=DEEPGEMM":                             "expert_kernels=throughput",
 		"sglang serve --model m --tp 2 --enable-hierarchical-cache --hicache-size 100": "tiers.cpu.size=200GB",
 
 		`TP=8; cat > extra.yml <<EOF

@@ -16,7 +16,7 @@ func (s *Scenario) addAdapters(patch *schema.Node, line poolLine, alone bool) {
 	delete(line.Options, launchline.Adapters)
 	written, model := patch.Child("adapters"), line.section.Child("model")
 	if alone && model == nil && line.Options[launchline.SlotsPath] == "" && (len(s.Adapters) > 0 || written != nil) {
-		s.warnOfRead(line.at, "the command does not turn LoRA on, but the scenario has adapters, so it is simulated as if it did")
+		s.warnOfRead(line.at, "lora-off", "the command does not turn LoRA on, but the scenario has adapters, so it is simulated as if it did")
 	}
 	if listed == "" {
 		return
@@ -37,7 +37,7 @@ func (s *Scenario) addAdapters(patch *schema.Node, line poolLine, alone bool) {
 		}
 	}
 	if added {
-		s.warnOfRead(line.at, "the command does not say what rank its adapters have, so they are taken to fill their slots unless adapters.NAME.rank says otherwise")
+		s.warnOfRead(line.at, "rank-assumed", "the command does not say what rank its adapters have, so they are taken to fill their slots unless adapters.NAME.rank says otherwise")
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/loadline/loadline/internal/core/notice"
 	"github.com/loadline/loadline/internal/files/badinput"
 	"github.com/loadline/loadline/internal/files/manifest"
 	"github.com/loadline/loadline/internal/files/schema"
@@ -185,7 +186,7 @@ func (s *Scenario) Clone() *Scenario {
 // options that were set and have no effect.
 func (s *Scenario) Validate() (warnings []string, err error) {
 	warnings, err = schema.Validate(s, s.origins, s.check)
-	return slices.Concat(s.readWarnings, warnings, s.leftOverSpecs(), s.unusedChunking()), err
+	return slices.Concat(s.readWarnings.Texts(notice.Warning), warnings, s.leftOverSpecs(), s.unusedChunking()), err
 }
 
 // Locate adds the option's path, file and line to an error about one of s's own fields.

@@ -16,7 +16,9 @@ func (l *loader) applyManifest(name string, text []byte, dir string) error {
 		return err
 	}
 	s := l.scenario
-	s.readWarnings = slices.Concat(s.readWarnings, read.Warnings)
+	for _, warning := range read.Warnings {
+		s.warnOfRead(warning.Origin, warning.Code, "%s", warning.Text)
+	}
 	for _, path := range slices.Sorted(maps.Keys(read.Assumed)) {
 		patch, err := schema.Assignment(read.AssumedOrigin.String(), "cluster."+path, read.Assumed[path])
 		if err == nil {
@@ -50,7 +52,7 @@ func (s *Scenario) replacePools(patch *schema.Node, pools []manifest.Pool) error
 	at := patch.Origin
 	for _, name := range s.Cluster.poolNames() {
 		if !reflect.DeepEqual(s.Cluster.Pools[name], Default[Pool]()) {
-			s.warnOfRead(at, "these manifests replace the pool %q; to change their pools, put the other file after them", name)
+			s.warnOfRead(at, "pool-replaced", "these manifests replace the pool %q; to change their pools, put the other file after them", name)
 		}
 	}
 	if err := s.SetFrom(at.Source, "cluster.pools", "null"); err != nil {
@@ -65,7 +67,7 @@ func (s *Scenario) replacePools(patch *schema.Node, pools []manifest.Pool) error
 		named.Children = append(named.Children, section)
 		lines = append(lines, poolLine{Line: pool.Line, at: pool.Origin, section: section, pool: pool.Name})
 		if pool.Options["gpu"] == "" {
-			s.warnOfRead(pool.Origin, "no nodeSelector names the GPU of %s, so it is %s unless --gpu says otherwise", pool.Name, Default[Pool]().GPU)
+			s.warnOfRead(pool.Origin, "gpu-assumed", "no nodeSelector names the GPU of %s, so it is %s unless --gpu says otherwise", pool.Name, Default[Pool]().GPU)
 		}
 	}
 	s.addLines(patch, lines)

@@ -79,6 +79,43 @@ func TestManifestsDescribeACluster(t *testing.T) {
 	}
 }
 
+func TestAContainersVariablesBeatAScriptsDefaults(t *testing.T) {
+	const workload = `apiVersion: v1
+kind: ConfigMap
+metadata: {name: sizes}
+data: {SEQS: "64"}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: chat}
+spec:
+  template:
+    spec:
+      containers:
+        - command: [sh, -c, 'vllm serve m --max-num-seqs ${MAX_SEQS:-8}']
+          `
+	s, err := scenario.Parse("k8s.yaml", []byte(workload+"envFrom: [{prefix: MAX_, configMapRef: {name: sizes}}]"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	hasSettings(t, s, "chat.engine.max_num_seqs=64")
+	_, err = scenario.Parse("k8s.yaml", []byte(workload+"env: [{name: MAX_SEQS, valueFrom: {configMapKeyRef: {name: elsewhere, key: SEQS}}}]"))
+	if err == nil || !strings.Contains(err.Error(), "--max-num-seqs has a shell variable") {
+		t.Errorf("a value from a ConfigMap that the file lacks gives %v", err)
+	}
+}
+
+func TestDecodePodsWithNoPrefillPodsServeWholeRequests(t *testing.T) {
+	s, err := scenario.Parse("k8s.yaml", []byte(strings.Replace(handWritten, "role: prefill", "role: Prefill", 1)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	hasSettings(t, s, "chat-prefill.role=both chat-decode.role=both")
+	if warnings, err := s.Validate(); err != nil || !strings.Contains(strings.Join(warnings, ""), `llm-d.ai/role "Prefill" is not one of`) {
+		t.Errorf("got %q and %v", warnings, err)
+	}
+}
+
 func TestTheRoutersOwnSamplesAreRead(t *testing.T) {
 	for file, want := range map[string]string{
 		"epp-config.yaml":                       "router.policy=weighted router.score.prefix=2 router.cache.view=estimated",

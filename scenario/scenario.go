@@ -2,7 +2,10 @@
 // server that it is sent to. Every option is a tagged field here.
 package scenario
 
-import "github.com/loadline/loadline/internal/files/schema"
+import (
+	"github.com/loadline/loadline/internal/core/notice"
+	"github.com/loadline/loadline/internal/files/schema"
+)
 
 // A Scenario is everything that decides a run.
 type Scenario struct {
@@ -26,7 +29,7 @@ type Scenario struct {
 	Serve    Serve              `yaml:"serve" help:"How serve listens and misbehaves."`
 
 	origins      schema.Origins
-	readWarnings []string // about what was read and not kept
+	readWarnings notice.List // about what was read and not kept
 }
 
 func (s *Scenario) check(ck *schema.Checker) {

@@ -41,7 +41,7 @@ func Bench(ctx context.Context, s *scenario.Scenario, options BenchOptions) (*re
 	if err != nil {
 		return nil, err
 	}
-	options.Notices.Add(notice.Uncoded(notice.Warning, warnings...)...)
+	options.Notices.Add(notice.Warnings(warnings, s.ReadWarnings())...)
 	return newBench(s, options).measure(ctx)
 }
 

@@ -21,7 +21,7 @@ func BenchMock(ctx context.Context, s *scenario.Scenario, options BenchOptions) 
 	if err := checkServed(s); err != nil {
 		return nil, err
 	}
-	options.Notices.Add(notice.Uncoded(notice.Warning, warnings...)...)
+	options.Notices.Add(notice.Warnings(warnings, s.ReadWarnings())...)
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, err

@@ -41,7 +41,7 @@ func simulate(ctx context.Context, s *scenario.Scenario, options Options, afterw
 	if err := checkServed(s); err != nil {
 		return nil, err
 	}
-	options.Notices.Add(notice.Uncoded(notice.Warning, warnings...)...)
+	options.Notices.Add(notice.Warnings(warnings, s.ReadWarnings())...)
 	loop := clock.NewVirtual()
 	fleet, err := newFleet(loop, s, options.Policies, options.Adjust)
 	if err != nil {

@@ -47,7 +47,7 @@ func (b *Batch) Finish(ctx context.Context, env Env) (Answer, error) {
 	if !errors.Is(runErr, context.Canceled) && !b.Definition.Real {
 		return nil, runErr
 	}
-	partial, _ := b.jobs.Answer(ctx, env) // If no job was finished there is none, and runErr says why.
+	partial, _ := b.answer(ctx, env) // If no job was finished there is none, and runErr says why.
 	if partial == nil {
 		return nil, runErr
 	}
@@ -57,7 +57,7 @@ func (b *Batch) Finish(ctx context.Context, env Env) (Answer, error) {
 
 // Conclude answers a study whose jobs are all done, and saves the answer in its folder if it has one.
 func (b *Batch) Conclude(ctx context.Context, env Env) (Answer, error) {
-	answer, err := b.jobs.Answer(ctx, env)
+	answer, err := b.answer(ctx, env)
 	if answer == nil {
 		return nil, err
 	}
@@ -67,6 +67,15 @@ func (b *Batch) Conclude(ctx context.Context, env Env) (Answer, error) {
 	// These notices are about this process alone, and the saved answer is the same whichever process concludes.
 	answer.Head().Attach(env.Notices...)
 	return answer, unlessOutOfTime(ctx, err)
+}
+
+// answer is the study's own answer, with the warnings that only its definition holds.
+func (b *Batch) answer(ctx context.Context, env Env) (Answer, error) {
+	answer, err := b.jobs.Answer(ctx, env)
+	if answer != nil {
+		answer.Head().Attach(b.Definition.ReadWarnings...)
+	}
+	return answer, err
 }
 
 // hasEarlierBuildsAnswer reports whether the folder holds an answer that this process could not have made, and so must keep.
@@ -79,7 +88,7 @@ func (b *Batch) hasEarlierBuildsAnswer() bool {
 func (b *Batch) SoFar(ctx context.Context) (Answer, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	cancel()
-	answer, err := b.jobs.Answer(ctx, Env{Target: Simulator})
+	answer, err := b.answer(ctx, Env{Target: Simulator})
 	if answer == nil && errors.Is(err, context.Canceled) {
 		return nil, badinput.At(b.Dir(), 0, "", "no row of this %s has all its runs, and only the build of loadline that began it can add the others", b.Definition.Kind)
 	}

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"reflect"
 
+	"github.com/loadline/loadline/internal/core/notice"
 	"github.com/loadline/loadline/internal/files/atomicfile"
 	"github.com/loadline/loadline/internal/files/badinput"
 	"github.com/loadline/loadline/internal/measure/store"
@@ -34,6 +35,8 @@ type Definition struct {
 	Options  json.RawMessage `json:"options"`
 	// Inputs are the traces, profiles and the like, which every shard must find at these paths.
 	Inputs []Input `json:"inputs,omitempty"`
+	// ReadWarnings are about the launch lines and manifests that the scenario was read from, which its YAML does not hold.
+	ReadWarnings notice.List `json:"read_warnings,omitempty"`
 }
 
 // Define describes a study of s. options are the study's own, and files those that it reads besides the scenario's.
@@ -42,7 +45,7 @@ func Define(kind Kind, s *scenario.Scenario, options any, files []string) (*Defi
 	if err != nil {
 		return nil, err
 	}
-	d := &Definition{Format: Format, Kind: kind, Scenario: string(s.YAML()), Options: text}
+	d := &Definition{Format: Format, Kind: kind, Scenario: string(s.YAML()), Options: text, ReadWarnings: s.ReadWarnings()}
 	d.Inputs, err = inputsOf(s, files)
 	return d, err
 }

@@ -90,6 +90,11 @@ func Uncoded(level string, sentences ...string) (l List) {
 	return l
 }
 
+// Warnings makes warnings of sentences, each with the code that it has among the coded ones, if any.
+func Warnings(sentences []string, coded List) List {
+	return Of(&result.Summary{Warnings: sentences, Notices: coded})
+}
+
 // Of returns a summary's notices, in the order of its lists of sentences.
 func Of(s *result.Summary) List {
 	all := slices.Concat(Uncoded(Invalid, s.Invalid...), Uncoded(Note, s.Notes...), Uncoded(Warning, s.Warnings...))

@@ -44,6 +44,7 @@ const (
 	chunkedPath     = "engine.enable_chunked_prefill"
 	trafficPath     = "expert_traffic"
 	graphPath       = "cuda_graph_tokens"
+	kernelsPath     = "expert_kernels"
 	expertsPath     = "expert_parallel"
 )
 
@@ -84,6 +85,8 @@ type dialect struct {
 	// program starts the engine, and is followed by the model.
 	program string
 	flags   []flag
+	// kernels is how the flag for the experts' kernels is written.
+	kernels string
 	// harmless lists the flags that do not change how fast tokens come. One that ends in * stands for all that begin so.
 	harmless []string
 	// toEngine rewrites a pool's options as the flags count them, and fromEngine is its inverse.
@@ -216,7 +219,7 @@ const modelOpt = "modelopt"
 func quantizationFlag(words spellings, aliases ...string) flag {
 	read := func(l *Line, path, value string) error {
 		if strings.EqualFold(value, modelOpt) {
-			l.warnf("--quantization %s leaves the format to the checkpoint; if the simulated model is not the quantized one, set weight_dtype", modelOpt)
+			l.warnf("format-unstated", "--quantization %s leaves the format to the checkpoint; if the simulated model is not the quantized one, set weight_dtype", modelOpt)
 		}
 		return words.read(l, path, value)
 	}
@@ -225,9 +228,30 @@ func quantizationFlag(words spellings, aliases ...string) flag {
 
 // revisionFlag only warns. Following it would fetch the config of every pinned model, though its shape seldom differs.
 var revisionFlag = flag{name: "revision", aliases: []string{"hf-revision"}, read: func(l *Line, _, _ string) error {
-	l.warnf("--revision is not followed; if that revision of the model has another shape or format, set model_revision")
+	l.warnf(NotSimulated("--revision"), "--revision is not followed; if that revision of the model has another shape or format, set model_revision")
 	return nil
 }}
+
+// kernelsFlag returns the flag that chooses the experts' kernels. It is never written, since
+// which kernels of a kind will start depends on the checkpoint and on the engine's release.
+func kernelsFlag(name string) flag {
+	read := func(l *Line, path, value string) error {
+		has := func(word string) bool { return strings.Contains(strings.ToLower(value), word) }
+		switch {
+		case has("trtllm"):
+			l.Options[path] = "low_latency"
+		case slices.ContainsFunc([]string{"deep_gemm", "deepgemm", "cutlass", "cutedsl", "wideep"}, has):
+			l.Options[path] = "throughput"
+		case !has("auto"):
+			l.warnf(NotSimulated(name), "the experts' kernels that %s chooses are not simulated", name)
+		}
+		return nil
+	}
+	return flag{name: strings.TrimPrefix(name, "--"), path: kernelsPath, read: read, write: func(string) string { return "" }}
+}
+
+// KernelsFlag names the flag, or the key, with which an engine chooses the experts' kernels.
+func KernelsFlag(engine string) string { return dialectOf(engine).kernels }
 
 func readModel(l *Line, _, value string) error {
 	l.Model = value
@@ -246,7 +270,7 @@ func (l *Line) setDraft(flagName, method, tokens string) {
 		l.Options[draftCostPath] = "0"
 	}
 	if l.Options[draftMethodPath] != "mtp" {
-		l.warnf("%s does not say how many drafts are accepted, so engine.speculative.acceptance is taken for it", flagName)
+		l.warnf("acceptance-assumed", "%s does not say how many drafts are accepted, so engine.speculative.acceptance is taken for it", flagName)
 	}
 }
 

@@ -49,8 +49,8 @@ func readAdapters(l *Line, option, value string) error {
 		switch {
 		case name == "":
 			return errors.New("an adapter has no name; write NAME=PATH")
-		case strings.Contains(name, unknownValue):
-			l.warnf("a shell variable may name more adapters, which were not read")
+		case strings.Contains(name, Unknown):
+			l.warnf(shellVariable, "a shell variable may name more adapters, which were not read")
 		default:
 			names = append(names, name)
 		}
@@ -72,11 +72,11 @@ func (l *Line) settleLoRA(on bool, slots, rank string) {
 	o := l.Options
 	delete(o, loraPath)
 	if targets := o.take(loraTargetsPath); targets != "" && targets != "all" {
-		l.warnf("adapters are simulated on every projection; for fewer, set engine.lora.bytes_per_rank")
+		l.warnf(NotSimulated("--lora-target-modules"), "adapters are simulated on every projection; for fewer, set engine.lora.bytes_per_rank")
 	}
 	if !on {
 		if o.statesLoRA() {
-			l.warnf("the flags for LoRA have no effect without --enable-lora")
+			l.warnf("lora-off", "the flags for LoRA have no effect without --enable-lora")
 		}
 		for _, path := range []string{SlotsPath, HostSlotsPath, SlotRankPath, Adapters} {
 			delete(o, path)

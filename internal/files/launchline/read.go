@@ -3,6 +3,7 @@ package launchline
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -19,12 +20,20 @@ type Line struct {
 	Options Options
 	// Warnings name what may change a real server's speed and is not simulated.
 	// They never quote the value of such a flag, which could be a secret.
-	Warnings []string
+	Warnings []Warning
 
 	dialect *dialect
 	script  *script
 	dir     string
 }
+
+// A Warning is part of a sentence, with the code of the notice that it becomes.
+type Warning struct{ Code, Text string }
+
+// NotSimulated is the code of a warning about a flag, a key or a plugin that the simulation leaves out.
+func NotSimulated(name string) string { return "not-simulated:" + name }
+
+const shellVariable = "shell-variable"
 
 // ErrNoEngine is the error of a command that starts none of the engines.
 var ErrNoEngine = errors.New("this does not start vLLM, SGLang or TensorRT-LLM; write it like `vllm serve MODEL --tensor-parallel-size 2`, " +
@@ -32,6 +41,7 @@ var ErrNoEngine = errors.New("this does not start vLLM, SGLang or TensorRT-LLM; 
 
 // Surroundings are what a command may refer to.
 type Surroundings struct {
+	// Variables has Unknown for one that is set to a value which is not known.
 	Variables map[string]string
 	// Files holds the text of configuration files by path.
 	Files map[string]string
@@ -74,7 +84,7 @@ func ParseWords(words []string, around Surroundings) (*Line, error) {
 	words = slices.Clone(words)
 	if shellArgument(words) == "" {
 		for i, word := range words {
-			words[i] = unexpanded.ReplaceAllString(word, unknownValue)
+			words[i] = unexpanded.ReplaceAllString(word, Unknown)
 		}
 	}
 	return parseWords(words, &script{files: around.Files, variables: around.Variables}, around.Dir)
@@ -86,7 +96,7 @@ var unexpanded = regexp.MustCompile(`\$(\{\w+\}|\(\w+\))`)
 func parseWords(words []string, s *script, dir string) (*Line, error) {
 	d, args := findEngine(words)
 	if inner := shellArgument(words); inner != "" {
-		line, err := Parse(strings.ReplaceAll(inner, unknownValue, "$UNKNOWN"), Surroundings{s.variables, s.files, dir})
+		line, err := Parse(strings.ReplaceAll(inner, Unknown, "$UNKNOWN"), Surroundings{s.variables, s.files, dir})
 		if line != nil {
 			line.readImage(words)
 		}
@@ -100,13 +110,14 @@ func parseWords(words []string, s *script, dir string) (*Line, error) {
 	if err := line.readArguments(args); err != nil {
 		return nil, err
 	}
-	if strings.Contains(line.Model, unknownValue) {
+	if strings.Contains(line.Model, Unknown) {
 		line.Model = ""
-		line.warnf("the model is a shell variable, so the scenario's model is taken for it")
+		line.warnf(shellVariable, "the model is a shell variable, so the scenario's model is taken for it")
 	}
 	if err := d.fromEngine(line); err != nil {
 		return nil, err
 	}
+	maps.DeleteFunc(line.Options, func(path, _ string) bool { return strings.HasPrefix(path, ".") })
 	return line, nil
 }
 
@@ -167,9 +178,9 @@ func (l *Line) readArguments(args []string) error {
 		}
 		// A variable after a flag's own value may hold more flags.
 		own := args[1 : 1+values]
-		for len(own) > 1 && own[len(own)-1] == unknownValue {
+		for len(own) > 1 && own[len(own)-1] == Unknown {
 			own = own[:len(own)-1]
-			l.warnf("a shell variable may hold more flags, which were not read")
+			l.warnf(shellVariable, "a shell variable may hold more flags, which were not read")
 		}
 		if err := l.readFlag(args[0], own); err != nil {
 			return err
@@ -185,7 +196,7 @@ func (l *Line) readFlag(word string, values []string) error {
 	if joined {
 		values = append([]string{value}, values...)
 	}
-	written = strings.ReplaceAll(written, unknownValue, "$")
+	written = strings.ReplaceAll(written, Unknown, "$")
 	name, member, dotted := strings.Cut(written, ".")
 	name = dashed(strings.TrimPrefix(name, "--"))
 	positive, negated := strings.CutPrefix(name, "no-")
@@ -196,14 +207,14 @@ func (l *Line) readFlag(word string, values []string) error {
 	if f != nil && f.form == many {
 		return l.readMany(f, written, values)
 	}
-	if f != nil && f.form != valued && !joined && slices.Equal(values, []string{unknownValue}) {
+	if f != nil && f.form != valued && !joined && slices.Equal(values, []string{Unknown}) {
 		values = nil
-		l.warnf("a shell variable may hold more flags, which were not read")
+		l.warnf(shellVariable, "a shell variable may hold more flags, which were not read")
 	}
 	switch {
 	case f == nil:
 		if !l.dialect.isHarmless(positive) {
-			l.warnf("%s is not simulated", written)
+			l.warnf(NotSimulated(written), "%s is not simulated", written)
 		}
 		if l.Model == "" && len(values) == 2 {
 			l.Model = values[1]
@@ -223,7 +234,7 @@ func (l *Line) readFlag(word string, values []string) error {
 		return fmt.Errorf("%s needs one value, and has %d", written, len(values))
 	}
 	value = values[0]
-	if strings.Contains(value, unknownValue) && f.path != "" {
+	if strings.Contains(value, Unknown) && f.path != "" {
 		return fmt.Errorf("%s has a shell variable in it; write its value", written)
 	}
 	if dotted {
@@ -245,9 +256,9 @@ func (l *Line) readMany(f *flag, written string, values []string) error {
 	return nil
 }
 
-func (l *Line) warnf(format string, args ...any) {
-	if text := fmt.Sprintf(format, args...); !slices.Contains(l.Warnings, text) {
-		l.Warnings = append(l.Warnings, text)
+func (l *Line) warnf(code, format string, args ...any) {
+	if w := (Warning{code, fmt.Sprintf(format, args...)}); !slices.Contains(l.Warnings, w) {
+		l.Warnings = append(l.Warnings, w)
 	}
 }
 
@@ -270,6 +281,6 @@ func (l *Line) readExpertGroups(flagName string, groups int) {
 		l.Options[expertsPath] = "true"
 	}
 	if gpus := l.Options.count("tp", 1) * l.Options.count("dp", 1); groups > 1 && groups != gpus {
-		l.warnf("%s is %d, but the experts are simulated as spread over all %d GPUs", flagName, groups, gpus)
+		l.warnf(NotSimulated(flagName), "%s is %d, but the experts are simulated as spread over all %d GPUs", flagName, groups, gpus)
 	}
 }

@@ -6,9 +6,12 @@ import (
 	"strings"
 )
 
+const sglangKernels = "--moe-runner-backend"
+
 var sglang = dialect{
 	kind:    "sglang",
 	program: "python3 -m sglang.launch_server --model-path",
+	kernels: sglangKernels,
 	flags: []flag{
 		{name: "model-path", aliases: []string{"model"}, read: readModel},
 		revisionFlag,
@@ -19,6 +22,7 @@ var sglang = dialect{
 		{name: "enable-dp-attention", path: ".dp_attention", form: enables},
 		{name: "ep-size", aliases: []string{"ep", "expert-parallel-size"}, path: ".expert_groups"},
 		{name: "moe-a2a-backend", path: ".all2all"},
+		kernelsFlag(sglangKernels),
 		{name: "enable-eplb", path: ".balances", form: enables},
 		{name: "ep-num-redundant-experts", path: "redundant_experts"},
 		{name: "enable-two-batch-overlap", path: "dual_batch_overlap", form: enables},
@@ -63,9 +67,10 @@ var sglang = dialect{
 		{name: "hicache-size", path: HostCache},
 		{name: "disaggregation-mode", path: "role", values: spellings{{"null", ""}, {"prefill", "prefill"}, {"decode", "decode"}}},
 		{name: "disaggregation-transfer-backend", path: ".transfer"},
+		{name: "enable-metrics", path: ".metrics", form: enables},
 	},
 	harmless: strings.Fields(`host port api-key served-model-name trust-remote-code download-dir load-format
-		random-seed reasoning-parser enable-metrics enable-cache-report watchdog-timeout dist-timeout skip-server-warmup
+		random-seed reasoning-parser enable-cache-report watchdog-timeout dist-timeout skip-server-warmup
 		nnodes node-rank dist-init-addr nccl-port base-gpu-id disaggregation-bootstrap-port disaggregation-ib-device
 		model-loader-extra-config kv-events-config decode-log-interval tokenizer-path tokenizer-mode chat-template* tool-* log-*`),
 	toEngine:   toSGLang,
@@ -111,6 +116,9 @@ func toSGLang(o Options, at Placement) {
 	}
 	if o["role"] != "" {
 		o[".transfer"] = "nixl"
+	}
+	if at.Metrics {
+		o[".metrics"] = "true"
 	}
 	method, tokens := o.takeDraft()
 	if tokens == "" {
@@ -163,13 +171,10 @@ func fromSGLang(l *Line) error {
 	case !offloads:
 		delete(o, HostCache)
 	case o[HostCache] == "":
-		l.warnf("--enable-hierarchical-cache has no --hicache-size, so only the cluster's tiers say where KV goes")
+		l.warnf(NotSimulated("--enable-hierarchical-cache"), "--enable-hierarchical-cache has no --hicache-size, so only the cluster's tiers say where KV goes")
 	}
 	l.settleLoRA(o[loraPath] == "true" || o[Adapters] != "", "8", "")
 	readSGLangDraft(l)
-	for _, path := range []string{".expert_groups", ".balances", ".transfer", ".draft_model", ".draft_steps", ".draft_branches", ".checked_tokens"} {
-		delete(o, path)
-	}
 	return nil
 }
 
@@ -184,7 +189,7 @@ func readSGLangDraft(l *Line) {
 		method = "mtp"
 	}
 	if o.count(".draft_branches", 1) > 1 {
-		l.warnf("--speculative-eagle-topk drafts a tree, and one branch of it is simulated")
+		l.warnf(NotSimulated("--speculative-eagle-topk"), "--speculative-eagle-topk drafts a tree, and one branch of it is simulated")
 	}
 	steps := o.count(".draft_steps", o.count(".checked_tokens", usualSteps+1)-1)
 	l.setDraft("--speculative-algorithm", method, strconv.Itoa(steps))

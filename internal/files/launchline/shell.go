@@ -2,6 +2,7 @@ package launchline
 
 import (
 	"errors"
+	"maps"
 	"regexp"
 	"strings"
 
@@ -13,11 +14,12 @@ type script struct {
 	commands [][]string
 	// files holds the text that echo or cat writes to each path.
 	files map[string]string
-	// variables holds the values that are known. Any other expansion leaves unknownValue in its word.
+	// variables holds the values that are known. Any other expansion leaves Unknown in its word.
 	variables map[string]string
 }
 
-const unknownValue = "\x00"
+// Unknown stands in a word for what an expansion gives, if that is not known.
+const Unknown = "\x00"
 
 // foldedBreak is a continued line after YAML has folded its line break into a space.
 var foldedBreak = regexp.MustCompile(`\\\r\n|\s\\([ \t]|$)`)
@@ -28,9 +30,7 @@ func parseScript(text string, environment map[string]string) (*script, error) {
 		return nil, errors.New("a shell could not read this command; check its quotes and brackets")
 	}
 	s := &script{files: map[string]string{}, variables: map[string]string{}}
-	for name, value := range environment {
-		s.variables[name] = value
-	}
+	maps.Copy(s.variables, environment)
 	syntax.Walk(file, func(node syntax.Node) bool {
 		switch node := node.(type) {
 		case *syntax.DeclClause:
@@ -116,10 +116,10 @@ func (s *script) expand(parts []syntax.WordPart, quoted bool) string {
 		case *syntax.ParamExp:
 			text.WriteString(s.variable(part))
 		default:
-			text.WriteString(unknownValue)
+			text.WriteString(Unknown)
 		}
 		if text.Len() > maxLength { // Variables that repeat each other grow without bound.
-			return unknownValue
+			return Unknown
 		}
 	}
 	return text.String()
@@ -127,7 +127,7 @@ func (s *script) expand(parts []syntax.WordPart, quoted bool) string {
 
 func (s *script) variable(p *syntax.ParamExp) string {
 	if p.Param == nil || p.Length || p.Excl || p.Index != nil || p.Slice != nil || p.Repl != nil {
-		return unknownValue
+		return Unknown
 	}
 	value, known := s.variables[p.Param.Value]
 	hasDefault := p.Exp != nil && (p.Exp.Op == syntax.DefaultUnsetOrNull || p.Exp.Op == syntax.DefaultUnset)
@@ -137,7 +137,7 @@ func (s *script) variable(p *syntax.ParamExp) string {
 	case hasDefault && p.Exp.Word != nil:
 		return s.expand(p.Exp.Word.Parts, false)
 	}
-	return unknownValue
+	return Unknown
 }
 
 var plainWord = regexp.MustCompile(`^[\w./:@+,-][\w./:@+,=-]*$`)

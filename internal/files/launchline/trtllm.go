@@ -16,11 +16,15 @@ import (
 // configFlag names the YAML file that holds the settings for which trtllm-serve has no flag.
 const configFlag = "extra_llm_api_options"
 
-const trtllmBlockSize = 32
+const (
+	trtllmBlockSize = 32
+	trtllmKernels   = "moe_config.backend"
+)
 
 var trtllm = dialect{
 	kind:    "trtllm",
 	program: "trtllm-serve",
+	kernels: trtllmKernels,
 	flags: []flag{
 		revisionFlag,
 		{name: configFlag, aliases: []string{"config"}, path: ".file"},
@@ -28,6 +32,7 @@ var trtllm = dialect{
 		{name: "tp_size", aliases: []string{"tensor_parallel_size"}, path: "tp"},
 		{name: "pp_size", aliases: []string{"pipeline_parallel_size"}, path: "pp"},
 		{name: "ep_size", aliases: []string{"moe_expert_parallel_size"}, path: ".expert_groups"},
+		kernelsFlag(trtllmKernels),
 		{name: "max_batch_size", path: seqsPath},
 		{name: "max_num_tokens", path: budgetPath},
 		{name: "max_seq_len", path: "engine.max_model_len"},
@@ -56,7 +61,7 @@ var trtllm = dialect{
 		{name: "cuda_graph_config.enable_padding", path: ".graph_padding", inFile: true},
 		{name: "stream_interval", path: "engine.stream_interval", inFile: true},
 		{name: "speculative_config.decoding_type", path: ".draft_method", inFile: true, values: spellings{
-			{"MTP", "mtp"}, {"Eagle", "eagle"}, {"Eagle3", "eagle"}, {"DraftTarget", "draft"}, {"NGram", "ngram"},
+			{"MTP", "mtp"}, {"Eagle3", "eagle"}, {"Eagle", "eagle"}, {"DraftTarget", "draft"}, {"NGram", "ngram"},
 		}},
 		{name: "speculative_config.num_nextn_predict_layers", path: ".draft_layers", inFile: true},
 		{name: "speculative_config.max_draft_len", path: ".draft_tokens", inFile: true},
@@ -65,9 +70,11 @@ var trtllm = dialect{
 		{name: "lora_config.max_cpu_loras", path: HostSlotsPath, inFile: true},
 		{name: "lora_config.max_lora_rank", path: SlotRankPath, inFile: true},
 		{name: "cache_transceiver_config.backend", path: ".transfer", inFile: true},
+		{name: "return_perf_metrics", path: ".metrics", inFile: true},
+		{name: "enable_iter_perf_stats", path: ".step_metrics", inFile: true},
 	},
 	harmless: strings.Fields(`host port backend log_level trust_remote_code served_model_name gpus_per_node
-		reasoning_parser tool_parser chat_template tokenizer num_postprocess_workers print_iter_log return_perf_metrics
+		reasoning_parser tool_parser chat_template tokenizer num_postprocess_workers print_iter_log
 		cuda_graph_config.* cache_transceiver_config.* lora_config.lora_dir lora_config.lora_ckpt_source`),
 	toEngine:   toTRTLLM,
 	fromEngine: fromTRTLLM,
@@ -77,7 +84,7 @@ var trtllm = dialect{
 }
 
 // toTRTLLM counts GPUs as TensorRT-LLM does. With attention DP, each GPU is a rank.
-func toTRTLLM(o Options, _ Placement) {
+func toTRTLLM(o Options, at Placement) {
 	gpus := o.count("tp", 1) * o.count("dp", 1)
 	o.scale(HostCache, 1, float64(o.GPUs()))
 	if o.count("dp", 1) > 1 {
@@ -97,6 +104,10 @@ func toTRTLLM(o Options, _ Placement) {
 	o.scale(blocksPath, float64(o.count(blockSizePath, trtllmBlockSize)), 1)
 	if o["role"] != "" {
 		o[".transfer"] = "DEFAULT"
+	}
+	if at.Metrics {
+		o[".metrics"] = "true"
+		o[".step_metrics"] = "true"
 	}
 	method, tokens := o.takeDraft()
 	if tokens == "" {
@@ -129,10 +140,9 @@ func fromTRTLLM(l *Line) error {
 		l.setDraft("speculative_config", method, cmp.Or(o[".draft_tokens"], o[".draft_layers"], "1"))
 	}
 	if o.statesLoRA() && o[SlotsPath] == "" {
-		l.warnf("lora_config has no max_loras, so TensorRT-LLM sizes its cache of adapters from free memory; 4 slots are simulated")
+		l.warnf("slots-assumed", "lora_config has no max_loras, so TensorRT-LLM sizes its cache of adapters from free memory; 4 slots are simulated")
 	}
 	l.settleLoRA(o.statesLoRA(), "4", "64")
-	maps.DeleteFunc(o, func(path, _ string) bool { return strings.HasPrefix(path, ".") })
 	return nil
 }
 
@@ -176,7 +186,7 @@ func (l *Line) readSettings(source, text string) error {
 		return nil
 	}
 	const unknown = "__unknown__"
-	root, err := schema.ParseYAML(source, []byte(strings.ReplaceAll(text, unknownValue, unknown)))
+	root, err := schema.ParseYAML(source, []byte(strings.ReplaceAll(text, Unknown, unknown)))
 	if err != nil {
 		return err
 	}
@@ -192,7 +202,7 @@ func (l *Line) readSettings(source, text string) error {
 			}
 		case n.Kind == schema.Null || f == nil && l.dialect.isHarmless(dashed(key)):
 		case f == nil:
-			l.warnf("%s of %s is not simulated", key, filepath.Base(source))
+			l.warnf(NotSimulated(key), "%s of %s is not simulated", key, filepath.Base(source))
 		case strings.Contains(n.Text, unknown):
 			return fmt.Errorf("%s has a shell variable in it; write its value", key)
 		default:

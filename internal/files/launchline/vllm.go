@@ -11,11 +11,13 @@ import (
 const (
 	gib           = 1 << 30
 	vllmAllGather = "allgather_reducescatter"
+	vllmKernels   = "--moe-backend"
 )
 
 var vllm = dialect{
 	kind:    "vllm",
 	program: "vllm serve",
+	kernels: vllmKernels,
 	flags: []flag{
 		{name: "model", read: readModel},
 		revisionFlag,
@@ -25,6 +27,7 @@ var vllm = dialect{
 		{name: "data-parallel-size", aliases: []string{"-dp"}, path: "dp"},
 		{name: "enable-expert-parallel", aliases: []string{"-ep"}, path: expertsPath, form: toggle},
 		{name: "all2all-backend", path: ".all2all"},
+		kernelsFlag(vllmKernels),
 		{name: "enable-eplb", path: ".balances", form: toggle},
 		{name: "eplb-config", path: ".balancing", read: readBalancing},
 		{name: "enable-dbo", path: "dual_batch_overlap", form: toggle},
@@ -40,7 +43,7 @@ var vllm = dialect{
 		{name: "max-model-len", path: "engine.max_model_len", read: readTokens},
 		{name: "block-size", path: blockSizePath},
 		{name: "num-gpu-blocks-override", path: blocksPath, read: readBlocks, write: writeBlocks},
-		{name: "gpu-memory-utilization", path: "engine.gpu_memory_utilization"},
+		{name: "gpu-memory-utilization", aliases: []string{"device-memory-utilization"}, path: "engine.gpu_memory_utilization"},
 		{name: "enable-prefix-caching", path: "engine.enable_prefix_caching", form: toggle},
 		{name: "enable-chunked-prefill", path: chunkedPath, form: toggle},
 		{name: "long-prefill-token-threshold", path: "engine.long_prefill_token_threshold"},
@@ -133,7 +136,6 @@ func fromVLLM(l *Line) error {
 	if o.take(".eager") == "true" {
 		o[graphPath] = "0"
 	}
-	delete(o, ".balances")
 	l.settleLoRA(o[loraPath] == "true", "1", "16")
 	if size := o.take(".offload_gib"); size != "" {
 		o[HostCache] = size
@@ -259,7 +261,7 @@ func readConnector(l *Line, _, value string) error {
 		understood = vllmRoles.read(l, "role", c.Role) == nil || c.Extra.CPUBytes != "" || understood
 	}
 	if !understood {
-		l.warnf("--kv-transfer-config names no producer or consumer, so only the pool's role and the cluster's tiers say where KV goes")
+		l.warnf(NotSimulated("--kv-transfer-config"), "--kv-transfer-config names no producer or consumer, so only the pool's role and the cluster's tiers say where KV goes")
 	}
 	return nil
 }

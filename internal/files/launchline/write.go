@@ -19,6 +19,8 @@ type Placement struct {
 	Hosts string
 	// Port, if set, is listened to on every interface.
 	Port int
+	// Metrics makes the engine export Prometheus metrics, which only vLLM does by itself.
+	Metrics bool
 	// Revision is the branch, tag or commit of the model. It may be empty.
 	Revision string
 	// ServedName is the name that requests ask for, if it is not the model's.

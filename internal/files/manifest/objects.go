@@ -66,13 +66,14 @@ type podSpec struct {
 }
 
 type container struct {
-	Name          string     `yaml:"name"`
-	Image         string     `yaml:"image"`
-	RestartPolicy string     `yaml:"restartPolicy,omitempty"`
-	Command       []string   `yaml:"command,omitempty"`
-	Args          []string   `yaml:"args,omitempty"`
-	Env           []variable `yaml:"env,omitempty"`
-	Ports         []port     `yaml:"ports,omitempty"`
+	Name          string           `yaml:"name"`
+	Image         string           `yaml:"image"`
+	RestartPolicy string           `yaml:"restartPolicy,omitempty"`
+	Command       []string         `yaml:"command,omitempty"`
+	Args          []string         `yaml:"args,omitempty"`
+	Env           []variable       `yaml:"env,omitempty"`
+	EnvFrom       []variableSource `yaml:"envFrom,omitempty"`
+	Ports         []port           `yaml:"ports,omitempty"`
 	Resources     struct {
 		Limits map[string]string `yaml:"limits,omitempty"`
 	} `yaml:"resources,omitempty"`
@@ -90,6 +91,12 @@ type variable struct {
 		Secret    keyReference `yaml:"secretKeyRef,omitempty"`
 		ConfigMap keyReference `yaml:"configMapKeyRef,omitempty"`
 	} `yaml:"valueFrom,omitempty"`
+}
+
+// A variableSource sets a variable for each key of a ConfigMap.
+type variableSource struct {
+	Prefix    string       `yaml:"prefix"`
+	ConfigMap keyReference `yaml:"configMapRef"`
 }
 
 type keyReference struct {
@@ -146,6 +153,9 @@ const (
 	roleLabel   = "llm-d.ai/role"
 	engineLabel = "llm-d.ai/engine-type"
 )
+
+// bothRoles is the role of a pod that serves whole requests. Newer routers no longer know its older name, both.
+const bothRoles = "prefill-decode"
 
 // The annotations carry what was simulated and a manifest cannot say. Kubernetes ignores them.
 const (

@@ -2,13 +2,11 @@ package manifest
 
 import (
 	"bytes"
-	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
-	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -29,8 +27,13 @@ type Cluster struct {
 	// Assumed has further options under cluster, from an annotation.
 	Assumed       launchline.Options
 	AssumedOrigin schema.Origin
-	// Warnings begin with their places.
-	Warnings []string
+	Warnings      []Warning
+}
+
+// A Warning is about something in the file that is not simulated as it stands.
+type Warning struct {
+	schema.Origin
+	launchline.Warning
 }
 
 // A Pool is a workload that starts an engine. The line's options include what the workload says besides its command.
@@ -38,6 +41,8 @@ type Pool struct {
 	Name   string
 	Origin schema.Origin
 	*launchline.Line
+
+	labelledRole string
 }
 
 var apiVersionKey = regexp.MustCompile(`(?m)^(?:\s*\{[^{]*?)?["']?apiVersion["']?\s*:`)
@@ -80,6 +85,7 @@ func Read(source string, text []byte) (*Cluster, error) {
 		return nil, schema.Origin{Source: source}.Errorf("", "no Deployment, StatefulSet or LeaderWorkerSet here starts vLLM, SGLang or TensorRT-LLM, "+
 			"and there is no EndpointPickerConfig; render templates first, with helm template or kubectl kustomize")
 	}
+	r.applyRoleLabels()
 	return &r.Cluster, nil
 }
 
@@ -129,11 +135,9 @@ func invalidYAML(source string, err error) error {
 // UnmarshalYAML skips a probe.
 func (*probe) UnmarshalYAML(*yaml.Node) error { return nil }
 
-func (r *reader) warner(at schema.Origin) func(string, ...any) {
-	return func(format string, args ...any) {
-		if text := fmt.Sprintf("%s: %s.", at, fmt.Sprintf(format, args...)); !slices.Contains(r.Warnings, text) {
-			r.Warnings = append(r.Warnings, text)
-		}
+func (r *reader) warnf(at schema.Origin, code, format string, args ...any) {
+	if w := (Warning{at, launchline.Warning{Code: code, Text: fmt.Sprintf(format, args...)}}); !slices.Contains(r.Warnings, w) {
+		r.Warnings = append(r.Warnings, w)
 	}
 }
 
@@ -149,10 +153,11 @@ func (r *reader) read(d document) error {
 	case "HorizontalPodAutoscaler", "ScaledObject":
 		var head struct{ Metadata metadata }
 		if d.node.Decode(&head) == nil && head.Metadata.Annotations[poolAnnotation] != "" {
-			r.warner(schema.Origin{Source: d.Source})("each pool's scaling is read from the annotation %s, so a change to a %s has no effect", assumedAnnotation, d.kind)
+			r.warnf(schema.Origin{Source: d.Source}, "read-from-annotation:scaling",
+				"each pool's scaling is read from the annotation %s, so a change to a %s has no effect", assumedAnnotation, d.kind)
 			return nil
 		}
-		r.warner(d.Origin)("the %s is not read, so the replicas stay as they are; cluster.scaling describes an autoscaler", d.kind)
+		r.warnf(d.Origin, launchline.NotSimulated(d.kind), "the %s is not read, so the replicas stay as they are; cluster.scaling describes an autoscaler", d.kind)
 		return nil
 	case "DynamoGraphDeployment", "LLMInferenceService", "InferenceService", "RayService":
 		return d.Errorf("kind", "a %s is not read; give the Deployments or LeaderWorkerSets that it creates", d.kind)
@@ -188,7 +193,7 @@ func (r *reader) readRouter(config *routerConfig, at schema.Origin) (err error) 
 		return at.Errorf("", "this is a second %s, after the one at line %d; keep the one that the router uses", routerKind, r.RouterOrigin.Line)
 	}
 	r.RouterOrigin = at
-	r.Router, err = config.options(at, r.warner(at))
+	r.Router, err = config.options(at, func(name, text string) { r.warnf(at, launchline.NotSimulated(name), "%s", text) })
 	return err
 }
 
@@ -214,7 +219,8 @@ func (r *reader) readConfigMap(o *object, at schema.Origin) error {
 		}
 		if simulated != nil && o.Metadata.Annotations[digestAnnotation] == digest(text) {
 			r.Router = simulated
-			r.warner(schema.Origin{Source: at.Source})("the router is read from the annotation %s, since this configuration only comes near it; remove the annotation to simulate the configuration", routerAnnotation)
+			r.warnf(schema.Origin{Source: at.Source}, "read-from-annotation:router",
+				"the router is read from the annotation %s, since this configuration only comes near it; remove the annotation to simulate the configuration", routerAnnotation)
 		}
 		if earlier == nil {
 			continue
@@ -241,112 +247,3 @@ func sameButForPrefill(a, b launchline.Options) bool {
 }
 
 func digest(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
-
-func (r *reader) readWorkload(o *object, at schema.Origin) error {
-	if o.Spec == nil {
-		return nil
-	}
-	pod, pods := o.Spec.Template, 1
-	if group := o.Spec.Group; group != nil {
-		pod, pods = cmp.Or(group.Leader, group.Worker), max(1, group.Size)
-	}
-	if pod == nil {
-		return nil
-	}
-	for _, c := range pod.Spec.Containers {
-		line, err := r.parseCommand(&c, &pod.Spec)
-		if errors.Is(err, launchline.ErrNoEngine) {
-			continue
-		}
-		if err != nil {
-			return at.Errorf(o.Metadata.Name, "%v", err)
-		}
-		if err := r.addPool(o, pod, line, at); err != nil {
-			return err
-		}
-		r.checkGPUs(&c, pods, line, at)
-		return nil
-	}
-	if slices.ContainsFunc(pod.Spec.Containers, func(c container) bool { return gpusOf(&c) > 0 }) {
-		r.warner(at)("%s has GPUs but starts none of vLLM, SGLang and TensorRT-LLM, so it is left out", o.Metadata.Name)
-	}
-	return nil
-}
-
-func (r *reader) addPool(o *object, pod *podTemplate, line *launchline.Line, at schema.Origin) error {
-	name := cmp.Or(o.Metadata.Annotations[poolAnnotation], o.Metadata.Name)
-	if name == "" || slices.ContainsFunc(r.Pools, func(p Pool) bool { return p.Name == name }) {
-		return at.Errorf("metadata.name", "each workload needs a name of its own")
-	}
-	// SGLang's data parallelism without attention makes several replicas of each pod.
-	each, _ := strconv.Atoi(line.Options["replicas"])
-	line.Options["replicas"] = strconv.Itoa(max(1, each) * *cmp.Or(o.Spec.Replicas, new(1)))
-	if role := pod.Metadata.Labels[roleLabel]; role == "prefill" || role == "decode" {
-		line.Options["role"] = role
-	}
-	if product := cmp.Or(pod.Spec.NodeSelector[productLabel], pod.Spec.NodeSelector["cloud.google.com/gke-accelerator"]); product != "" {
-		line.Options["gpu"] = product
-		for gpu, known := range gpuProducts {
-			if strings.EqualFold(product, known) {
-				line.Options["gpu"] = gpu
-			}
-		}
-	}
-	assumed, err := annotated(o, assumedAnnotation, at)
-	for path, value := range assumed {
-		line.Options[path] = cmp.Or(line.Options[path], value)
-	}
-	r.Pools = append(r.Pools, Pool{name, at, line})
-	return err
-}
-
-func gpusOf(c *container) int {
-	gpus, _ := strconv.Atoi(cmp.Or(c.Resources.Limits["nvidia.com/gpu"], c.Resources.Limits["amd.com/gpu"]))
-	return gpus
-}
-
-// checkGPUs warns where the pods of a replica hold other GPUs than its flags use, since those are what is simulated and priced.
-func (r *reader) checkGPUs(c *container, pods int, line *launchline.Line, at schema.Origin) {
-	if held, used := pods*gpusOf(c), line.Options.GPUs(); held > 0 && held != used {
-		r.warner(at)("a replica's pods hold %d GPUs, but its flags give it %d, which is what is simulated", held, used)
-	}
-}
-
-// kubeletVariable is what the kubelet replaces in a command: $(NAME) by its value, and $$ by $.
-var kubeletVariable = regexp.MustCompile(`\$\$|\$\((\w+)\)`)
-
-func (r *reader) parseCommand(c *container, pod *podSpec) (*launchline.Line, error) {
-	around := launchline.Surroundings{Variables: map[string]string{}, Files: map[string]string{}}
-	for _, v := range c.Env {
-		if value := cmp.Or(v.Value, r.configMaps[v.From.ConfigMap.Name][v.From.ConfigMap.Key]); value != "" {
-			around.Variables[v.Name] = value
-		}
-	}
-	for _, m := range c.Mounts {
-		for _, v := range pod.Volumes {
-			if v.Name != m.Name {
-				continue
-			}
-			for key, text := range r.configMaps[v.ConfigMap.Name] {
-				if m.SubPath == key {
-					around.Files[m.Path] = text
-				} else {
-					around.Files[path.Join(m.Path, key)] = text
-				}
-			}
-		}
-	}
-	words := slices.Concat([]string{c.Image}, c.Command, c.Args)
-	if len(c.Command) == 0 && strings.Contains(path.Base(c.Image), "vllm") && !slices.Contains(c.Args, "serve") {
-		words = slices.Concat([]string{c.Image, "vllm", "serve"}, c.Args)
-	}
-	for i, word := range words {
-		words[i] = kubeletVariable.ReplaceAllStringFunc(word, func(match string) string {
-			if match == "$$" {
-				return "$"
-			}
-			return cmp.Or(around.Variables[match[2:len(match)-1]], match)
-		})
-	}
-	return launchline.ParseWords(words, around)
-}

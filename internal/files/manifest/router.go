@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -87,7 +88,8 @@ var scorers = []scorer{
 }
 
 // options returns the options under cluster.router that the configuration stands for.
-func (c *routerConfig) options(at schema.Origin, warn func(string, ...any)) (launchline.Options, error) {
+// It calls leftOut for each plugin or profile that is not simulated as it stands.
+func (c *routerConfig) options(at schema.Origin, leftOut func(name, text string)) (launchline.Options, error) {
 	o := launchline.Options{}
 	hasPrefill := false
 	for _, p := range c.Profiles {
@@ -96,10 +98,10 @@ func (c *routerConfig) options(at schema.Origin, warn func(string, ...any)) (lau
 		case p.Name == "prefill":
 			prefix, hasPrefill = "prefill.", true
 		case len(c.Profiles) > 1 && p.Name != "decode" && p.Name != "default":
-			warn("the scheduling profile %q is not simulated", p.Name)
+			leftOut(p.Name, fmt.Sprintf("the scheduling profile %q is not simulated", p.Name))
 			continue
 		}
-		if err := c.readProfile(p, prefix, o, at, warn); err != nil {
+		if err := c.readProfile(p, prefix, o, at, leftOut); err != nil {
 			return nil, err
 		}
 	}
@@ -108,7 +110,7 @@ func (c *routerConfig) options(at schema.Origin, warn func(string, ...any)) (lau
 		for _, p := range c.Plugins {
 			all.Plugins = append(all.Plugins, pluginUse{Ref: cmp.Or(p.Name, p.Type)})
 		}
-		if err := c.readProfile(all, "", o, at, warn); err != nil {
+		if err := c.readProfile(all, "", o, at, leftOut); err != nil {
 			return nil, err
 		}
 	}
@@ -119,13 +121,13 @@ func (c *routerConfig) options(at schema.Origin, warn func(string, ...any)) (lau
 		case p.Type == prefixDecider && hasPrefill && p.Parameters.NonCachedTokens > 0:
 			o["prefill.above"] = strconv.Itoa(p.Parameters.NonCachedTokens - 1)
 		case p.Type == prefixDecider && hasPrefill:
-			warn("%s has no nonCachedTokens, with which llm-d sends no prompt to a prefill replica; here every prompt goes to one", p.Type)
+			leftOut(p.Type, p.Type+" has no nonCachedTokens, with which llm-d sends no prompt to a prefill replica; here every prompt goes to one")
 		}
 	}
 	return o, nil
 }
 
-func (c *routerConfig) readProfile(p profile, prefix string, o launchline.Options, at schema.Origin, warn func(string, ...any)) error {
+func (c *routerConfig) readProfile(p profile, prefix string, o launchline.Options, at schema.Origin, leftOut func(name, text string)) error {
 	weights, random := map[string]float64{}, false
 	for _, use := range p.Plugins {
 		found := c.plugin(use.Ref)
@@ -146,7 +148,7 @@ func (c *routerConfig) readProfile(p profile, prefix string, o launchline.Option
 			random = true
 		case found.Type == bestPicker || found.Type == "decode-filter" || found.Type == "prefill-filter":
 		case slices.ContainsFunc([]string{"-scorer", "-filter", "-picker"}, func(end string) bool { return strings.HasSuffix(found.Type, end) }):
-			warn("the router's %s is not simulated", found.Type)
+			leftOut(found.Type, "the router's "+found.Type+" is not simulated")
 		}
 	}
 	maps.DeleteFunc(weights, func(_ string, weight float64) bool { return weight == 0 })
@@ -275,7 +277,7 @@ func (r Router) producer() plugin {
 
 // Differences lists the options on which the router and its nearest configuration disagree.
 func (r Router) Differences() (paths []string) {
-	deployed, _ := r.config().options(schema.Origin{}, func(string, ...any) {}) // It names only its own plugins.
+	deployed, _ := r.config().options(schema.Origin{}, func(_, _ string) {}) // It names only its own plugins.
 	both := maps.Clone(deployed)
 	maps.Copy(both, r)
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(both)), func(path string) bool { return r[path] == deployed[path] })

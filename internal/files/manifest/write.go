@@ -116,13 +116,13 @@ func (w *Workload) object(app, name string) object {
 	own := map[string]string{"app.kubernetes.io/name": name}
 	o := object{Metadata: metadata{Name: name, Annotations: map[string]string{poolAnnotation: w.Pool}}, Spec: &spec{Replicas: &w.Replicas}}
 	o.Metadata.annotate(assumedAnnotation, w.Assumed)
-	at := launchline.Placement{Nodes: w.Nodes, Rank: "0", Leader: `"$LWS_LEADER_ADDRESS"`, Hosts: w.hosts(), Port: servingPort}
+	at := launchline.Placement{Nodes: w.Nodes, Rank: "0", Leader: `"$LWS_LEADER_ADDRESS"`, Hosts: w.hosts(), Port: servingPort, Metrics: true}
 	if w.hasSidecar() {
 		at.Port = behindSidecar
 	}
 	// Only the first pod of a replica takes requests, so only it has the labels that the InferencePool selects.
 	leader := w.pod(at)
-	leader.Metadata.Labels = map[string]string{appLabel: app, roleLabel: w.Role, engineLabel: strings.Replace(w.Engine, "trtllm", "trtllm-serve", 1)}
+	leader.Metadata.Labels = map[string]string{appLabel: app, roleLabel: w.roleLabel(), engineLabel: strings.Replace(w.Engine, "trtllm", "trtllm-serve", 1)}
 	maps.Copy(leader.Metadata.Labels, own)
 	engine := &leader.Spec.Containers[0]
 	engine.Ports = []port{{Container: at.Port}}
@@ -145,6 +145,13 @@ func (w *Workload) object(app, name string) object {
 	o.APIVersion, o.Kind = "leaderworkerset.x-k8s.io/v1", "LeaderWorkerSet"
 	o.Spec.Group = &podGroup{Size: w.Nodes, RestartPolicy: "RecreateGroupOnPodRestart", Leader: leader, Worker: worker}
 	return o
+}
+
+func (w *Workload) roleLabel() string {
+	if w.Role == "both" {
+		return bothRoles
+	}
+	return w.Role
 }
 
 // hosts lists a replica's pods for mpirun. A worker has the leader's name with its own index added.

@@ -78,7 +78,7 @@ func (p *planner) readModels() error {
 	if err != nil {
 		return err
 	}
-	p.notices.Add(notice.Uncoded(notice.Warning, warnings...)...)
+	p.notices.Add(notice.Warnings(warnings, s.ReadWarnings())...)
 	if len(study.Objectives(s)) == 0 {
 		return badinput.Errorf("a plan needs objectives to meet; add some, like --slo 'ttft.p99<1s,tpot.p99<50ms'")
 	}

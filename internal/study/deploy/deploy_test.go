@@ -13,12 +13,15 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/loadline/loadline/internal/core/notice"
 	"github.com/loadline/loadline/internal/files/schema"
 	"github.com/loadline/loadline/internal/runner"
 	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/internal/study/deploy"
 	"github.com/loadline/loadline/internal/study/design"
+	"github.com/loadline/loadline/internal/study/plan"
 	"github.com/loadline/loadline/internal/study/studytest"
+	"github.com/loadline/loadline/result"
 	"github.com/loadline/loadline/scenario"
 )
 
@@ -46,11 +49,10 @@ var settingsOf = map[string][]string{
 	scenario.TRTLLM: {"engine.trtllm.free_gpu_memory_fraction=0.8", "engine.trtllm.capacity_scheduler_policy=max_utilization"},
 }
 
-// randomPlan returns one of the fleets that a full search chooses from, or nil if the model fits none.
-func randomPlan(t *testing.T, seed uint64) *scenario.Scenario {
-	r, s := rand.New(rand.NewPCG(seed, 0)), studytest.Parse(t, traffic)
+// configure gives s one of the models, an engine, a GPU and a few settings.
+func configure(t *testing.T, r *rand.Rand, s *scenario.Scenario, models ...string) {
 	kind := pick(r, scenario.VLLM, scenario.SGLang, scenario.TRTLLM)
-	s.Model = pick(r, "deepseek-r1", "qwen3-235b-a22b", "meta-llama/Llama-3.1-70B-Instruct", "qwen3-30b-a3b", "gpt-oss-120b")
+	s.Model = pick(r, models...)
 	settings := []string{"engine.kind=" + kind, "gpu=" + pick(r, "h100", "h200", "b200", "gb200", "b300", "mi355x")}
 	for range r.IntN(5) {
 		settings = append(settings, pick(r, slices.Concat(settingsOf[""], settingsOf[kind], settingsOf[kind])...))
@@ -59,6 +61,12 @@ func randomPlan(t *testing.T, seed uint64) *scenario.Scenario {
 		path, value, _ := strings.Cut(setting, "=")
 		studytest.Must(t, s.Set("cluster."+path, value))
 	}
+}
+
+// randomFleet returns one of the fleets that a full search chooses from, or nil if the model fits none.
+func randomFleet(t *testing.T, seed uint64) *scenario.Scenario {
+	r, s := rand.New(rand.NewPCG(seed, 0)), studytest.Parse(t, traffic)
+	configure(t, r, s, "deepseek-r1", "qwen3-235b-a22b", "meta-llama/Llama-3.1-70B-Instruct", "qwen3-30b-a3b", "gpt-oss-120b")
 	given := design.GivenIn(s, nil)
 	given.Layout = false
 	given.ChunkPrompts(study.OnlyPool(s))
@@ -85,6 +93,11 @@ func figures(t *testing.T, s *scenario.Scenario) string {
 	if err != nil {
 		t.Fatalf("%v\n%s", err, s.YAML())
 	}
+	return figuresOf(t, summary)
+}
+
+func figuresOf(t *testing.T, summary *result.Summary) string {
+	t.Helper()
 	text, err := json.Marshal([]any{summary.Figures, summary.Cluster})
 	studytest.Must(t, err)
 	return string(text)
@@ -116,52 +129,124 @@ func fromLines(t *testing.T, s *scenario.Scenario, launch *deploy.Launch, node i
 
 var flagPattern = regexp.MustCompile(` (--[\w-]+)|"(\w+)": `)
 
-func TestLinesAndManifestsGiveTheClusterThatWasSimulated(t *testing.T) {
-	known, err := os.ReadFile("testdata/flags.txt")
+// checkFlags fails for a flag or a key that has not been looked up in its engine's source.
+func checkFlags(t *testing.T, engine, line string) {
+	t.Helper()
+	known, err := os.ReadFile("../../files/launchline/testdata/flags.txt")
 	studytest.Must(t, err)
-	plans := 30
-	if os.Getenv("LOADLINE_SLOW") != "" {
-		plans = 1000
+	_, section, _ := strings.Cut(string(known), "["+engine+"]")
+	section, _, _ = strings.Cut(section, "[")
+	for _, match := range flagPattern.FindAllStringSubmatch(line, -1) {
+		if !slices.Contains(strings.Fields(section), match[1]+match[2]) {
+			t.Errorf("%s has not been looked up in the source of %s", match[1]+match[2], engine)
+		}
 	}
-	tried := 0
-	for seed := range uint64(plans) {
-		s := randomPlan(t, seed)
+}
+
+// checkReadBack fails unless the lines and the manifests for s, each read back, give these figures under its traffic.
+func checkReadBack(t *testing.T, s *scenario.Scenario, launch *deploy.Launch, want string) {
+	t.Helper()
+	for node := range 2 {
+		read := fromLines(t, s, launch, node)
+		if figures(t, read) != want || notice.List(read.ReadWarnings()).Has("not-simulated") {
+			t.Errorf("the lines of node %d give\n%s%v\nfor\n%s", node, read.YAML(), read.ReadWarnings(), s.YAML())
+		}
+	}
+	for _, pool := range launch.Pools {
+		checkFlags(t, s.Cluster.Pools[pool.Name].Engine.Kind, strings.Join(pool.Lines, "\n"))
+	}
+	files, err := deploy.Files(s)
+	studytest.Must(t, err)
+	read := s.Clone()
+	read.Model, read.Cluster = "", scenario.New().Cluster
+	studytest.Must(t, read.Apply(deploy.KubernetesFile, files[2].Text))
+	if figures(t, read) != want || notice.List(read.ReadWarnings()).Has("not-simulated") {
+		t.Errorf("the manifests give\n%s%v\nfor\n%s", read.YAML(), read.ReadWarnings(), s.YAML())
+	}
+}
+
+// draws is how many seeds a property test takes.
+func draws(quick, slow uint64) uint64 {
+	if os.Getenv("LOADLINE_SLOW") != "" {
+		return slow
+	}
+	return quick
+}
+
+func TestLinesAndManifestsGiveTheFleetThatWasSimulated(t *testing.T) {
+	var tried uint64
+	fleets := draws(30, 1000)
+	for seed := range fleets {
+		s := randomFleet(t, seed)
 		if s == nil {
 			continue
 		}
 		tried++
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			want := figures(t, s)
 			launch, err := deploy.Describe(s)
 			studytest.Must(t, err)
-			for node := range 2 {
-				read := fromLines(t, s, launch, node)
-				warnings, _ := read.Validate()
-				if figures(t, read) != want || strings.Contains(strings.Join(warnings, ""), "is not simulated") {
-					t.Errorf("the lines of node %d give\n%s%q\nfor\n%s", node, read.YAML(), warnings, s.YAML())
-				}
-			}
-			for _, pool := range launch.Pools {
-				_, section, _ := strings.Cut(string(known), "["+s.Cluster.Pools[pool.Name].Engine.Kind+"]")
-				section, _, _ = strings.Cut(section, "[")
-				for _, match := range flagPattern.FindAllStringSubmatch(strings.Join(pool.Lines, "\n"), -1) {
-					if !slices.Contains(strings.Fields(section), match[1]+match[2]) {
-						t.Errorf("%s has not been looked up in the source of %s", match[1]+match[2], pool.Engine)
-					}
-				}
-			}
-
-			files, err := deploy.Files(s)
-			studytest.Must(t, err)
-			read := studytest.Parse(t, traffic)
-			studytest.Must(t, read.Apply(deploy.KubernetesFile, files[2].Text))
-			if figures(t, read) != want {
-				t.Errorf("the manifests give\n%s\nfor\n%s", read.YAML(), s.YAML())
-			}
+			checkReadBack(t, s, launch, figures(t, s))
 		})
 	}
-	if tried < plans*2/3 {
-		t.Errorf("only %d of %d plans had a fleet", tried, plans)
+	if tried < fleets*2/3 {
+		t.Errorf("only %d of %d draws had a fleet", tried, fleets)
+	}
+}
+
+func TestAPlansLinesAndManifestsGiveTheRunThatItPassed(t *testing.T) {
+	var answered uint64
+	plans, techniques := draws(12, 150), map[string]bool{}
+	for seed := range plans {
+		r := rand.New(rand.NewPCG(seed, 1))
+		load := fmt.Sprintf("{rate: %d, requests: 60, turns: %d, input: 200..3000, output: 5..40, slo: [%s]}",
+			pick(r, 20, 60), pick(r, 1, 2), pick(r, "ttft.p90<300ms", "tpot.p90<7ms", "itl.p99<15ms", "e2e.p90<500ms"))
+		s := studytest.Parse(t, load)
+		configure(t, r, s, "qwen3-30b-a3b", "glm-4.5-air", "meta-llama/Llama-3.1-8B-Instruct", "gpt-oss-120b")
+		options := plan.Options{Search: pick(r, plan.Simple, plan.Full, plan.Full), Seeds: 1, MaxGPUs: 8}
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			answer, err := plan.Request{Scenario: s, Options: options}.Run(t.Context(), study.Env{Target: study.Simulator})
+			studytest.Must(t, err)
+			found := answer.(*plan.Result)
+			if len(found.Fleets) == 0 {
+				return
+			}
+			answered++
+			techniques[found.Fleets[0].Technique] = true
+			planned, err := found.Scenario()
+			studytest.Must(t, err)
+			checkReadBack(t, planned, found.Fleets[0].Launch, figuresOf(t, found.Fleets[0].Summary))
+		})
+	}
+	if answered < plans/2 || len(techniques) < 3 {
+		t.Errorf("only %d of %d plans had an answer, with the techniques %v", answered, plans, techniques)
+	}
+}
+
+func TestManifestsTurnOnTheMetricsThatTheRouterReads(t *testing.T) {
+	for engine, want := range map[string]string{scenario.SGLang: "--enable-metrics", scenario.TRTLLM: "return_perf_metrics"} {
+		files, err := deploy.Files(studytest.Parse(t, "{model: llama-3.1-8b, cluster: {engine: "+engine+"}}"))
+		studytest.Must(t, err)
+		if !strings.Contains(string(files[2].Text), want) {
+			t.Errorf("the pods of %s lack %s", engine, want)
+		}
+	}
+}
+
+func TestWhatTheExpertsNeedIsSaidBesideTheLine(t *testing.T) {
+	const wide = "dp: 8, expert_parallel: true, "
+	for cluster, want := range map[string][]string{
+		wide + "gpu: b200, engine: {kind: sglang, max_num_seqs: 64, speculative: {tokens: 2, method: mtp}}": {"DeepGEMM", "--moe-runner-backend", "192 tokens"},
+		wide + "gpu: h200, engine: {kind: sglang, max_num_seqs: 128}":                                       nil,
+		wide + "gpu: b200":                             nil,
+		"tp: 8, gpu: b200, engine: trtllm":             {"low-latency kernels", "moe_config.backend"},
+		"tp: 8, gpu: b200, expert_kernels: throughput": {"DeepGEMM", "--moe-backend"},
+	} {
+		launch, err := deploy.Describe(studytest.Parse(t, "{model: deepseek-r1, cluster: {"+cluster+"}}"))
+		studytest.Must(t, err)
+		gaps := strings.Join(launch.Pools[0].Gaps, "\n")
+		if slices.ContainsFunc(want, func(words string) bool { return !strings.Contains(gaps, words) }) || want == nil && gaps != "" {
+			t.Errorf("%s: got %q, want %q", cluster, gaps, want)
+		}
 	}
 }
 

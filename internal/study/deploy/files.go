@@ -203,7 +203,7 @@ func (p *servedPool) kubernetesGaps() []string {
 func (p *servedPool) workload() manifest.Workload {
 	w := manifest.Workload{
 		Pool: p.name, Role: p.Role, Engine: p.Engine.Kind, Image: p.image(), Replicas: max(p.Replicas, 1),
-		Nodes: p.nodes, GPUsPerNode: p.gpusPerNode, GPU: p.replica.GPU, AMD: p.replica.Machine.GPU.Generation.Vendor() == "amd",
+		Nodes: p.nodes, GPUsPerNode: p.gpusPerNode, GPU: p.replica.GPU, AMD: p.isAMD(),
 		Scaler: p.scaler(), Command: p.command, Assumed: launchline.Options{},
 	}
 	for _, path := range p.command(launchline.Placement{}).Unwritten {
@@ -223,7 +223,7 @@ func (p *servedPool) image() string {
 	if !strings.EqualFold(p.Engine.Version, tag) {
 		tag = "v" + strings.TrimLeft(p.Engine.Version, "vV")
 	}
-	switch amd := p.replica.Machine.GPU.Generation.Vendor() == "amd"; {
+	switch amd := p.isAMD(); {
 	case p.Engine.Kind == scenario.TRTLLM:
 		return "nvcr.io/nvidia/tensorrt-llm/release:" + strings.TrimPrefix(tag, "v")
 	case p.Engine.Kind == scenario.SGLang && amd:

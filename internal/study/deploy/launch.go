@@ -113,6 +113,7 @@ func poolsOf(s *scenario.Scenario) (pools []*servedPool, err error) {
 		p.statePrecision(stored.Weights())
 		p.stateTiers(&s.Cluster)
 		p.stateAdapters()
+		p.explainExperts()
 		p.explainTheRest()
 		if p.Role == "prefill" {
 			pools = slices.Insert(pools, 0, p)
@@ -142,6 +143,8 @@ func modelID(typed string, shape *model.Shape) string {
 func (p *servedPool) gapf(format string, args ...any) {
 	p.gaps = append(p.gaps, fmt.Sprintf(format, args...))
 }
+
+func (p *servedPool) isAMD() bool { return p.replica.Machine.GPU.Generation.Vendor() == "amd" }
 
 func (p *servedPool) release() string {
 	if !strings.EqualFold(p.Engine.Version, "latest") {
@@ -238,7 +241,7 @@ func (p *servedPool) stateTiers(c *scenario.Cluster) {
 }
 
 // notForTheLine matches the options that describe the hardware or the simulation, and those whose absence another gap explains.
-var notForTheLine = regexp.MustCompile(`^(served_model_name|gpu|gpu_spec\..*|replicas|scaling\..*|network|timing\..*|profile|step_time|weight_dtype|` +
+var notForTheLine = regexp.MustCompile(`^(served_model_name|gpu|gpu_spec\..*|replicas|scaling\..*|network|timing\..*|profile|step_time|weight_dtype|expert_kernels|` +
 	`engine\.(version|lora\..*|speculative\.(acceptance|draft_cost)))$`)
 
 // explainTheRest names what was simulated and the engine has no flag for.
@@ -270,7 +273,7 @@ func (p *servedPool) command(at launchline.Placement) launchline.Command {
 	at.Revision, at.ServedName = p.revision, p.servedAs
 	at.RemoteCode = ownCode.MatchString(filepath.Base(p.model))
 	at.AllToAll = "deepep"
-	if p.replica.Machine.GPU.Generation.Vendor() == "amd" {
+	if p.isAMD() {
 		at.AllToAll = "mori"
 	}
 	return launchline.Format(p.model, p.options, at)
