@@ -39,6 +39,9 @@ func Frontier(p *page.Page, r *frontier.Result) {
 	for _, point := range r.Points {
 		weakest = latency.Weaker(weakest, point.Trust)
 	}
+	if weakest != nil && slices.ContainsFunc(r.Points, func(point frontier.Point) bool { return point.Trust.Level != weakest.Level }) {
+		weakest.Basis += " That is for the weakest points; the tables give each one's evidence."
+	}
 	Trust(p, weakest)
 	addNotes(p, r.Notes)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/internal/study/design"
 	"github.com/loadline/loadline/internal/study/plan"
+	"github.com/loadline/loadline/result"
 )
 
 // Plan adds the cheapest fleet, its rivals, and how to check and launch it.
@@ -238,8 +239,14 @@ func addAnswer(p *page.Page, r *plan.Result, f *plan.Fleet) {
 	}
 	if s := f.Sensitivity; s != nil {
 		p.Factf("Model error", "%s", sensitivityText(s, r.Search == plan.Full))
+		if r.Search == plan.Full {
+			p.Factf("", "the cheapest of many designs tends to be one that is predicted too fast, so expect the upper end")
+		}
 	}
 	Trust(p, f.Trust)
+	if safer := r.Safer; safer != nil && r.Search == plan.Full {
+		p.Factf("Safer", "%s, $%s an hour (evidence: %s): %s", FleetTitle(r, safer), page.Dollars(safer.USDPerHour), safer.Trust.Level, DesignText(safer.Design))
+	}
 	p.Break()
 	p.Commandf("Check", "%s", f.Run)
 	if f.Launch != nil {
@@ -362,7 +369,13 @@ func sensitivityText(s *plan.Sensitivity, inGPUs bool) string {
 		faster, slower = s.GPUsIfFaster, s.GPUsIfSlower
 		noun = "GPU"
 	}
-	steps := fmt.Sprintf("with steps from %.0f%% faster to %.0f%% slower, their 80%% range, it takes", 100*(1-s.StepRange.Low), 100*(s.StepRange.High-1))
+	span := func(r result.Range) string {
+		return fmt.Sprintf("from %.0f%% faster to %.0f%% slower", 100*(1-r.Low), 100*(r.High-1))
+	}
+	steps := "with steps " + span(s.StepRange) + ", their 80% range, it takes"
+	if s.PrefillStepRange.Low > 0 && span(s.PrefillStepRange) != span(s.StepRange) {
+		steps = "with prefill steps " + span(s.PrefillStepRange) + " and decode steps " + span(s.StepRange) + ", their 80% ranges, it takes"
+	}
 	switch {
 	case s.StepRange.Low > 0 && slower == 0:
 		return fmt.Sprintf("%s from %s to more than four times as many", steps, page.Counted(faster, noun))

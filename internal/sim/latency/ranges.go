@@ -22,6 +22,13 @@ func RangeScale(s result.Sensitivity) (ttft, tpot float64) {
 	return math.Hypot(1, stepErrorShare*s.TTFT) / math.Hypot(1, stepErrorShare), s.TPOT
 }
 
+// PrefillStepRange is the 80% range of a real prefill pool's step times, which TPOT says nothing about.
+// It is the part of TTFT's range that RangeScale puts down to the steps.
+func (r *Replica) PrefillStepRange() result.Range {
+	power := stepErrorShare / math.Hypot(1, stepErrorShare)
+	return result.Range{Low: math.Pow(r.errors.TTFTRange[0], power), High: math.Pow(r.errors.TTFTRange[1], power)}
+}
+
 // ReportRanges gives a summary's means their 80% ranges. It follows Report and ReportCoverage.
 // closed says that the traffic waits for its replies, and so cannot outrun the fleet.
 func ReportRanges(replicas map[string]*Replica, closed bool, s *result.Summary) {

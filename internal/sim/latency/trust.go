@@ -25,6 +25,8 @@ var features = []struct {
 	{"drafts", "speculative decoding", func(m *Machine) bool { return m.Drafts > 0 }},
 	{"overlap", "dual-batch overlap", func(m *Machine) bool { return m.MicroBatches && m.DP > 1 }},
 	{"spares", "a stated number of redundant experts", func(m *Machine) bool { return m.SpareExperts > 0 && m.ExpertParallel }},
+	{"all_to_all", "all-to-all expert traffic", func(m *Machine) bool { return m.DP > 1 && !m.gathers() && m.Role != "prefill" }},
+	{"prefill_all_to_all", "all-to-all expert traffic in a prefill pool", func(m *Machine) bool { return m.DP > 1 && !m.gathers() && m.Role == "prefill" }},
 }
 
 // Setup describes the machine as a profile's evidence does.
@@ -91,18 +93,25 @@ func nearestEvidence(e *profile.Evidence, m *Machine) (result.TrustLevel, string
 		return result.Extrapolated, fmt.Sprintf("No measured run of a %s model with %s on a GPU like %s had %s.", this.Kind, m.Kernels, m.GPU.Name, feature)
 	case len(same) > 0 && unmeasured(this, same) == "":
 		return result.Measured, fmt.Sprintf("Step times were fitted to real runs of the shape of %v, among others.", m)
+	case len(same) > 0:
+		return result.Near, fmt.Sprintf("%v was measured, but not with %s. Other %s models, or GPUs like it, were.", m, unmeasured(this, same), this.Kind)
 	}
 	return result.Near, fmt.Sprintf("%v was not measured in this set-up, but other %s models, or GPUs like it, were.", m, this.Kind)
 }
 
 var trustLevels = []result.TrustLevel{result.Calibrated, result.Measured, result.Near, result.Extrapolated, result.Assumed}
 
+// CompareLevels is negative if a rests on more evidence than b, and positive if on less.
+func CompareLevels(a, b result.TrustLevel) int {
+	return slices.Index(trustLevels, a) - slices.Index(trustLevels, b)
+}
+
 // isWeaker reports whether b has a lower level than a, or the same with a larger error.
 func isWeaker(b, a *result.Trust) bool {
 	if a.Level == b.Level {
 		return b.TPOTErrorPct > a.TPOTErrorPct
 	}
-	return slices.Index(trustLevels, b.Level) > slices.Index(trustLevels, a.Level)
+	return CompareLevels(b.Level, a.Level) > 0
 }
 
 // Weaker returns the weaker trust of two runs, either of which may be nil, or the first if they are alike.

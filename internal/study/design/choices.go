@@ -68,6 +68,11 @@ func Runnable(r *latency.Replica) error {
 	return nil
 }
 
+// ListsGPUs reports whether a pool's GPU is a list for ParseGPUs, and not one name.
+func ListsGPUs(pool *scenario.Pool) bool {
+	return strings.EqualFold(pool.GPU, "all") || strings.ContainsAny(pool.GPU, ",=")
+}
+
 // ParseGPUs reads a list like h100=2.49,a100, or all. Its errors are about the field that holds the list.
 func ParseGPUs(list *string) (gpus []GPU, err error) {
 	if strings.EqualFold(*list, "all") {
@@ -97,11 +102,30 @@ func ParseGPUs(list *string) (gpus []GPU, err error) {
 	return gpus, nil
 }
 
-// ParsePrefillGPUs reads the list of --prefill-gpu, which may be empty.
-func ParsePrefillGPUs(list string) ([]GPU, error) {
-	if list == "" {
-		return nil, nil
+// The kinds of search.
+const (
+	// SimpleSearch tries fleets of identical replicas, in the usual layouts.
+	SimpleSearch = "simple"
+	// FullSearch also tries wide layouts, separate pools, the model's own speculative head, and routing by prefix.
+	FullSearch = "full"
+)
+
+// ParseSearch reads the kind of a search, and the list of further GPUs for its prefill pool, which may be empty.
+func ParseSearch(kind, prefillList string) (full bool, prefillGPUs []GPU, err error) {
+	full = strings.EqualFold(kind, FullSearch)
+	switch {
+	case !full && !strings.EqualFold(kind, SimpleSearch):
+		return false, nil, badinput.At("--search", 0, "", "write simple or full")
+	case prefillList == "":
+		return full, nil, nil
+	case !full:
+		return false, nil, badinput.At("--prefill-gpu", 0, "", "only a full search makes a prefill pool; use --search full")
 	}
+	prefillGPUs, err = parsePrefillGPUs(prefillList)
+	return true, prefillGPUs, err
+}
+
+func parsePrefillGPUs(list string) ([]GPU, error) {
 	gpus, err := ParseGPUs(&list)
 	if bad, ok := errors.AsType[*badinput.Error](err); ok {
 		return nil, badinput.At("--prefill-gpu", 0, "", "%s", bad.Message)

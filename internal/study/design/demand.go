@@ -79,17 +79,22 @@ func (d *Demand) ThinkS() float64 {
 // SharesText reports whether enough of the prompts can be reused for the router to matter.
 func (d *Demand) SharesText() bool { return d.Cached > 0.02*d.Input }
 
+// RemoveLimits replaces the cluster of s by one replica that has no limits, and whose steps all take the same time.
+func RemoveLimits(s *scenario.Scenario, step time.Duration) {
+	s.Model = ""
+	s.Cluster = scenario.New().Cluster
+	pool := study.OnlyPool(s)
+	pool.StepTime = scenario.Duration(step)
+	pool.Engine.MaxSeqs = 1e6
+	pool.Engine.MaxBatchedTokens = 1e8
+}
+
 // Measure sends a sample of the load's traffic to one replica that has no limits.
 func Measure(ctx context.Context, target study.Target, load *study.Load) (*Demand, error) {
 	const sampleSessions, sampleSeconds = 2000, 120
 	s := load.At(load.Level)
 	d := &Demand{TPOT: tpotCeiling(s, 0)}
-	s.Model = ""
-	s.Cluster = scenario.New().Cluster
-	pool := study.OnlyPool(s)
-	pool.StepTime = scenario.Duration(d.DecodeStep())
-	pool.Engine.MaxSeqs = 1e6
-	pool.Engine.MaxBatchedTokens = 1e8
+	RemoveLimits(s, d.DecodeStep())
 	if !load.Shaped && !study.Limited(s) {
 		s.Sessions = sampleSessions
 		if load.Knob == study.ByConcurrency {

@@ -13,6 +13,7 @@ import (
 	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/internal/study/deploy"
 	"github.com/loadline/loadline/internal/study/design"
+	"github.com/loadline/loadline/result"
 	"github.com/loadline/loadline/scenario"
 )
 
@@ -77,13 +78,16 @@ func (c *curve) trace(ctx context.Context) error {
 		return nil
 	}
 	c.tried = map[string]bool{}
+	// The fastest design may be separate pools that take too many GPUs, and the next speed would then pass over a lone session.
+	whole := slices.DeleteFunc(slices.Clone(candidates), func(p *design.Candidate) bool { return p.Role != design.Both })
+	if err := c.trySpeed(ctx, whole, design.FastestTPOT(whole, demand)); err != nil {
+		return err
+	}
 	slowest = cmp.Or(slowest, max(slowestTPOT, 4*tpot))
 	step := max(speedStep, math.Pow(float64(slowest)/float64(tpot), 1.0/maxSpeeds))
 	for {
-		for _, g := range c.guesses(candidates, tpot) {
-			if err := c.try(ctx, g); err != nil {
-				return err
-			}
+		if err := c.trySpeed(ctx, candidates, tpot); err != nil {
+			return err
 		}
 		if tpot >= slowest {
 			break
@@ -91,6 +95,15 @@ func (c *curve) trace(ctx context.Context) error {
 		tpot = min(slowest, time.Duration(step*float64(tpot))+1)
 	}
 	c.whyNone = fmt.Sprintf("no fleet of up to %d GPUs served its requests within the objectives", c.space.MaxGPUs)
+	return nil
+}
+
+func (c *curve) trySpeed(ctx context.Context, candidates []*design.Candidate, tpot time.Duration) error {
+	for _, g := range c.guesses(candidates, tpot) {
+		if err := c.try(ctx, g); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 
@@ -191,9 +204,7 @@ func (c *curve) try(ctx context.Context, g guess) error {
 func (c *curve) simulate(ctx context.Context, fleet design.Fleet, level float64) (passed bool, err error) {
 	const (
 		warmupRounds, fewestRounds, mostRounds = 1.5, 3, 10
-		fewestRequests, usualRequests          = 200, 10_000
-		// The summary's throughput includes the end of a run, so the user's line is long enough for that not to matter.
-		checkRounds = 50
+		usualRequests                          = 10_000
 	)
 	c.report()
 	d, s := c.space.Demand, c.scenario(level)
@@ -203,7 +214,7 @@ func (c *curve) simulate(ctx context.Context, fleet design.Fleet, level float64)
 		sessions += client.Concurrency
 	}
 	open := float64(sessions)
-	rounds := max(fewestRounds, min(mostRounds, usualRequests/(open*d.Turns)), fewestRequests/(open*d.Turns))
+	rounds := max(fewestRounds, min(mostRounds, usualRequests/(open*d.Turns)), fewestRequests(s)/(open*d.Turns))
 	s.WarmupRequests = int(warmupRounds * open * d.Turns)
 	s.Sessions = int(math.Ceil((warmupRounds + rounds) * open))
 	target := c.env.Target.With(func(options *runner.Options) { options.OnProgress = func(runner.Progress) { c.report() } })
@@ -211,10 +222,29 @@ func (c *curve) simulate(ctx context.Context, fleet design.Fleet, level float64)
 	if err != nil || !trial.Passed() || trial.Summary.TPOT == nil {
 		return false, err
 	}
+	return true, c.addPoint(fleet, s, sessions, trial.Summary)
+}
+
+// fewestRequests is how many a run measures at least, so that each objective's percentile has samples beyond it.
+func fewestRequests(s *scenario.Scenario) float64 {
+	const usual, beyond, most = 200, 6, 100_000
+	fewest := float64(usual)
+	for _, o := range study.Objectives(s) {
+		if q, isPercentile := o.Quantile(); isPercentile && q < 1 {
+			fewest = max(fewest, min(beyond/(1-q), most))
+		}
+	}
+	return fewest
+}
+
+// addPoint records the run of s, in which a fleet had so many sessions open.
+func (c *curve) addPoint(fleet design.Fleet, s *scenario.Scenario, sessions int, summary *result.Summary) (err error) {
 	const digits = 4
-	summary := trial.Summary
+	// The summary's throughput includes the end of a run, so the user's line is long enough for that not to matter.
+	const checkRounds = 50
+	d := c.space.Demand
 	// Little's law gives the steady rate, which the start and the end of the run would lower.
-	tokensPerS := open / (summary.E2E.Mean/1e3 + d.ThinkS()) * float64(summary.Tokens.Output) / float64(summary.Requests.OK)
+	tokensPerS := float64(sessions) / (summary.E2E.Mean/1e3 + d.ThinkS()) * float64(summary.Tokens.Output) / float64(summary.Requests.OK)
 	if d.ThinkS() < 0 { // A session has several requests under way at once.
 		tokensPerS = summary.Throughput.OutputTokensPerS
 	}
@@ -233,9 +263,13 @@ func (c *curve) simulate(ctx context.Context, fleet design.Fleet, level float64)
 	p.Run, p.Set = design.RunLine(c.command, c.base, s), design.Settings(c.base, s)
 	p.Design, _, err = design.Describe(s)
 	if err != nil {
-		return false, err
+		return err
+	}
+	p.notices = c.space.Given.RunNotices(summary)
+	if p.USDPerHour > 0 && slices.ContainsFunc(p.Design, func(pool design.PoolDescription) bool { return s.Cluster.Pools[pool.Name].GPUSpec.USDPerHour == 0 }) {
+		p.notices.Notef("rough-prices", "The costs rest on the catalogue's rough prices. Give your own, like --gpu h100=2.49,b200=4.99.")
 	}
 	p.Launch, err = deploy.Describe(s)
 	c.points = append(c.points, p)
-	return true, err
+	return err
 }

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -39,7 +38,7 @@ type Request struct {
 
 // Run implements study.Request. The answer is a *Result.
 func (r Request) Run(ctx context.Context, env study.Env) (study.Answer, error) {
-	answer := &Result{Header: study.NewHeader(Kind), Model: r.Scenario.Model, Points: []Point{}}
+	answer := &Result{Header: study.NewHeader(Kind, r.Scenario.ReadWarnings()...), Model: r.Scenario.Model, Points: []Point{}}
 	curves, err := r.curves(answer, env)
 	if err != nil {
 		return nil, err
@@ -54,9 +53,13 @@ func (r Request) Run(ctx context.Context, env study.Env) (study.Answer, error) {
 		for _, c := range curves {
 			answer.add(c)
 		}
+		answer.attachNotices()
 		answer.Interrupted = err != nil
 		if study.OutOfTime(ctx) && err != nil {
 			answer.OutOfTime = true
+			if len(answer.Points) == 0 {
+				answer.Invalidf("out-of-time", "The time budget ran out before any point was found; raise --time-budget.")
+			}
 			return answer, nil
 		}
 		return answer, err
@@ -71,7 +74,7 @@ func (r Request) curves(answer *Result, env study.Env) (curves []*curve, err err
 		return nil, err
 	}
 	pool, gpus := study.OnlyPool(s), []design.GPU{{}}
-	if strings.EqualFold(pool.GPU, "all") || strings.ContainsAny(pool.GPU, ",=") {
+	if design.ListsGPUs(pool) {
 		gpus, err = design.ParseGPUs(&pool.GPU)
 		if err != nil {
 			return nil, s.Locate(err)
@@ -119,7 +122,6 @@ func (r Request) space(s *scenario.Scenario) (space design.Space, err error) {
 		return space, err
 	}
 	space = design.Space{Given: design.GivenIn(s, nil), MaxGPUs: cmp.Or(r.MaxGPUs, DefaultMaxGPUs), UpTo: design.SeparatePools}
-	search := strings.ToLower(cmp.Or(r.Search, "full"))
 	switch pool := study.OnlyPool(s); {
 	case s.Model == "":
 		return space, badinput.Errorf("a frontier is drawn for a model; add --model")
@@ -127,14 +129,12 @@ func (r Request) space(s *scenario.Scenario) (space design.Space, err error) {
 		return space, badinput.Errorf("frontier makes its own fixed pools; give a cluster with one pool, and without scaling, nodes or failures")
 	case space.MaxGPUs < 1 || space.MaxGPUs > gpuLimit:
 		return space, badinput.At("--max-gpus", 0, "", "write a number from 1 to %d", gpuLimit)
-	case search == "simple" && r.PrefillGPUs != "":
-		return space, badinput.At("--prefill-gpu", 0, "", "only a full search makes a prefill pool; remove --search simple")
-	case search == "simple":
-		space.UpTo = design.Simple
-	case search != "full":
-		return space, badinput.At("--search", 0, "", "write simple or full")
 	}
-	space.PrefillGPUs, err = design.ParsePrefillGPUs(r.PrefillGPUs)
+	full, prefillGPUs, err := design.ParseSearch(cmp.Or(r.Search, design.FullSearch), r.PrefillGPUs)
+	space.PrefillGPUs = prefillGPUs
+	if !full {
+		space.UpTo = design.Simple
+	}
 	return space, err
 }
 

@@ -40,3 +40,13 @@ func TestEachPointHoldsInAPlainRun(t *testing.T) {
 		}
 	}
 }
+
+func TestTheFastestPointIsALoneSession(t *testing.T) {
+	const yaml = "{model: llama-3.1-8b, input: 512, output: 20, slo: [ttft.p99<1s], cluster: {gpu: h100, engine: {max_num_seqs: 8}}}"
+	answer, err := Request{Scenario: studytest.Parse(t, yaml), MaxGPUs: 1}.Run(t.Context(), study.Env{Target: study.Simulator})
+	studytest.Must(t, err)
+	r := answer.(*Result)
+	if fastest := r.Points[len(r.Points)-1]; fastest.Concurrency != 1 || len(r.Warnings) > 0 {
+		t.Errorf("the fastest point has %d sessions, and the warnings are %q", fastest.Concurrency, r.Warnings)
+	}
+}

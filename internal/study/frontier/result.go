@@ -2,8 +2,10 @@ package frontier
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
+	"github.com/loadline/loadline/internal/core/notice"
 	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/internal/study/deploy"
 	"github.com/loadline/loadline/internal/study/design"
@@ -50,6 +52,9 @@ type Point struct {
 	Run    string         `json:"run"`
 	Set    []string       `json:"set"`
 	Launch *deploy.Launch `json:"launch,omitempty"`
+
+	// notices are those of its run. They are empty in an answer that was read from a file.
+	notices notice.List
 }
 
 // RuledOut says why a curve has no point.
@@ -75,6 +80,19 @@ func (r *Result) Curves() (curves [][]Point) {
 		curves[len(curves)-1] = append(curves[len(curves)-1], p)
 	}
 	return curves
+}
+
+// attachNotices says once what the runs of the points had to say.
+func (r *Result) attachNotices() {
+	var tally notice.Tally
+	for i, p := range r.Points {
+		tally.Add(i, p.notices...)
+	}
+	title := func(i int) string {
+		p := &r.Points[i]
+		return fmt.Sprintf("%s with %s, %.0f tok/s/user", p.GPU, p.Engine, p.TokensPerSPerUser)
+	}
+	r.Attach(study.MergeNotices(&tally, title, len(r.Points))...)
 }
 
 func (r *Result) add(c *curve) {

@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/loadline/loadline/internal/core/notice"
 	"github.com/loadline/loadline/internal/measure/store"
 	"github.com/loadline/loadline/internal/sim/gpu"
+	"github.com/loadline/loadline/internal/sim/latency"
 	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/scenario"
 )
@@ -55,27 +55,55 @@ func (p *Plan) answer(ctx context.Context) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	var techniques []Step
-	var saving float64
+	var compared comparisons
 	err = p.confirmCheapest(ctx, results)
 	confirmed := err == nil
 	switch {
 	case err != nil:
 	case p.Full && len(rank(results)) > 0:
-		techniques, err = p.compareTechniques(ctx, results)
+		compared, err = p.compareFullAnswer(ctx, results)
 	case !p.Full:
-		saving, err = p.fullSearchSaving(ctx, results)
+		compared.fullSearchSaving, err = p.fullSearchSaving(ctx, results)
 	}
 	if err != nil && ctx.Err() == nil {
 		return nil, study.Unplaced(err)
 	}
-	r := p.report(load, results, !confirmed)
-	r.Techniques, r.FullSearchSaving = techniques, saving
+	r := p.report(load, results, compared.rivals, !confirmed)
+	r.Techniques = compared.techniques
+	r.FullSearchSaving = compared.fullSearchSaving
 	r.OutOfTime = err != nil && study.OutOfTime(ctx)
 	if r.OutOfTime && len(r.Fleets) == 0 {
 		r.Invalidf("out-of-time", "The time budget ran out before any fleet had passed; raise --time-budget.")
 	}
 	return r, err
+}
+
+// comparisons set the answer against fleets that its own search did not end with.
+type comparisons struct {
+	techniques       []Step
+	rivals           []Fleet
+	fullSearchSaving float64
+}
+
+func (p *Plan) compareFullAnswer(ctx context.Context, results []searchResult) (c comparisons, err error) {
+	searches, err := p.rankedSearches(ctx, results)
+	if err != nil {
+		return c, err
+	}
+	safer, err := searchSafer(ctx, searches, results)
+	if err != nil {
+		return c, err
+	}
+	c.techniques, err = compareTechniques(ctx, searches, results)
+	for _, step := range c.techniques {
+		if step.Fleet != nil {
+			c.rivals = append(c.rivals, *step.Fleet)
+		}
+	}
+	if safer != nil {
+		c.rivals = append(c.rivals, *safer)
+	}
+	return c, err
 }
 
 // confirmCheapest replaces results by confirmed ones, until the cheapest is confirmed.
@@ -127,22 +155,23 @@ func rank(results []searchResult) (searches []int) {
 			searches = append(searches, i)
 		}
 	}
-	slices.SortStableFunc(searches, func(i, j int) int {
-		a, b := results[i].Fleet, results[j].Fleet
-		return cmp.Or(cmp.Compare(a.USDPerHour, b.USDPerHour), a.GPUs-b.GPUs, confirmedFirst(a, b), cmp.Compare(b.Headroom, a.Headroom))
-	})
+	slices.SortStableFunc(searches, func(i, j int) int { return compareResults(&results[i], &results[j]) })
 	return searches
 }
 
-// confirmedFirst keeps a fleet of a full search that has been confirmed ahead of its equals.
-func confirmedFirst(a, b *Fleet) int {
-	if a.Technique == "" {
-		return 0
+// compareResults puts the cheaper fleet first. Among equals of a full search it prefers
+// one that has been confirmed, then the firmer evidence, and then the simpler design.
+func compareResults(x, y *searchResult) int {
+	a, b := x.Fleet, y.Fleet
+	order := cmp.Or(cmp.Compare(a.USDPerHour, b.USDPerHour), a.GPUs-b.GPUs)
+	if a.Technique != "" {
+		order = cmp.Or(order, b.Seeds-a.Seeds, latency.CompareLevels(a.Trust.Level, b.Trust.Level), cmp.Compare(x.technique, y.technique))
 	}
-	return b.Seeds - a.Seeds
+	return cmp.Or(order, cmp.Compare(b.Headroom, a.Headroom))
 }
 
-func (p *Plan) report(load *study.Load, results []searchResult, interrupted bool) *Result {
+// report ranks the results. rivals are further fleets, among which there may be a safer one.
+func (p *Plan) report(load *study.Load, results []searchResult, rivals []Fleet, interrupted bool) *Result {
 	r := &Result{
 		Header: study.NewHeader(Kind), Model: p.base.Model, Knob: load.Knob, Load: load.Level, Interrupted: interrupted,
 		Search: Simple, Fleets: []Fleet{},
@@ -182,7 +211,9 @@ func (p *Plan) report(load *study.Load, results []searchResult, interrupted bool
 	if len(p.base.Cluster.Pools) > 1 && !p.Full && !p.Axes.Varies(study.LayoutPath) {
 		r.Notef("pool-proportions", "The pools kept the proportions of the scenario's replicas. Other proportions may be cheaper; change them, or use --search full.")
 	}
-	r.Attach(rankingCaveats(r.Fleets)...)
+	r.Safer = saferAmong(slices.Concat(r.Fleets, rivals))
+	r.Attach(priceCaveats(r.Fleets)...)
+	r.Attach(evidenceCaveats(r.Fleets, r.Safer)...)
 	r.Attach(engineCaveats(r.Fleets)...)
 	return r
 }
@@ -191,7 +222,7 @@ func (p *Plan) report(load *study.Load, results []searchResult, interrupted bool
 func (p *Plan) addAnswer(r *Result, found *searchResult) {
 	r.scenario = found.Scenario
 	if summary := found.Fleet.Summary; summary != nil {
-		r.Attach(notice.Of(summary)...)
+		r.Attach(p.Given.RunNotices(summary)...)
 		r.Attach(found.notices...)
 	}
 	if g, listed := gpu.Find(found.Fleet.GPU); listed && g.PriceScaled && found.Fleet.RoughPrice {

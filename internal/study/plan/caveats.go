@@ -44,8 +44,8 @@ func engineCaveats(fleets []Fleet) (warnings notice.List) {
 	return warnings
 }
 
-// rankingCaveats says what the choice of the first fleet's GPU over the others rests on.
-func rankingCaveats(fleets []Fleet) (warnings notice.List) {
+// priceCaveats warns if the choice of the first fleet's GPU over the others rests on rough prices.
+func priceCaveats(fleets []Fleet) (warnings notice.List) {
 	next := slices.IndexFunc(fleets, func(f Fleet) bool { return f.GPU != fleets[0].GPU })
 	if next < 0 {
 		return nil
@@ -55,10 +55,6 @@ func rankingCaveats(fleets []Fleet) (warnings notice.List) {
 		warnings.Warnf("rough-prices", "The ranking rests on the catalogue's rough prices, some from spot rentals and some from a cost model. "+
 			"%s loses its place to %s if it costs %.0f%% more. Give your own, for the GPUs that you can get, like --gpu h100=2.49,a100=1.29.",
 			first.GPU, runnerUp.GPU, math.Ceil(100*(runnerUp.USDPerHour/first.USDPerHour-1)))
-	}
-	if i := slices.IndexFunc(fleets, func(f Fleet) bool { return !f.Unmeasured() }); i > 0 {
-		warnings.Warnf("not-measured", "This model was not measured on %s, so benchmark a replica before you buy. The cheapest fleet that rests on measurements is %d × %s, at $%.2f an hour.",
-			first.GPU, fleets[i].GPUs, fleets[i].GPU, fleets[i].USDPerHour)
 	}
 	return warnings
 }

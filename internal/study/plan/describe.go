@@ -8,11 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/loadline/loadline/internal/sim/latency"
 	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/internal/study/capacity"
 	"github.com/loadline/loadline/internal/study/design"
-	"github.com/loadline/loadline/result"
 	"github.com/loadline/loadline/scenario"
 )
 
@@ -165,54 +163,4 @@ func (c *candidate) oneFewer(ctx context.Context) (*OneFewer, error) {
 		}
 	}
 	return fewer, nil
-}
-
-// slowed returns a target whose steps all take so many times as long. A factor of 0 changes nothing.
-func slowed(target study.Target, factor float64) study.Target {
-	if factor == 0 {
-		return target
-	}
-	return target.Adjusted(func(r *latency.Replica) { r.Step = latency.Scaled(r.Step, factor) })
-}
-
-// maxSlowerGrowth is how many times its replicas a fleet may get to make up for slower steps.
-const maxSlowerGrowth = 4
-
-// newSensitivity returns the factors by which real steps may be faster and slower than the simulated ones.
-func newSensitivity(trust *result.Trust) (s *Sensitivity, faster, slower float64) {
-	const unknownErrorPct = 20 // It stands in where the step times come with no error of their own.
-	s = &Sensitivity{ErrorPct: math.Ceil(cmp.Or(trust.TPOTErrorPct, unknownErrorPct)), StepRange: trust.StepRange}
-	if s.StepRange.Low > 0 {
-		return s, s.StepRange.Low, s.StepRange.High
-	}
-	return s, 1 / (1 + s.ErrorPct/100), 1 + s.ErrorPct/100
-}
-
-// sensitivity sizes the same configuration again, on one seed, with faster and with slower steps.
-func (c *candidate) sensitivity(ctx context.Context, f *Fleet) (*Sensitivity, error) {
-	s, faster, slower := newSensitivity(f.Trust)
-	for _, side := range []struct {
-		slowdown float64
-		replicas *int
-	}{{faster, &s.Faster}, {slower, &s.Slower}} {
-		// The search is for the highest count that fails.
-		n := float64(f.Replicas)
-		r := capacity.Range{Start: n * side.slowdown, Min: float64(len(c.replicas)), Max: min(maxSlowerGrowth*n, float64(c.maxReplicas(nil))), Factor: 1.05, Step: 1}
-		bracket, err := r.Search(func(replicas float64) (bool, error) {
-			trial, err := c.try(ctx, runKey{replicas: int(replicas), slowdown: side.slowdown})
-			return err == nil && !trial.Passed(), err
-		})
-		if err != nil {
-			return nil, err
-		}
-		*side.replicas = int(bracket.Fail)
-	}
-	// One seed can be kinder, or harsher, than those on which the answer was confirmed.
-	s.Faster = min(cmp.Or(s.Faster, f.Replicas), f.Replicas)
-	if s.Slower > 0 {
-		s.Slower = max(s.Slower, f.Replicas)
-		s.GPUsIfSlower = c.gpus(s.Slower)
-	}
-	s.GPUsIfFaster = c.gpus(s.Faster)
-	return s, nil
 }

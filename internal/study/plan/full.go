@@ -6,9 +6,11 @@ import (
 	"math"
 	"slices"
 
+	"github.com/loadline/loadline/internal/sim/latency"
 	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/internal/study/capacity"
 	"github.com/loadline/loadline/internal/study/design"
+	"github.com/loadline/loadline/result"
 )
 
 // A fullSearch finds the cheapest fleet among all the designs of one GPU and engine.
@@ -79,6 +81,9 @@ var (
 const boundSlack = 0.85
 
 func (gs *gpuSearch) newFullSearch(ctx context.Context) (*fullSearch, error) {
+	if err := gs.begin(); err != nil {
+		return nil, err
+	}
 	fs := &fullSearch{gpuSearch: gs, excess: map[poolKind]float64{}, sizedKinds: map[poolKind]bool{}, seen: map[string]bool{}}
 	candidates, err := gs.designs(ctx)
 	if err != nil {
@@ -159,6 +164,8 @@ func (fs *fullSearch) expected(p *poolSizing) float64 {
 type goal struct {
 	// The last technique that a fleet uses must lie in this range.
 	from, upTo design.Technique
+	// evidence, if set, is the weakest trust level that a pool may have.
+	evidence result.TrustLevel
 	// below is the cost that a fleet must beat.
 	below float64
 	// check returns the run that a fleet fails, or nil.
@@ -176,6 +183,9 @@ func (fs *fullSearch) mostPromising(g *goal, accept func(poolPair) bool) (best p
 		}
 		least, gpus := shared, 0
 		for _, p := range d.pools() {
+			if g.evidence != "" && latency.CompareLevels(p.Replica.Trust.Level, g.evidence) > 0 {
+				return
+			}
 			least += p.unit * float64(p.atLeast)
 			gpus += p.Replica.GPUs * p.atLeast
 		}
@@ -264,7 +274,7 @@ func (fs *fullSearch) sizeOneOf(ctx context.Context, d poolPair, limit float64) 
 	// A pool that needs far more than expected is better put back, so that other designs get their turn.
 	const farMore, fewReplicas = 2, 8
 	highest := max(p.atLeast, min(fs.affordable(d.smallest(), i, p.unit, limit), max(fewReplicas, int(farMore*fs.expected(p)))))
-	count, err := fs.size(ctx, p.Candidate, capacity.Range{Start: math.Floor(fs.expected(p)), Min: float64(p.atLeast), Max: float64(highest)}, 0)
+	count, err := fs.size(ctx, p.Candidate, capacity.Range{Start: math.Floor(fs.expected(p)), Min: float64(p.atLeast), Max: float64(highest)}, slowdown{})
 	if err != nil {
 		return err
 	}
@@ -289,13 +299,13 @@ func (fs *fullSearch) sizeOneOf(ctx context.Context, d poolPair, limit float64) 
 }
 
 // size returns the lowest count in a range with which a pool passes by itself, or 0 if none does.
-func (fs *fullSearch) size(ctx context.Context, c *design.Candidate, counts capacity.Range, slowdown float64) (int, error) {
+func (fs *fullSearch) size(ctx context.Context, c *design.Candidate, counts capacity.Range, by slowdown) (int, error) {
 	counts.Step = 1
 	counts.Factor = 1.1
 	counts.Tolerance = 0.04
 	// A Range looks for the highest level that passes, which here is the highest count that fails.
 	bracket, err := counts.Search(func(replicas float64) (bool, error) {
-		trial, err := fs.tryByItself(ctx, design.Pool{Candidate: c, Replicas: int(replicas)}, slowdown)
+		trial, err := fs.tryByItself(ctx, design.Pool{Candidate: c, Replicas: int(replicas)}, by)
 		return err == nil && !trial.Copes(), err
 	})
 	return int(bracket.Fail), err

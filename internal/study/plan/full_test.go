@@ -97,6 +97,19 @@ func TestTheTokensPricesAddUpToTheFleets(t *testing.T) {
 	}
 }
 
+// tryWith runs a scenario with a fleet's settings.
+func tryWith(t *testing.T, yaml string, settings []string) *study.Trial {
+	t.Helper()
+	s := studytest.Parse(t, yaml)
+	for _, setting := range settings {
+		path, value, _ := strings.Cut(setting, "=")
+		studytest.Must(t, s.Set(path, value))
+	}
+	trial, err := study.TryAsIs(t.Context(), study.Simulator, s)
+	studytest.Must(t, err)
+	return trial
+}
+
 func TestAStoppedSearchAnswersWithTheBestSoFar(t *testing.T) {
 	for _, search := range []string{Simple, Full} {
 		ctx, stop := context.WithCancel(t.Context())
@@ -114,14 +127,9 @@ func TestAStoppedSearchAnswersWithTheBestSoFar(t *testing.T) {
 			t.Fatalf("%s: got %+v and %v, after %q", search, r, err, last)
 		}
 		// Its settings give a fleet that passes.
-		s := studytest.Parse(t, agents)
-		for _, setting := range r.Fleets[0].Set {
-			path, value, _ := strings.Cut(setting, "=")
-			studytest.Must(t, s.Set(path, value))
-		}
-		trial, err := study.TryAsIs(t.Context(), study.Simulator, s)
-		if err != nil || !trial.Passed() || int(math.Round(trial.Summary.Cluster.Cost.MeanGPUs)) != r.Fleets[0].GPUs {
-			t.Errorf("%s: %q gives %+v and %v", search, r.Fleets[0].Set, trial, err)
+		trial := tryWith(t, agents, r.Fleets[0].Set)
+		if !trial.Passed() || int(math.Round(trial.Summary.Cluster.Cost.MeanGPUs)) != r.Fleets[0].GPUs {
+			t.Errorf("%s: %q gives %+v", search, r.Fleets[0].Set, trial)
 		}
 	}
 }

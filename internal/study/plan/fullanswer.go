@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/internal/study/capacity"
@@ -220,41 +219,4 @@ func (fs *fullSearch) tryOneFewer(ctx context.Context, f design.Fleet, pool int)
 		fewer.Passed++
 	}
 	return fewer, nil
-}
-
-// sensitivity sizes each pool again by itself, with faster and with slower steps.
-func (fs *fullSearch) sensitivity(ctx context.Context, f design.Fleet, fleet *Fleet) (*Sensitivity, error) {
-	s, faster, slower := newSensitivity(fleet.Trust)
-	resized := func(slowdown float64) (design.Fleet, error) {
-		resized := slices.Clone(f)
-		for i, p := range f {
-			counts := capacity.Range{Start: float64(p.Replicas) * slowdown, Min: 1, Max: float64(p.Replicas)}
-			if slowdown > 1 {
-				counts.Min, counts.Max = float64(p.Replicas), float64(maxSlowerGrowth*p.Replicas)
-			}
-			count, err := fs.size(ctx, p.Candidate, counts, slowdown)
-			if err != nil || count == 0 && slowdown > 1 {
-				return nil, err
-			}
-			resized[i].Replicas = cmp.Or(count, p.Replicas)
-		}
-		if len(f) == 1 || fs.load.Knob != study.ByConcurrency {
-			return resized, nil
-		}
-		// In a closed loop each pool's speed sets the other's load, which sizing them apart misses.
-		return fs.grow(ctx, resized, &goal{below: math.Inf(1), check: func(ctx context.Context, f design.Fleet) (*study.Trial, error) {
-			return fs.firstFailure(ctx, f, []fleetRun{{slowdown: slowdown}})
-		}})
-	}
-	fewest, err := resized(faster)
-	if err != nil {
-		return nil, err
-	}
-	if fewest == nil || fewest.GPUs() > f.GPUs() { // Faster steps never need more than the answer has.
-		fewest = f
-	}
-	most, err := resized(slower)
-	s.Faster, s.GPUsIfFaster = fewest.Replicas(), fewest.GPUs()
-	s.Slower, s.GPUsIfSlower = most.Replicas(), most.GPUs()
-	return s, err
 }

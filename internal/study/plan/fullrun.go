@@ -79,11 +79,10 @@ func (sp span) seconds(d *design.Demand, requestsPerS float64) (warmup, measured
 
 // A fleetRun names one simulation of a whole fleet. Its zero value is the first seed, at the planned load.
 type fleetRun struct {
-	seed  int
-	long  bool
-	level float64
-	// slowdown multiplies every step time, unless it is 0.
-	slowdown float64
+	seed     int
+	long     bool
+	level    float64
+	slowdown slowdown
 }
 
 // scenarioAt has the traffic at a level, on the search's GPU, with the length of its run.
@@ -109,14 +108,14 @@ func (fs *fullSearch) scenarioAt(level float64, d *design.Demand, sp span) *scen
 }
 
 // simulate runs a scenario, or recalls its run, and counts it towards the search's effort.
-func (fs *fullSearch) simulate(ctx context.Context, name string, level, slowdown float64, sp span, build func() *scenario.Scenario) (*study.Trial, error) {
-	trial, err := fs.cachedRun(runKey{design: name, slowdown: slowdown}, func() (*study.Trial, error) {
-		return fs.measure(ctx, slowed(fs.target(), slowdown), build(), level, sp)
+func (fs *fullSearch) simulate(ctx context.Context, name string, level float64, by slowdown, sp span, build func() *scenario.Scenario) (*study.Trial, error) {
+	trial, err := fs.cachedRun(runKey{design: name, slowdown: by}, func() (*study.Trial, error) {
+		return fs.measure(ctx, by.applyTo(fs.target()), build(), level, sp)
 	})
 	if err != nil {
 		return nil, err
 	}
-	name = fmt.Sprint(name, slowdown)
+	name = fmt.Sprint(name, by)
 	if !fs.seen[name] {
 		const setupCost = 500 // Starting a run takes as long as this many requests.
 		fs.seen[name] = true
@@ -222,7 +221,7 @@ func (fs *fullSearch) checkWhole(ctx context.Context, f design.Fleet) (*study.Tr
 
 // checkSample judges a fleet of one pool by the run that sized the pool.
 func (fs *fullSearch) checkSample(ctx context.Context, f design.Fleet) (*study.Trial, error) {
-	trial, err := fs.tryByItself(ctx, f[0], 0)
+	trial, err := fs.tryByItself(ctx, f[0], slowdown{})
 	if err != nil || trial.Copes() {
 		return nil, err
 	}
@@ -253,7 +252,7 @@ func (fs *fullSearch) checkFully(ctx context.Context, f design.Fleet) (*study.Tr
 }
 
 // tryByItself simulates one pool beside an ideal partner. Of a large pool, a few replicas get their share of the load.
-func (fs *fullSearch) tryByItself(ctx context.Context, p design.Pool, slowdown float64) (*study.Trial, error) {
+func (fs *fullSearch) tryByItself(ctx context.Context, p design.Pool, by slowdown) (*study.Trial, error) {
 	demand, decodeStep := *fs.demand, fs.demand.DecodeStep()
 	if p.Role == design.Prefill && fs.load.Knob == study.ByRate && demand.Turns == 1 {
 		// No later request waits for a reply, so replies may as well be instant, and the run short.
@@ -266,7 +265,7 @@ func (fs *fullSearch) tryByItself(ctx context.Context, p design.Pool, slowdown f
 		level = max(fs.load.Min, level*float64(simulated)/float64(p.Replicas))
 		p.Replicas = simulated
 	}
-	trial, err := fs.simulate(ctx, name, level, slowdown, poolSpan, func() *scenario.Scenario {
+	trial, err := fs.simulate(ctx, name, level, by, poolSpan, func() *scenario.Scenario {
 		s := fs.scenarioAt(level, &demand, poolSpan)
 		p.InstallAlone(s, decodeStep)
 		return s

@@ -43,8 +43,9 @@ type runKey struct {
 	seed     int
 	long     bool
 	alone    bool
-	// level is 0 for the load that is planned for, and slowdown 0 for the usual step times.
-	level, slowdown float64
+	// level is 0 for the load that is planned for.
+	level    float64
+	slowdown slowdown
 }
 
 const (
@@ -94,7 +95,7 @@ func (c *candidate) try(ctx context.Context, key runKey) (*study.Trial, error) {
 		if gs.load.Knob == study.ByRate && !gs.load.Shaped {
 			keepSpan(s, level/gs.load.Level)
 		}
-		return gs.load.Try(ctx, slowed(gs.target(), key.slowdown), s, level, length)
+		return gs.load.Try(ctx, key.slowdown.applyTo(gs.target()), s, level, length)
 	})
 }
 

@@ -52,10 +52,8 @@ type savedOptions struct {
 
 // The kinds of search.
 const (
-	// Simple tries fleets of identical replicas, in the usual layouts.
-	Simple = "simple"
-	// Full also tries wide layouts, separate pools, the model's own speculative head, and routing by prefix.
-	Full = "full"
+	Simple = design.SimpleSearch
+	Full   = design.FullSearch
 )
 
 const (
@@ -114,23 +112,18 @@ func (c *savedOptions) readAxes(s *scenario.Scenario, options Options) error {
 }
 
 func (c *savedOptions) readSearch(s *scenario.Scenario, options Options) (err error) {
-	switch search := strings.ToLower(cmp.Or(options.Search, Simple)); {
-	case search == Simple && options.PrefillGPUs != "":
-		return badinput.At("--prefill-gpu", 0, "", "only a full search makes a prefill pool; add --search full")
-	case search == Simple:
-		return nil
-	case search != Full:
-		return badinput.At("--search", 0, "", "write simple or full")
+	c.Full, c.PrefillGPUs, err = design.ParseSearch(cmp.Or(options.Search, Simple), options.PrefillGPUs)
+	switch {
+	case err != nil || !c.Full:
+		return err
 	case s.Model == "":
 		return badinput.At("--search", 0, "", "a full search chooses among the layouts of a model; add --model")
 	case study.OnlyPool(s) == nil || c.Axes.Varies(study.LayoutPath):
 		return badinput.At("--search", 0, "", "a full search makes its own pools; give a cluster with one pool, and do not vary the layout")
 	}
-	c.Full = true
 	c.Seeds = cmp.Or(options.Seeds, defaultFullSeeds)
 	c.SeedsGiven = options.Seeds != 0
-	c.PrefillGPUs, err = design.ParsePrefillGPUs(options.PrefillGPUs)
-	return err
+	return nil
 }
 
 func (c *savedOptions) readGPUs(s *scenario.Scenario) (err error) {
@@ -139,7 +132,7 @@ func (c *savedOptions) readGPUs(s *scenario.Scenario) (err error) {
 	if study.OnlyPool(s) != nil && !c.Axes.Varies(hardware...) && !design.IsGiven(s, hardware...) {
 		pool.GPU = "all"
 	}
-	if !strings.EqualFold(pool.GPU, "all") && !strings.ContainsAny(pool.GPU, ",=") {
+	if !design.ListsGPUs(pool) {
 		c.GPUs = []design.GPU{{}}
 		return nil
 	}

@@ -44,7 +44,7 @@ func (p *Plan) offer(gs *gpuSearch, found *searchResult) {
 	*known = *found
 	all := slices.Clone(p.progress.found)
 	p.progress.mu.Unlock()
-	p.tell("", p.report(gs.load, all, true))
+	p.tell("", p.report(gs.load, all, nil, true))
 }
 
 func (p *Plan) finishJob() {

@@ -62,11 +62,7 @@ func (t *traffic) measure(ctx context.Context, target study.Target, load *study.
 	}
 	steady := !load.Shaped && !study.Limited(s)
 	plain := study.OnlyPool(s) != nil && len(s.Cluster.TierNames()) == 0
-	s.Model, s.Cluster = "", scenario.New().Cluster
-	pool := firstPool(s)
-	pool.StepTime = scenario.Duration(10 * time.Millisecond)
-	pool.Engine.MaxSeqs = 1e6
-	pool.Engine.MaxBatchedTokens = 1e8
+	design.RemoveLimits(s, 10*time.Millisecond)
 	trial, err := load.Try(ctx, target, s, load.Level, briefLength)
 	if err != nil {
 		return demand{}, err

@@ -29,6 +29,8 @@ type Result struct {
 
 	// Techniques has, after a full search, the cheapest simple fleet, and then the cheapest with each further technique. The last is the answer.
 	Techniques []Step `json:"techniques,omitempty"`
+	// Safer is the cheapest fleet found whose step times rest on the firmest evidence at hand. It is absent unless that is firmer than the answer's.
+	Safer *Fleet `json:"safer,omitempty"`
 	// FullSearchSaving is set after a simple search if a full one is likely to save much. It is a rough share of the cost,
 	// from step times alone, and is 1 if no simple fleet was found.
 	FullSearchSaving float64 `json:"full_search_saving,omitempty"`
@@ -70,7 +72,8 @@ func (r *Result) Verdict() study.Verdict { return r.VerdictIf(len(r.Fleets) > 0)
 
 // Complete implements study.Answer.
 func (r *Result) Complete() bool {
-	return !slices.ContainsFunc(r.Fleets, func(f Fleet) bool { return f.Trust == nil || r.Search == Full && len(f.Design) == 0 })
+	lacking := func(f Fleet) bool { return f.Trust == nil || r.Search == Full && len(f.Design) == 0 }
+	return !slices.ContainsFunc(r.Fleets, lacking) && (r.Safer == nil || !lacking(*r.Safer))
 }
 
 // A Choice is a GPU, layout and set of varied values. Each has its own cheapest fleet.
@@ -166,7 +169,9 @@ type Sensitivity struct {
 	ErrorPct float64 `json:"error_pct"`
 	// StepRange, where the step times have one, is their 80% range, and is used in place of ErrorPct.
 	StepRange result.Range `json:"step_range,omitzero"`
-	Faster    int          `json:"replicas_if_faster"`
+	// PrefillStepRange is the wider range of a prefill pool's steps. It is absent if StepRange holds for all pools.
+	PrefillStepRange result.Range `json:"prefill_step_range,omitzero"`
+	Faster           int          `json:"replicas_if_faster"`
 	// Slower is absent if even four times the replicas would then not do.
 	Slower int `json:"replicas_if_slower,omitempty"`
 	// The same counts in GPUs.

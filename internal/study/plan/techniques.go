@@ -10,21 +10,21 @@ import (
 	"github.com/loadline/loadline/internal/study/design"
 )
 
-// compareTechniques finds the cheapest fleet with each technique that comes before the answer's, on one seed.
-// If one of them is confirmed and costs no more than the answer, it takes the answer's place in results.
-func (p *Plan) compareTechniques(ctx context.Context, results []searchResult) ([]Step, error) {
-	var searches []*fullSearch
+// rankedSearches begins anew each full search that has a fleet, the cheapest first.
+func (p *Plan) rankedSearches(ctx context.Context, results []searchResult) (searches []*fullSearch, err error) {
 	for _, job := range rank(results) {
-		gs := p.searches[job]
-		if err := gs.begin(); err != nil {
-			return nil, err
-		}
-		fs, err := gs.newFullSearch(ctx)
+		fs, err := p.searches[job].newFullSearch(ctx)
 		if err != nil {
 			return nil, err
 		}
 		searches = append(searches, fs)
 	}
+	return searches, nil
+}
+
+// compareTechniques finds the cheapest fleet with each technique that comes before the answer's, on one seed.
+// If one of them is confirmed and then ranks before the answer, it takes the answer's place in results.
+func compareTechniques(ctx context.Context, searches []*fullSearch, results []searchResult) ([]Step, error) {
 	winner := &results[rank(results)[0]]
 	var steps []Step
 	var best *searchResult
@@ -36,7 +36,7 @@ func (p *Plan) compareTechniques(ctx context.Context, results []searchResult) ([
 		if upTo > design.Simple && !slices.ContainsFunc(searches, uses) {
 			continue
 		}
-		fs, fleet, err := cheapestOfAll(ctx, searches, upTo, below)
+		fs, fleet, err := cheapestOfAll(ctx, searches, goal{from: upTo, upTo: upTo, below: below, effort: minorEffort})
 		if err == nil && fleet != nil {
 			below = fs.cost(fleet)
 			best, err = fs.describeRival(ctx, fleet)
@@ -45,7 +45,7 @@ func (p *Plan) compareTechniques(ctx context.Context, results []searchResult) ([
 			return nil, err
 		}
 		if fleet != nil && best.Fleet.USDPerHour <= winner.Fleet.USDPerHour {
-			simpler, err := fs.overtake(ctx, fleet, winner.Fleet)
+			_, simpler, err := fs.overtake(ctx, fleet, winner)
 			if err != nil {
 				return nil, err
 			}
@@ -53,7 +53,7 @@ func (p *Plan) compareTechniques(ctx context.Context, results []searchResult) ([
 				results[fs.job] = *simpler
 				return append(steps, stepOf(upTo, simpler)), nil
 			}
-			best, below = winner, winner.Fleet.USDPerHour // It passed only its first seed, so it is no rival.
+			best, below = winner, winner.Fleet.USDPerHour // It did not beat the answer after all, so it is no rival.
 			continue
 		}
 		if best != winner {
@@ -64,9 +64,8 @@ func (p *Plan) compareTechniques(ctx context.Context, results []searchResult) ([
 }
 
 // cheapestOfAll goes through the searches from the most promising, and stops at one that is not expected to do better.
-func cheapestOfAll(ctx context.Context, searches []*fullSearch, upTo design.Technique, below float64) (owner *fullSearch, best design.Fleet, err error) {
+func cheapestOfAll(ctx context.Context, searches []*fullSearch, g goal) (owner *fullSearch, best design.Fleet, err error) {
 	const maxSearched = 2
-	g := goal{from: upTo, upTo: upTo, below: below, effort: minorEffort}
 	promise := func(fs *fullSearch) float64 {
 		_, cost := fs.mostPromising(&g, func(poolPair) bool { return true })
 		return cost
@@ -90,9 +89,9 @@ func cheapestOfAll(ctx context.Context, searches []*fullSearch, upTo design.Tech
 	return owner, best, nil
 }
 
-// checkRival judges a fleet that the answer is compared with. It has one pool, and if it is large, the run by which that was sized must do.
+// checkRival judges a fleet that the answer is compared with. If it is large and has one pool, the run by which that was sized must do.
 func (fs *fullSearch) checkRival(ctx context.Context, f design.Fleet) (*study.Trial, error) {
-	if fs.isLarge() {
+	if fs.isLarge() && len(f) == 1 {
 		return fs.checkSample(ctx, f)
 	}
 	return fs.checkWhole(ctx, f)
@@ -100,7 +99,7 @@ func (fs *fullSearch) checkRival(ctx context.Context, f design.Fleet) (*study.Tr
 
 // describeRival reports a fleet that checkRival has passed.
 func (fs *fullSearch) describeRival(ctx context.Context, f design.Fleet) (*searchResult, error) {
-	if fs.isLarge() {
+	if fs.isLarge() && len(f) == 1 {
 		return fs.describeSample(ctx, f)
 	}
 	return fs.describe(ctx, f, []fleetRun{{}})
@@ -108,7 +107,7 @@ func (fs *fullSearch) describeRival(ctx context.Context, f design.Fleet) (*searc
 
 // describeSample reports a fleet that checkSample has passed.
 func (fs *fullSearch) describeSample(ctx context.Context, f design.Fleet) (*searchResult, error) {
-	trial, err := fs.tryByItself(ctx, f[0], 0)
+	trial, err := fs.tryByItself(ctx, f[0], slowdown{})
 	if err != nil {
 		return nil, err
 	}
@@ -123,13 +122,17 @@ func (fs *fullSearch) describeSample(ctx context.Context, f design.Fleet) (*sear
 	return found, nil
 }
 
-// overtake confirms a fleet, and returns it as the answer unless it then costs more than the present one.
-func (fs *fullSearch) overtake(ctx context.Context, f design.Fleet, present *Fleet) (*searchResult, error) {
-	confirmed, err := fs.grow(ctx, f, &goal{below: math.Inf(1), check: fs.checkFully})
-	if err != nil || confirmed == nil || confirmed.USDPerHour(fs.template) > present.USDPerHour {
-		return nil, err
+// overtake confirms a fleet, which may grow by it. winner describes it in full if it then ranks before the present answer.
+func (fs *fullSearch) overtake(ctx context.Context, f design.Fleet, present *searchResult) (confirmed design.Fleet, winner *searchResult, err error) {
+	confirmed, err = fs.grow(ctx, f, &goal{below: math.Inf(1), check: fs.checkFully})
+	if err != nil || confirmed == nil || confirmed.USDPerHour(fs.template) > present.Fleet.USDPerHour {
+		return confirmed, nil, err
 	}
-	return fs.answer(ctx, confirmed)
+	winner, err = fs.answer(ctx, confirmed)
+	if err != nil || compareResults(winner, present) >= 0 {
+		return confirmed, nil, err
+	}
+	return confirmed, winner, nil
 }
 
 // stepOf describes a technique's fleet, which is nil if none was found.
@@ -145,9 +148,6 @@ func stepOf(technique design.Technique, found *searchResult) Step {
 // fullSearchOutlook compares what the step times alone suggest for the cheapest simple fleet and the cheapest of any design.
 // It returns the share of the cost that a full search may save, which is 1 if only a full search is expected to find a fleet.
 func (gs *gpuSearch) fullSearchOutlook(ctx context.Context) (float64, error) {
-	if err := gs.begin(); err != nil {
-		return 0, err
-	}
 	fs, err := gs.newFullSearch(ctx)
 	if err != nil {
 		return 0, err

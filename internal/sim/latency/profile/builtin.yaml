@@ -955,7 +955,7 @@ measured:
     gpu: mi355x
     generation: cdna4
     kernels: sglang
-    features: pools+dp+wide+nodes+drafts
+    features: pools+dp+wide+nodes+drafts+all_to_all+prefill_all_to_all
   - model: DeepSeek-R1
     shape: 61x7168 a128/128 m18432 e8/256x2048
     kind: moe+mla
@@ -971,7 +971,7 @@ measured:
     gpu: mi355x
     generation: cdna4
     kernels: sglang
-    features: pools+dp+drafts
+    features: pools+dp+drafts+all_to_all+prefill_all_to_all
   - model: DeepSeek-R1
     shape: 61x7168 a128/128 m18432 e8/256x2048
     kind: moe+mla
@@ -1135,7 +1135,7 @@ measured:
     gpu: rtx-pro-6000
     generation: gddr
     kernels: vllm
-    features: dp
+    features: dp+all_to_all
   - model: Qwen3-32B
     shape: 64x5120 a64/8 m25600
     kind: dense
@@ -1150,7 +1150,7 @@ measured:
     gpu: b200
     generation: blackwell
     kernels: trtllm
-    features: pools+dp+drafts
+    features: pools+dp+drafts+all_to_all+prefill_all_to_all
   - model: DeepSeek-R1
     shape: 61x7168 a128/128 m18432 e8/256x2048
     kind: moe+mla
@@ -1158,7 +1158,7 @@ measured:
     gpu: gb200
     generation: blackwell
     kernels: sglang
-    features: pools+dp+wide
+    features: pools+dp+wide+all_to_all
   - model: DeepSeek-R1
     shape: 61x7168 a128/128 m18432 e8/256x2048
     kind: moe+mla
@@ -1166,7 +1166,7 @@ measured:
     gpu: gb200
     generation: blackwell
     kernels: trtllm
-    features: pools+dp+wide+drafts
+    features: pools+dp+wide+drafts+all_to_all+prefill_all_to_all
   - model: DeepSeek-R1
     shape: 61x7168 a128/128 m18432 e8/256x2048
     kind: moe+mla
@@ -1174,7 +1174,7 @@ measured:
     gpu: gb300
     generation: blackwell
     kernels: sglang
-    features: pools+dp+wide
+    features: pools+dp+wide+all_to_all
   - model: DeepSeek-R1
     shape: 61x7168 a128/128 m18432 e8/256x2048
     kind: moe+mla
@@ -1182,7 +1182,7 @@ measured:
     gpu: gb300
     generation: blackwell
     kernels: trtllm
-    features: pools+dp+wide+drafts
+    features: pools+dp+wide+drafts+all_to_all+prefill_all_to_all
   - model: DeepSeek-R1
     shape: 61x7168 a128/128 m18432 e8/256x2048
     kind: moe+mla
@@ -1197,7 +1197,7 @@ measured:
     gpu: b200
     generation: blackwell
     kernels: trtllm
-    features: pools+dp+drafts
+    features: pools+dp+drafts+all_to_all+prefill_all_to_all
   - model: DeepSeek-R1
     shape: 61x7168 a128/128 m18432 e8/256x2048
     kind: moe+mla
@@ -1205,7 +1205,7 @@ measured:
     gpu: gb200
     generation: blackwell
     kernels: sglang
-    features: pools+dp+wide
+    features: pools+dp+wide+all_to_all+prefill_all_to_all
   - model: DeepSeek-R1
     shape: 61x7168 a128/128 m18432 e8/256x2048
     kind: moe+mla
@@ -1213,7 +1213,7 @@ measured:
     gpu: gb200
     generation: blackwell
     kernels: trtllm
-    features: pools+dp+wide+drafts
+    features: pools+dp+wide+drafts+all_to_all+prefill_all_to_all
   - model: DeepSeek-R1
     shape: 61x7168 a128/128 m18432 e8/256x2048
     kind: moe+mla
@@ -1259,7 +1259,7 @@ measured:
     gpu: b200
     generation: blackwell
     kernels: trtllm
-    features: dp
+    features: dp+all_to_all
   - model: MiniMax-M2.5-NVFP4
     shape: 62x3072 a48/8 m0 e8/256x1536
     kind: moe
