@@ -13,6 +13,7 @@ import (
 type Plot struct {
 	Title, Note string
 	Wide        bool // the page's whole width, not half
+	Tall        bool // twice the usual height, for curves that lie close together
 	X, Y        Axis
 	Series      []Series
 	// Stacked draws each Area on top of those before it. They must have the same values of X.
@@ -66,12 +67,16 @@ func (p Plot) Draw() *Drawing {
 	if len(xs) == 0 {
 		return nil
 	}
-	c := canvas{Plot: p, Drawing: newDrawing(p.Title, p.Note, p.Wide, plotHeight)}
+	height, yTicks := float64(plotHeight), 5.0
+	if p.Tall {
+		height, yTicks = 2*height, 2*yTicks
+	}
+	c := canvas{Plot: p, Drawing: newDrawing(p.Title, p.Note, p.Wide, height)}
 	scattered := slices.ContainsFunc(p.Series, func(s Series) bool { return s.Style == Dots })
-	c.x, c.y = p.X.pixelScale(xs, c.Width/70, !scattered), p.Y.pixelScale(ys, 5, false)
+	c.x, c.y = p.X.pixelScale(xs, c.Width/70, !scattered), p.Y.pixelScale(ys, yTicks, false)
 	c.x.from = 46
 	c.x.to = c.Width - plotRightPad
-	c.y.from = plotHeight - plotFoot
+	c.y.from = height - plotFoot
 	c.y.to = plotTop
 	c.axes()
 	c.rules()

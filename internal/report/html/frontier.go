@@ -26,7 +26,9 @@ func (d *Document) Frontier(r *frontier.Result) {
 }
 
 func frontierPlot(r *frontier.Result, title string, y chart.Axis, value func(frontier.Point) float64) chart.Plot {
-	plot := chart.Plot{Title: title, Note: "point at a dot for its fleet", Wide: true, X: chart.Axis{Title: "output tokens a second for each user"}, Y: y}
+	plot := chart.Plot{
+		Title: title, Note: "Point at a dot for its fleet", Wide: true, Tall: true, X: chart.Axis{Title: "output tokens a second for each user"}, Y: y,
+	}
 	for i, points := range r.Curves() {
 		series := chart.Series{Name: report.CurveTitle(points[0].Curve), Style: chart.LineAndDots, Color: chart.Palette(i)}
 		for _, p := range points {

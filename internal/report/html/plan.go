@@ -93,9 +93,13 @@ func costAgainst(r *plan.Result, slo result.SLO) chart.Plot {
 	for i, f := range r.Fleets {
 		for _, o := range f.SLOs {
 			if report.ObjectiveTitle(o.SLO) == title {
+				name := report.ChoiceTitle(r, f.Choice)
+				if r.Search == plan.Full { // Its choice has the layout of only one pool.
+					name = report.FleetTitle(r, &f)
+				}
 				dots.Points = append(dots.Points, chart.Point{
 					X: f.USDPerHour, Y: o.Interval.Mean, Low: o.Interval.Low, High: o.Interval.High,
-					Name: report.ChoiceTitle(r, f.Choice), Labelled: true, Color: fleetColor(i),
+					Name: name, Labelled: true, Color: fleetColor(i),
 				})
 			}
 		}

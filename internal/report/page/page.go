@@ -179,7 +179,7 @@ func (b Block) lines() []string {
 func isPresent(cell string) bool { return cell != Absent && cell != "" }
 
 func isWord(cell string) bool {
-	return isPresent(cell) && (strings.HasPrefix(cell, "--") || !strings.ContainsAny(cell[:1], "0123456789+-$<>"))
+	return isPresent(cell) && (strings.HasPrefix(cell, "--") || strings.Contains(cell, " × ") || !strings.ContainsAny(cell[:1], "0123456789+-$<>"))
 }
 
 func align(cells []string, right bool) []string {
