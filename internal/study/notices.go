@@ -29,6 +29,3 @@ func MergeNotices(tally *notice.Tally, title func(run int) string, runs int) (me
 	}
 	return merged
 }
-
-// BugCode marks the notice that a fault in loadline itself cost a study one of its runs.
-const BugCode = "internal-error"

@@ -17,11 +17,8 @@ import (
 // tolerated is the share of sends, time or tokens that may be off before the run says so.
 const tolerated = 0.01
 
-// NothingMeasured is why a run with no request is invalid, and NothingMeasuredCode is that notice's code.
-const (
-	NothingMeasured     = "No request was measured."
-	NothingMeasuredCode = "nothing-measured"
-)
+// NothingMeasured is why a run with no request is invalid.
+const NothingMeasured = "No request was measured."
 
 // Report adds to a summary how the server was measured, and what casts doubt on the figures.
 // Call it after Close, once the summary has its figures.
@@ -91,7 +88,7 @@ func (r report) judgeServer() {
 	switch {
 	case r.summary.Requests.OK > 0:
 	case r.summary.Requests.Total == 0 && len(r.failures) == 0:
-		r.Invalidf(NothingMeasuredCode, NothingMeasured)
+		r.Invalidf(notice.NothingMeasured, NothingMeasured)
 	default:
 		reason, f := r.commonestFailure()
 		r.Invalidf("no-request-succeeded", "No request succeeded: %s.%s", strings.TrimSuffix(reason, "."), r.advice(f))

@@ -14,31 +14,22 @@ import (
 // empty start and the drain at the end not to colour the figures.
 const shortRunFactor = 4
 
-// The codes of the notices that other packages look for.
-const (
-	NothingMeasured = "nothing-measured"
-	RequestsFailed  = "requests-failed"
-	Overloaded      = "overloaded"
-	ShortRun        = "short-run"
-	HeldBack        = "held-back"
-)
-
 func (c *Collector) warn(summary *result.Summary, all *Totals) (notices notice.List) {
 	judged, unsuccessful := all.judged()
 	switch {
 	case summary.Requests.Total == 0 && summary.WarmupRequests > 0:
-		notices.Warnf(NothingMeasured, "All %d requests fell in the warm-up, so nothing was measured: run for longer or shorten the warm-up.", summary.WarmupRequests)
+		notices.Warnf(notice.NothingMeasured, "All %d requests fell in the warm-up, so nothing was measured: run for longer or shorten the warm-up.", summary.WarmupRequests)
 	case summary.Requests.Total == 0:
-		notices.Warnf(NothingMeasured, "No request was sent, so nothing was measured.")
+		notices.Warnf(notice.NothingMeasured, "No request was sent, so nothing was measured.")
 	case unsuccessful > 0:
-		notices.Warnf(RequestsFailed, "%d of %d requests did not succeed, and the latencies leave them out%s.", unsuccessful, judged, describeReason(all.Reasons))
+		notices.Warnf(notice.RequestsFailed, "%d of %d requests did not succeed, and the latencies leave them out%s.", unsuccessful, judged, describeReason(all.Reasons))
 	}
 	if c.openLoop {
 		notices.Add(c.warnOfUnsteadiness(summary, all)...)
 	}
 	// Only a cap makes a simulated client late.
 	if late, ttft := summary.Lateness, summary.TTFT; summary.Mode == "run" && !summary.Overloaded && late != nil && ttft != nil && late.Mean > ttft.Mean {
-		notices.Warnf(HeldBack, "A concurrency limit held requests back for %.3g s on average, which the latencies leave out. "+
+		notices.Warnf("held-back", "A concurrency limit held requests back for %.3g s on average, which the latencies leave out. "+
 			"Raise it, or for a closed loop use --arrival asap and no rate.", late.Mean/1e3)
 	}
 	return notices
@@ -47,14 +38,14 @@ func (c *Collector) warn(summary *result.Summary, all *Totals) (notices notice.L
 func (c *Collector) warnOfUnsteadiness(summary *result.Summary, all *Totals) (notices notice.List) {
 	if first, last, growing := c.timeline.growth(); growing {
 		summary.Overloaded = true
-		notices.Warnf(Overloaded, "The queue never settled: the mean wait grew from %.3g s in the first quarter of the run to %.3g s in the last, "+
+		notices.Warnf(notice.Overloaded, "The queue never settled: the mean wait grew from %.3g s in the first quarter of the run to %.3g s in the last, "+
 			"so these latencies depend on how long the run lasts.", first, last)
 		return notices
 	}
 	const fewRequests = 20 // below this, nobody expects a steady state
 	arrivalsS := (all.LastDue - all.FirstDue).Seconds()
 	if e2e := summary.E2E; e2e != nil && e2e.Count >= fewRequests && arrivalsS > 0 && summary.WarmupRequests == 0 && arrivalsS < shortRunFactor*e2e.Mean/1e3 {
-		notices.Warnf(ShortRun, "Requests arrived for only %.3g s and took %.3g s each, too short to reach a steady state: "+
+		notices.Warnf("short-run", "Requests arrived for only %.3g s and took %.3g s each, too short to reach a steady state: "+
 			"latency and throughput may both read low. Raise --requests or --duration.", arrivalsS, e2e.Mean/1e3)
 	}
 	return notices

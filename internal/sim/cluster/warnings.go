@@ -50,7 +50,7 @@ func (c *Cluster) warnOfPools(w *notice.List, out *result.Cluster) {
 	}
 	for _, s := range c.scalers() {
 		if s.capped {
-			w.Warnf(notice.About("scaling-capped", s.pool.name), "Pool %s wanted more replicas than its scaling.max of %d.", s.pool.name, s.cfg.Max)
+			w.Warnf(notice.About(notice.ScalingCapped, s.pool.name), "Pool %s wanted more replicas than its scaling.max of %d.", s.pool.name, s.cfg.Max)
 		}
 		if !s.decided {
 			warnNoEffect(w, "cluster.pools."+s.pool.name+".scaling", "the run ended before its first reading, at %v", s.cfg.Interval)

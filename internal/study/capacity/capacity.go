@@ -76,7 +76,7 @@ func Find(ctx context.Context, s *scenario.Scenario, env study.Env, options Opti
 	r, pass := f.report(usable, err != nil)
 	for _, s := range searches {
 		if s.fault != nil {
-			r.Warnf(study.BugCode, "A run of the search gave no result: %v.", s.fault)
+			r.Warnf(notice.InternalError, "A run of the search gave no result: %v.", s.fault)
 		}
 	}
 	if err != nil {

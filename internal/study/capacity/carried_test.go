@@ -11,6 +11,7 @@ import (
 	"testing/synctest"
 
 	"github.com/loadline/loadline/internal/core/bug"
+	"github.com/loadline/loadline/internal/core/notice"
 	"github.com/loadline/loadline/internal/files/badinput"
 	"github.com/loadline/loadline/internal/runner"
 	"github.com/loadline/loadline/internal/study"
@@ -161,11 +162,11 @@ func TestABugCostsOnlyItsOwnRun(t *testing.T) {
 	rate := func(s *scenario.Scenario) float64 { return float64(s.Clients["default"].Rate) }
 	own := studytest.Parse(t, md1).Seed
 	r := find(t, md1, failingWhen(func(s *scenario.Scenario) bool { return rate(s) == 4 && s.Seed == own }), brief)
-	if !near(r.RatePerS, 10, 0.04) || !r.AllNotices().Has(study.BugCode) {
+	if !near(r.RatePerS, 10, 0.04) || !r.AllNotices().Has(notice.InternalError) {
 		t.Errorf("one run failed, and the answer is %g with %v", r.RatePerS, r.Notices)
 	}
 	r = find(t, md1, failingWhen(func(s *scenario.Scenario) bool { return rate(s) > 5 }), brief)
-	if !near(r.RatePerS, 5, 0.02) || r.Limit != nil || !r.AllNotices().Has(study.BugCode) || r.AllNotices().Has("no-load-failed") {
+	if !near(r.RatePerS, 5, 0.02) || r.Limit != nil || !r.AllNotices().Has(notice.InternalError) || r.AllNotices().Has("no-load-failed") {
 		t.Errorf("every run above 5 failed, and the answer is %g with %+v and %v", r.RatePerS, r.Limit, r.Notices)
 	}
 	_, err := Find(t.Context(), studytest.Parse(t, md1), study.Env{Target: failingWhen(func(*scenario.Scenario) bool { return true })}, brief)

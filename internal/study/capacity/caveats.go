@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/loadline/loadline/internal/core/bug"
+	"github.com/loadline/loadline/internal/core/notice"
 	"github.com/loadline/loadline/internal/study"
 )
 
@@ -60,7 +61,7 @@ func (f *finder) checkLighterLoads(ctx context.Context, r *Result) error {
 		}
 		t, err := f.load.Try(ctx, f.env.Target, f.load.At(level), level, f.Length)
 		if bug.Is(err) {
-			r.Warnf(study.BugCode, "The run at %g is left out: %v.", level, err)
+			r.Warnf(notice.InternalError, "The run at %g is left out: %v.", level, err)
 			continue
 		}
 		if err != nil {

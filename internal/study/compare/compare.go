@@ -8,7 +8,6 @@ import (
 
 	"github.com/loadline/loadline/internal/core/metric"
 	"github.com/loadline/loadline/internal/core/notice"
-	"github.com/loadline/loadline/internal/measure/metrics"
 	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/result"
 )
@@ -173,7 +172,7 @@ func (r *Result) warn() {
 			r.Warnf(notice.About("interrupted", run.Name), "%s was interrupted, so its figures cover only what had finished.", run.Name)
 		}
 		if s.Overloaded {
-			r.Warnf(notice.About(metrics.Overloaded, run.Name), "%s was overloaded, so its latencies depend on how long it lasted.", run.Name)
+			r.Warnf(notice.About(notice.Overloaded, run.Name), "%s was overloaded, so its latencies depend on how long it lasted.", run.Name)
 		}
 		if len(s.Models) > 1 {
 			r.Warnf(notice.About("several-models", run.Name), "%s has %d models, whose requests these figures pool; 'loadline report' shows each model's own.", run.Name, len(s.Models))

@@ -14,7 +14,6 @@ import (
 	"github.com/loadline/loadline/internal/core/metric"
 	"github.com/loadline/loadline/internal/core/notice"
 	"github.com/loadline/loadline/internal/files/badinput"
-	"github.com/loadline/loadline/internal/measure/metrics"
 	"github.com/loadline/loadline/internal/measure/store"
 	"github.com/loadline/loadline/result"
 )
@@ -106,7 +105,7 @@ func obstacles(baseline, candidate *side) (reasons notice.List) {
 		}
 	}
 	if slices.ContainsFunc(baseline.runs, func(run Run) bool { return run.Summary.Overloaded }) {
-		reasons.Invalidf(metrics.Overloaded, "%s was overloaded, so its latencies depend on how long it lasted.", baseline.name)
+		reasons.Invalidf(notice.Overloaded, "%s was overloaded, so its latencies depend on how long it lasted.", baseline.name)
 	}
 	if len(reasons) == 0 {
 		reasons = lengthDifference(baseline, candidate)

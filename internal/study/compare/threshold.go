@@ -10,7 +10,6 @@ import (
 	"github.com/loadline/loadline/internal/core/metric"
 	"github.com/loadline/loadline/internal/core/notice"
 	"github.com/loadline/loadline/internal/files/badinput"
-	"github.com/loadline/loadline/internal/measure/metrics"
 	"github.com/loadline/loadline/internal/study"
 )
 
@@ -104,7 +103,7 @@ func (r *Result) holdLosses(thresholds []Threshold) {
 			r.Metrics[errorRate].Values[1+i].Regressed = true
 			r.Regressions = append(r.Regressions, sentence+"; to allow it, add a threshold for error_rate.")
 		} else {
-			r.Warnf(notice.About(metrics.RequestsFailed, run.Name), "%s.", sentence)
+			r.Warnf(notice.About(notice.RequestsFailed, run.Name), "%s.", sentence)
 		}
 	}
 }

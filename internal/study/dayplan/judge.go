@@ -8,7 +8,6 @@ import (
 	"github.com/loadline/loadline/internal/core/notice"
 	"github.com/loadline/loadline/internal/measure/metrics"
 	"github.com/loadline/loadline/internal/study"
-	"github.com/loadline/loadline/internal/traffic/driver"
 	"github.com/loadline/loadline/result"
 )
 
@@ -119,7 +118,7 @@ func (j *judge) outcome(summary *result.Summary) outcome {
 		}
 	}
 	// A wait that grows from night to day is no overload, but a run that its backlog ended is one.
-	whole := &study.Trial{Scenario: j.model.planner.base, Summary: summary, Growing: notice.Of(summary).Has(driver.Overloaded)}
+	whole := &study.Trial{Scenario: j.model.planner.base, Summary: summary, Growing: notice.Of(summary).Has(notice.BacklogLimit)}
 	look(whole, 0, j.model.planner.day.length)
 	return o
 }

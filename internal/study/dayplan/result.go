@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/loadline/loadline/internal/core/notice"
-	"github.com/loadline/loadline/internal/measure/metrics"
 	"github.com/loadline/loadline/internal/sim/latency"
 	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/result"
@@ -151,7 +150,7 @@ func (p *planner) answer() *Result {
 	r.Summary, r.Budget = c.days[0].summary, c.budget()
 	r.Met = len(r.Misses()) == 0 && !slices.ContainsFunc(c.days, func(day jointDay) bool { return !day.summary.Met() })
 	// The periods have judged overload, and a pool that reaches the max that the plan chose is no surprise.
-	kept := notice.Of(r.Summary).Without("scaling-capped").Without(metrics.Overloaded)
+	kept := notice.Of(r.Summary).Without(notice.ScalingCapped).Without(notice.Overloaded)
 	r.Attach(slices.DeleteFunc(kept, func(n notice.Notice) bool { return n.Code == "" })...)
 	if c.squeezed {
 		r.Warnf("floors-squeezed", "The fewest replicas that the models need do not fit the nodes together, so the least urgent pools keep fewer.")

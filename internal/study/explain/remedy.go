@@ -81,7 +81,7 @@ func (r *Result) tryRemedies(ctx context.Context, env study.Env, s *scenario.Sce
 	})
 	for _, remedy := range remedies {
 		if remedy.fault != nil {
-			r.Warnf(notice.About(study.BugCode, remedy.Title), "The remedy %q is left out: %v.", remedy.Title, remedy.fault)
+			r.Warnf(notice.About(notice.InternalError, remedy.Title), "The remedy %q is left out: %v.", remedy.Title, remedy.fault)
 		}
 	}
 	remedies = slices.DeleteFunc(remedies, func(remedy Remedy) bool { return remedy.ValueMs == nil })

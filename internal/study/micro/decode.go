@@ -7,8 +7,8 @@ import (
 
 	"github.com/loadline/loadline/internal/core/call"
 	"github.com/loadline/loadline/internal/core/clock"
+	"github.com/loadline/loadline/internal/core/notice"
 	"github.com/loadline/loadline/internal/files/badinput"
-	"github.com/loadline/loadline/internal/measure/metrics"
 	"github.com/loadline/loadline/internal/runner"
 	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/result"
@@ -123,7 +123,7 @@ func (m *series) sendBatch(ctx context.Context, at Setting, inTurn bool) (Point,
 func (m *series) judgeWindow(point *Point, w *window, samples int) {
 	switch at := point.Setting; {
 	case point.Requests < at.Batch:
-		m.invalidate(at, metrics.RequestsFailed, "%d of %d requests failed: %s", at.Batch-point.Requests, at.Batch, m.commonestReason())
+		m.invalidate(at, notice.RequestsFailed, "%d of %d requests failed: %s", at.Batch-point.Requests, at.Batch, m.commonestReason())
 	case point.MaxDecoding < at.Batch || w.gaps.Count() == 0:
 		m.invalidate(at, "batch-not-reached", "at most %d requests were decoding at once; the engine's cap on a batch or its KV cache may allow no more", point.MaxDecoding)
 	case w.uneven():

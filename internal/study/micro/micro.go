@@ -141,7 +141,7 @@ func (m *series) run(ctx context.Context, at Setting, s *scenario.Scenario, opti
 	}
 	point := Point{Setting: at, Requests: n.OK, Failed: n.Total - n.OK - n.Unfinished}
 	// Each microbenchmark judges failures itself, and stress cuts its runs short on purpose.
-	notices := notice.Of(summary).Without(metrics.RequestsFailed)
+	notices := notice.Of(summary).Without(notice.RequestsFailed)
 	m.warnings.Add(len(m.tried)-1, notices.At(notice.Warning)...)
 	for _, cause := range notices.At(notice.Invalid) {
 		m.invalidate(at, cause.Code, "%s", cause.Text)
@@ -162,7 +162,7 @@ func (m *series) survive(at Setting, err error) error {
 	if !bug.Is(err) {
 		return err
 	}
-	m.invalidate(at, study.BugCode, "%v", err)
+	m.invalidate(at, notice.InternalError, "%v", err)
 	m.tried = append(m.tried[:len(m.result.Points)], at)
 	m.add(Point{Setting: at})
 	return nil

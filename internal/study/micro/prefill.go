@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/loadline/loadline/internal/measure/metrics"
+	"github.com/loadline/loadline/internal/core/notice"
 	"github.com/loadline/loadline/internal/runner"
 	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/scenario"
@@ -51,7 +51,7 @@ func (m *series) prefill(ctx context.Context, at Setting, o PrefillOptions) erro
 		point.InputTokensPerS = float64(summary.Tokens.Input) / float64(point.Requests) / (point.TTFT.Mean / 1000)
 	}
 	if point.Failed > 0 {
-		m.invalidate(at, metrics.RequestsFailed, "%d of %d requests failed: %s", point.Failed, o.Samples, m.commonestReason())
+		m.invalidate(at, notice.RequestsFailed, "%d of %d requests failed: %s", point.Failed, o.Samples, m.commonestReason())
 	} else if point.TTFT == nil {
 		m.invalidate(at, "no-first-token", "no reply held any text, so there is no first token to time; try --output 4")
 	}

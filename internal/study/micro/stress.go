@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/loadline/loadline/internal/core/clock"
+	"github.com/loadline/loadline/internal/core/notice"
 	"github.com/loadline/loadline/internal/files/badinput"
-	"github.com/loadline/loadline/internal/measure/metrics"
 	"github.com/loadline/loadline/internal/runner"
 	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/result"
@@ -151,11 +151,11 @@ func (m *series) stress(ctx context.Context, level float64, o StressOptions) err
 	}
 	switch {
 	case point.Requests == 0 && point.Failed > 0:
-		m.invalidate(at, metrics.RequestsFailed, "every request failed: %s", m.commonestReason())
+		m.invalidate(at, notice.RequestsFailed, "every request failed: %s", m.commonestReason())
 	case point.Failed > 0:
-		m.warn(at, metrics.RequestsFailed, "%d requests failed, and are left out of the figures: %s", point.Failed, m.commonestReason())
+		m.warn(at, notice.RequestsFailed, "%d requests failed, and are left out of the figures: %s", point.Failed, m.commonestReason())
 	case point.Requests == 0:
-		m.invalidate(at, metrics.NothingMeasured, "no request both began and ended after the warm-up; lengthen --duration")
+		m.invalidate(at, notice.NothingMeasured, "no request both began and ended after the warm-up; lengthen --duration")
 	case point.E2E != nil && point.E2E.Mean > 1000*clock.Time(o.Warmup).Seconds():
 		m.warn(at, "short-warmup", "a request took %.3g s, which is longer than the warm-up, so throughput may read low; lengthen --duration and --warmup", point.E2E.Mean/1000)
 	}

@@ -72,7 +72,7 @@ func notFromCounts(saved, counted *result.Summary) notice.List {
 		if n.Code == "" { // The first release saved no codes.
 			return n.Text == format1NothingMeasured || slices.Contains(counted.Warnings, n.Text)
 		}
-		return n.Code == client.NothingMeasuredCode || recounted.Has(n.Code)
+		return n.Code == notice.NothingMeasured || recounted.Has(n.Code)
 	})
 }
 
@@ -162,7 +162,7 @@ func (m *Merged) invalidities() notice.List {
 	}
 	notices := byShard(&tally, count)
 	if m.Summary.Requests.Total == 0 {
-		notices.Invalidf(client.NothingMeasuredCode, client.NothingMeasured)
+		notices.Invalidf(notice.NothingMeasured, client.NothingMeasured)
 	}
 	return notices
 }

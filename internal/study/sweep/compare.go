@@ -194,7 +194,7 @@ func (r *pointRuns) firstKnown(names []string) string {
 
 func (o *jobResult) failureCode() string {
 	if o.Bug {
-		return study.BugCode
+		return notice.InternalError
 	}
 	return "point-not-run"
 }

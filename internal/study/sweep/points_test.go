@@ -10,6 +10,7 @@ import (
 
 	"github.com/loadline/loadline/internal/core/bug"
 	"github.com/loadline/loadline/internal/core/metric"
+	"github.com/loadline/loadline/internal/core/notice"
 	"github.com/loadline/loadline/internal/files/badinput"
 	"github.com/loadline/loadline/internal/runner"
 	"github.com/loadline/loadline/internal/study"
@@ -101,7 +102,7 @@ func TestABugCostsOnlyItsOwnPoint(t *testing.T) {
 	}}
 	r, err := sweepInto(t, "", broken, fixed, "rate=2,1,3")
 	studytest.Must(t, err)
-	if r.Failed != 1 || r.Baseline != 1 || r.Points[2].Summary == nil || !r.AllNotices().Has(study.BugCode) {
+	if r.Failed != 1 || r.Baseline != 1 || r.Points[2].Summary == nil || !r.AllNotices().Has(notice.InternalError) {
 		t.Errorf("got %+v", r)
 	}
 	if _, err := sweepInto(t, "", broken, fixed, "replicas=1,2"); err == nil || badinput.Is(err) {

@@ -37,9 +37,6 @@ type Options struct {
 	Shard       Shard
 }
 
-// Overloaded is the code of the warning that a run was ended before its backlog exhausted memory.
-const Overloaded = "backlog-limit"
-
 // A Shard is one of Count drivers that together send the sessions of one
 // unsharded run, each exactly once. The zero value sends them all.
 type Shard struct{ Index, Count int }
@@ -185,9 +182,9 @@ const plannedPerInFlight = 8
 func (d *Driver) checkBacklog() {
 	switch limit := d.scenario.MaxInFlight; {
 	case d.progress.InFlight > limit:
-		d.notices.Warnf(Overloaded, "The run was ended at %v as overloaded, with more than %d requests in flight; lower the load, or raise max_in_flight.", d.now(), limit)
+		d.notices.Warnf(notice.BacklogLimit, "The run was ended at %v as overloaded, with more than %d requests in flight; lower the load, or raise max_in_flight.", d.now(), limit)
 	case d.openNodes > max(limit*plannedPerInFlight, 1_000_000):
-		d.notices.Warnf(Overloaded, "The run was ended at %v as overloaded, with %d requests planned in open sessions; lower the load, or raise max_in_flight.", d.now(), d.openNodes)
+		d.notices.Warnf(notice.BacklogLimit, "The run was ended at %v as overloaded, with %d requests planned in open sessions; lower the load, or raise max_in_flight.", d.now(), d.openNodes)
 	default:
 		return
 	}
