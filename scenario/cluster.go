@@ -26,7 +26,7 @@ type Pool struct {
 	Model      string `yaml:"model" path:"maybe" help:"The model that its replicas serve, written like the scenario's model, which is the default."`
 	ServedName string `yaml:"served_model_name" help:"The name by which clients and the rows of a trace ask for this pool's model, such as that of a fine-tune. By default the model's own."`
 
-	Command  string `yaml:"command" flag:"vllm-command" secret:"true" help:"The line that launches your vLLM, SGLang or TensorRT-LLM server, also given as --server-command. It stands for the model and for the keys that its flags match; keys written beside it win."`
+	Command  string `yaml:"command" flag:"server-command" alias:"vllm-command" secret:"true" help:"The line that launches your vLLM, SGLang or TensorRT-LLM server. It stands for the model and for the keys that its flags match; keys written beside it win."`
 	Hardware `yaml:",inline"`
 	Replicas int      `yaml:"replicas" default:"1" min:"0" max:"100000" flag:"replicas" spread:"refuse" hint:"to autoscale, write scaling: {min: 4, max: 12, target: 64} beside it" help:"How many replicas; with scaling, how many at the start."`
 	Role     string   `yaml:"role" default:"both" enum:"both,prefill,decode" help:"A prefill pool computes prompts and hands their KV to a decode pool. A pool of role both serves whole requests."`

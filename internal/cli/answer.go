@@ -2,9 +2,7 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"os"
-	"time"
 
 	"github.com/loadline/loadline/internal/files/atomicfile"
 	"github.com/loadline/loadline/internal/files/badinput"
@@ -26,40 +24,6 @@ func (p *printer) ask(request study.Request, env study.Env) error {
 		defer p.log("Saved in ", env.Out)
 	}
 	return p.answer(answer, err)
-}
-
-// redrawEvery keeps a study of many small jobs from spending its time on the status line.
-const redrawEvery = 100 * time.Millisecond
-
-// Without a terminal, progress is logged at intervals that double from the first to the longest.
-const firstLogAfter, longestSilence = 3 * time.Second, 15 * time.Second
-
-// follow shows a study's progress on a status line, until the function that it returns is called.
-// With a real server, each run has that line for itself, so the study's steps are logged instead.
-func (p *printer) follow(env *study.Env) (stop func()) {
-	status := page.NewStatusLine(p.cmd.ErrOrStderr())
-	isReal := env.Target.Real
-	var drawn time.Time
-	began, logEvery := time.Now(), firstLogAfter
-	logged := began
-	env.OnProgress = func(progress study.Progress) {
-		switch {
-		case isReal && progress.Text != "":
-			p.log("", progress.Text)
-		case isReal:
-		case !status.Live():
-			if progress.Logged && time.Since(logged) > logEvery {
-				p.log("progress: ", fmt.Sprintf("%v: %s", time.Since(began).Round(time.Second), progress.Text))
-				logged, logEvery = time.Now(), min(2*logEvery, longestSilence)
-			}
-		case progress.Total == 0:
-			status.Showf(0, "%s", progress.Text)
-		case time.Since(drawn) > redrawEvery:
-			status.Showf(float64(progress.Done)/float64(progress.Total), "%s of %s %s", page.Count(progress.Done), page.Count(progress.Total), progress.Text)
-			drawn = time.Now()
-		}
-	}
-	return status.Clear
 }
 
 // answer prints the answer of a study that ended in err, and returns what the command should end with. The answer may be nil.

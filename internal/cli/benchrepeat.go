@@ -2,17 +2,14 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/loadline/loadline/internal/files/badinput"
-	"github.com/loadline/loadline/internal/report/page"
 	"github.com/loadline/loadline/internal/runner"
 	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/internal/study/repeat"
-	"github.com/loadline/loadline/result"
 	"github.com/loadline/loadline/scenario"
 )
 
@@ -44,14 +41,6 @@ func (r *repeatFlags) run(out *printer, s *scenario.Scenario, options runner.Ben
 	if r.runs == 0 && len(precision) == 0 || r.cooldown < 0 {
 		return badinput.At("--cooldown", 0, "", "this is the pause between repeated runs; write 0 or more, and add --repeat or --precision")
 	}
-	target := study.Target{Real: true, Run: func(ctx context.Context, s *scenario.Scenario, own runner.Options) (*result.Summary, error) {
-		view := &liveView{out: out, line: page.NewStatusLine(out.cmd.ErrOrStderr())}
-		defer view.line.Clear()
-		own.OnProgress = view.show
-		return measure(ctx, s, runner.BenchOptions{Options: own, OnStatus: options.OnStatus})
-	}}
 	request := repeat.Request{Scenario: s, Runs: cmp.Or(r.runs, usualMaxRepeats), Precision: precision, Cooldown: r.cooldown}
-	return out.ask(request, study.Env{Target: target, Out: options.Out, Notices: options.Notices})
+	return out.ask(request, study.Env{Target: out.serverMeasuredBy(measure), Out: options.Out, Notices: options.Notices})
 }
-
-type benchFunc = func(context.Context, *scenario.Scenario, runner.BenchOptions) (*result.Summary, error)

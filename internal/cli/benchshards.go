@@ -29,19 +29,16 @@ type benchShards struct {
 
 func addBenchShards(out *printer) *benchShards {
 	f := &benchShards{out: out}
-	out.cmd.Flags().Func("shard", "Send only part `i/n` of the sessions, counting from 0/n. The parts start together, and 'loadline merge' joins them.", func(text string) (err error) {
-		f.shard, err = study.ParseShard(text)
-		return err
-	})
+	addShardFlag(out.cmd, &f.shard, "Send only part `i/n` of the sessions, counting from 0/n. The parts start together, and 'loadline merge' joins them.")
 	out.cmd.Flags().StringVar(&f.join, "join", "", "With --shard: take the benchmark saved in this `folder`, in place of a scenario.")
 	f.launch = addLaunchFlags(out, true)
 	return f
 }
 
-// check reports whether the benchmark is to be spread.
-func (f *benchShards) check(files []string) (spreads bool, err error) {
+// check reports whether the benchmark is to be sent in shards.
+func (f *benchShards) check(files []string) (sharded bool, err error) {
 	flags := f.out.cmd.Flags()
-	spreads = f.shard.Count > 0 || f.launch.on != ""
+	sharded = f.shard.Count > 0 || f.launch.on != ""
 	others := len(files) > 0
 	flags.Visit(func(flag *pflag.Flag) {
 		others = others || !slices.Contains([]string{"join", "shard", "json"}, flag.Name)
@@ -51,10 +48,10 @@ func (f *benchShards) check(files []string) (spreads bool, err error) {
 		err = badinput.At("--join", 0, "", "a saved benchmark has its own scenario and folder; give it --shard i/n and nothing else")
 	case f.join == "" && f.shard.Count > 0 && !flags.Changed("out"):
 		err = badinput.At("--shard", 0, "", "a shard needs a folder for its results; add --out")
-	case spreads && flags.Changed("mock"):
+	case sharded && flags.Changed("mock"):
 		err = badinput.At("--mock", 0, "", "each shard would load a server of its own; start one with 'loadline serve', and give its --url")
 	}
-	return spreads, cmp.Or(f.launch.check(), err)
+	return sharded, cmp.Or(f.launch.check(), err)
 }
 
 // run sends this process's shard, or launches them all. options.Out is the benchmark's folder.
@@ -99,7 +96,7 @@ func (f *benchShards) launchAll(ctx context.Context, b *shardbench.Bench) error 
 	job.FatalError = b.StartError
 	job.Reset = b.ClearReadyFiles
 	job.Missing = func() (all []int) {
-		if b.Begun() { // what was lost then stays lost
+		if b.Begun() { // A shard that failed after the common start cannot be sent again.
 			return nil
 		}
 		for index := range b.Shards {
@@ -127,11 +124,11 @@ func mergeBench(ctx context.Context, out *printer, b *shardbench.Bench, others [
 		return err
 	}
 	defer out.log("Saved in ", dir)
-	var page runner.Options
-	charted := out.watch(b.Scenario, &page)
-	if page.OnRecord != nil {
-		page.OnCounts(merged.Counts)
-		err = merged.Records(ctx, page.OnRecord)
+	var hooks runner.Options
+	charted := out.watch(b.Scenario, &hooks)
+	if hooks.OnRecord != nil {
+		hooks.OnCounts(merged.Counts)
+		err = merged.Records(ctx, hooks.OnRecord)
 	}
 	charted(merged.Summary)
 	return out.summary(merged.Summary, err)

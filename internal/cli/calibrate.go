@@ -76,20 +76,20 @@ func (f *calibrateFlags) run(args []string) error {
 	}, env)
 }
 
-// check refuses the flags of the way that was not taken.
+// check refuses the flags for probing when saved results are given, and the other way round.
 func (f *calibrateFlags) check(results []string) error {
-	strays, way := []string{"budget", "runs"}, "--url"
+	misplaced, needed := []string{"budget", "runs"}, "--url"
 	switch {
 	case f.target.isReal() == (len(results) > 0):
 		return badinput.Errorf("give either a server to probe, like --url localhost:8000, or the results of earlier runs")
 	case f.fitting.FitFirst < 0:
 		return badinput.At("--fit-first", 0, "", "write a number of requests above 0")
 	case f.target.isReal():
-		strays, way = []string{"only", "fit-first", "models"}, "saved results"
+		misplaced, needed = []string{"only", "fit-first", "models"}, "saved results"
 	}
-	for _, flag := range strays {
+	for _, flag := range misplaced {
 		if f.out.cmd.Flags().Changed(flag) {
-			return badinput.At("--"+flag, 0, "", "it applies only with %s; remove it", way)
+			return badinput.At("--"+flag, 0, "", "it applies only with %s; remove it", needed)
 		}
 	}
 	return nil

@@ -39,12 +39,12 @@ func newConvert() *cobra.Command {
 		if len(args) == 2 {
 			c.path = args[1]
 		}
-		if err := c.settle(out.json); err != nil {
+		if err := c.chooseFiles(out.json); err != nil {
 			return err
 		}
 		var defaults []*assignment
-		if store.IsFolder(args[0]) && c.format != export.Sessions { // rows need times, and a run has real ones
-			defaults = append(defaults, &assignment{cmd.Name(), "trace.replay", []string{"pinned"}})
+		if store.IsFolder(args[0]) && c.format != export.Sessions { // Rows need times, and a run has real ones.
+			defaults = append(defaults, &assignment{origin: cmd.Name(), path: "trace.replay", values: []string{"pinned"}})
 		}
 		opened, err := flags.openTrace(cmd.Name(), args[0], defaults...)
 		if err != nil {
@@ -78,8 +78,8 @@ type conversion struct {
 
 var formatsByEnding = map[string]export.Format{".jsonl": export.Mooncake, ".csv": export.CSV, ".yaml": export.TraceV2, ".yml": export.TraceV2}
 
-// settle chooses the format and the files, and refuses before any work what could not be written.
-func (c *conversion) settle(json bool) error {
+// chooseFiles chooses the format and the files, and refuses before any work what could not be written.
+func (c *conversion) chooseFiles(json bool) error {
 	ending := strings.ToLower(filepath.Ext(c.path))
 	if c.format == "" {
 		c.format = formatsByEnding[ending]

@@ -68,10 +68,10 @@ func hideFlags(cmd *cobra.Command, names ...string) {
 	}
 }
 
-// hidePart is hideFlags for all flags of a part of the scenario.
-func hidePart(cmd *cobra.Command, p part) {
+// hidePart is hideFlags for all flags of a part of the scenario, except those that are kept.
+func hidePart(cmd *cobra.Command, p part, kept ...string) {
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
-		if value, isOption := flag.Value.(*optionFlag); isOption && partOf(value.option.Path) == p {
+		if value, isOption := flag.Value.(*optionFlag); isOption && partOf(value.option.Path) == p && !slices.Contains(kept, flag.Name) {
 			flag.Hidden = true
 		}
 	})

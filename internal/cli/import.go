@@ -3,13 +3,11 @@ package cli
 import (
 	"cmp"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/loadline/loadline/internal/files/badinput"
 	"github.com/loadline/loadline/internal/files/textfile"
@@ -35,11 +33,7 @@ func newImport() *cobra.Command {
 			"  loadline plan fleet/peak.yaml --slo 'ttft.p99<1s'",
 	}
 	flags := addScenarioFlags(cmd, workloadPart, clusterPart)
-	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
-		own, isOption := flag.Value.(*optionFlag)
-		flag.Hidden = flag.Hidden || isOption && partOf(own.option.Path) == workloadPart &&
-			!slices.Contains([]string{"arrival", "arrival-cv", "input", "output", "prefix", "max-tokens", "slo"}, flag.Name)
-	})
+	hidePart(cmd, workloadPart, "arrival", "arrival-cv", "input", "output", "prefix", "max-tokens", "slo")
 	f, out := &importFlags{timeout: scenario.Duration(2 * time.Minute)}, addPrinter(cmd)
 	cmd.Flags().StringVar(&f.query.URL, "prometheus", "", "The `URL` of Prometheus, or of a server with its query API.")
 	cmd.Flags().StringVar(&f.query.Selector, "selector", "", "Label `matchers` that choose the fleet, such as namespace=\"prod\",pod=~\"llama-.*\".")

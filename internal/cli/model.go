@@ -48,7 +48,9 @@ func newModel() *cobra.Command {
 			return strings.Contains(a.path, "gpu_spec") || strings.HasSuffix(a.path, "gpu")
 		})
 		// A scenario is valid only with some load.
-		flags.assignments = append(flags.assignments, &assignment{"NAME_OR_PATH", "model", args}, &assignment{"model", "requests", []string{"1"}})
+		flags.assignments = append(flags.assignments,
+			&assignment{origin: "NAME_OR_PATH", path: "model", values: args},
+			&assignment{origin: "model", path: "requests", values: []string{"1"}})
 		s, err := flags.load(nil)
 		if err != nil {
 			return err

@@ -54,7 +54,7 @@ func listOptions(out *printer, options []schema.Option, word string) error {
 	mentions := func(text func(schema.Option) string) []schema.Option {
 		return slices.DeleteFunc(slices.Clone(options), func(o schema.Option) bool { return !strings.Contains(strings.ToLower(text(o)), word) })
 	}
-	found := mentions(func(o schema.Option) string { return o.Path + " " + o.ShortPath + " --" + o.Flag })
+	found := mentions(func(o schema.Option) string { return o.Path + " " + o.ShortPath + " --" + o.Flag + " --" + o.Alias })
 	if len(found) == 0 {
 		found = mentions(func(o schema.Option) string { return o.Help })
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/loadline/loadline/internal/files/badinput"
 	"github.com/loadline/loadline/internal/files/launchline"
+	"github.com/loadline/loadline/internal/files/schema"
 	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/internal/study/dayplan"
 	"github.com/loadline/loadline/internal/study/deploy"
@@ -130,26 +131,17 @@ func deployIf(out *printer, confirmed bool, planned func() (*scenario.Scenario, 
 // runCommand repeats the user's files and flags for loadline run. It leaves out
 // what the plan supplies and the server's options. It gives up at a launch line, which may hold a key.
 func runCommand(files []string, flags *scenarioFlags) string {
-	words := []string{"loadline", "run"}
-	for _, file := range files {
-		words = append(words, launchline.Quote(file))
-	}
+	words := append([]string{"loadline", "run"}, files...)
 	for _, a := range flags.assignments {
 		if slices.Contains([]string{"cluster.gpu", "cluster.replicas"}, a.path) || slices.Contains([]part{serverPart, servePart}, partOf(a.path)) {
 			continue
 		}
 		for _, value := range a.values {
-			switch {
-			case strings.HasSuffix(a.path, ".command") || strings.Contains(value, "command:"):
+			if strings.HasSuffix(a.path, ".command") || strings.Contains(value, "command:") {
 				return ""
-			case strings.HasPrefix(a.origin, "--set "):
-				words = append(words, "--set", launchline.Quote(a.path+"="+value))
-			case value == "true" || value == "false":
-				words = append(words, a.origin+"="+value)
-			default:
-				words = append(words, a.origin, launchline.Quote(value))
 			}
+			words = append(words, schema.Arguments(a.option, a.path, value)...)
 		}
 	}
-	return strings.Join(words, " ")
+	return launchline.Join(words...)
 }

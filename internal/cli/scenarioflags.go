@@ -44,9 +44,12 @@ type scenarioFlags struct {
 	notices     notice.List   // from reading the files and the flags
 }
 
+// An assignment is what one flag sets.
 type assignment struct {
-	origin, path string
-	values       []string
+	origin string // It names the flag in errors.
+	path   string
+	values []string
+	option *schema.Option // It is nil unless the option's own flag was used.
 }
 
 // addScenarioFlags gives cmd --set, and the flags of the parts that it reads.
@@ -76,14 +79,9 @@ func defineScenarioFlags(cmd *cobra.Command, parts ...part) *scenarioFlags {
 		if cmd.Flags().Lookup(option.Flag) != nil { // The verb has its own meaning for this name.
 			continue
 		}
-		flag := cmd.Flags().VarPF(&optionFlag{flags: flags, option: option}, option.Flag, "", flagHelp(option))
-		if option.Flag == "vllm-command" { // This name is the released one, and the other fits every engine.
-			option.Flag = "server-command"
-			cmd.Flags().Var(&optionFlag{flags: flags, option: option}, option.Flag, "The line that launches your vLLM, SGLang or TensorRT-LLM server. It stands for the model and for the options that its flags match.")
-			flag.Hidden = true
-		}
-		if option.Type == "bool" {
-			flag.NoOptDefVal = "true"
+		flags.define(cmd, option, option.Flag)
+		if option.Alias != "" {
+			flags.define(cmd, option, option.Alias).Hidden = true
 		}
 	}
 	cmd.Flags().Func("set", "Set any option by its `path=value`; 'loadline options' lists them.", func(text string) error {
@@ -91,47 +89,18 @@ func defineScenarioFlags(cmd *cobra.Command, parts ...part) *scenarioFlags {
 		if !ok {
 			return badinput.Errorf("write it as path=value, like --set cluster.replicas=4")
 		}
-		flags.assignments = append(flags.assignments, &assignment{"--set " + path, path, []string{value}})
+		flags.assignments = append(flags.assignments, &assignment{origin: "--set " + path, path: path, values: []string{value}})
 		return nil
 	})
 	return flags
 }
 
-func flagHelp(option schema.Option) string {
-	help := strings.ReplaceAll(option.Help, "`", "'") // pflag reads backquotes as the value's name
-	if option.Choices != nil {
-		help += " One of " + strings.Join(option.Choices, ", ") + "."
+func (f *scenarioFlags) define(cmd *cobra.Command, option schema.Option, name string) *pflag.Flag {
+	flag := cmd.Flags().VarPF(&optionFlag{flags: f, option: option, name: name}, name, "", flagHelp(option))
+	if option.Type == "bool" {
+		flag.NoOptDefVal = "true"
 	}
-	if option.Default != "" {
-		help += " Default: " + option.Default + "."
-	}
-	return help
-}
-
-// optionFlag only notes what it is given: the scenario reads and checks it.
-type optionFlag struct {
-	flags  *scenarioFlags
-	option schema.Option
-	given  *assignment
-}
-
-func (f *optionFlag) String() string { return "" }
-
-func (f *optionFlag) Type() string {
-	if f.option.Section || f.option.Repeated {
-		return "text"
-	}
-	return f.option.Type
-}
-
-func (f *optionFlag) Set(value string) error {
-	if f.option.Repeated && f.given != nil {
-		f.given.values = append(f.given.values, value)
-		return nil
-	}
-	f.given = &assignment{"--" + f.option.Flag, f.option.ShortPath, []string{value}}
-	f.flags.assignments = append(f.flags.assignments, f.given)
-	return nil
+	return flag
 }
 
 // load applies the files, then presets, then a launch line, then the other flags in the order given.
@@ -151,7 +120,7 @@ func (f *scenarioFlags) load(files []string) (*scenario.Scenario, error) {
 }
 
 func (f *scenarioFlags) apply(s *scenario.Scenario) error {
-	ordered := slices.SortedStableFunc(slices.Values(f.assignments), func(a, b *assignment) int { return a.turn() - b.turn() })
+	ordered := slices.SortedStableFunc(slices.Values(f.assignments), func(a, b *assignment) int { return a.precedence() - b.precedence() })
 	for _, a := range ordered {
 		if err := s.SetFrom(a.origin, a.path, a.values...); err != nil {
 			return withListHint(err, a)
@@ -171,12 +140,12 @@ func (f *scenarioFlags) warnOfKeptDefault(s *scenario.Scenario, a *assignment) {
 	}
 }
 
-// turn puts the flags that stand for many keys first, so that a flag for one key wins wherever it is written.
-func (a *assignment) turn() int {
-	switch a.origin {
-	case "--preset", "--set include":
+// precedence is lower for the flags that stand for many keys, so that a flag for one key wins wherever it is written.
+func (a *assignment) precedence() int {
+	switch {
+	case a.path == "include":
 		return 0
-	case "--server-command", "--vllm-command":
+	case a.path == "cluster.command" && a.option != nil:
 		return 1
 	}
 	return 2

@@ -34,12 +34,16 @@ func addStudyFlags(cmd *cobra.Command) *studyFlags {
 	f.out = addPrinter(cmd)
 	cmd.Flags().StringVar(&f.dir, "out", "", "Save the study and each result in this `folder`. If you repeat the command, only the missing runs are made.")
 	cmd.Flags().StringVar(&f.resume, "resume", "", "Continue the study that is saved in this `folder`. It needs no scenario.")
-	cmd.Flags().Func("shard", "Do only part `i/n` of the work, counting from 0/n; 'loadline merge' joins the parts.", func(text string) (err error) {
-		f.shard, err = study.ParseShard(text)
-		return err
-	})
+	addShardFlag(cmd, &f.shard, "Do only part `i/n` of the work, counting from 0/n; 'loadline merge' joins the parts.")
 	f.launch = addLaunchFlags(f.out, false)
 	return f
+}
+
+func addShardFlag(cmd *cobra.Command, shard *study.Shard, help string) {
+	cmd.Flags().Func("shard", help, func(text string) (err error) {
+		*shard, err = study.ParseShard(text)
+		return err
+	})
 }
 
 // saved returns the study that --resume names, or nil.

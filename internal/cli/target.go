@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/loadline/loadline/internal/core/notice"
-	"github.com/loadline/loadline/internal/report/page"
 	"github.com/loadline/loadline/internal/runner"
 	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/result"
@@ -49,20 +48,19 @@ func simulated(dir string, notices notice.List) study.Env {
 	return study.Env{Target: study.Simulator, Out: dir, Notices: notices}
 }
 
+// A benchFunc is runner.Bench or runner.BenchMock.
+type benchFunc = func(context.Context, *scenario.Scenario, runner.BenchOptions) (*result.Summary, error)
+
 // server is the real target. It shows each run as it goes.
-func (p *printer) server() study.Target {
-	server := study.Server(runner.BenchOptions{OnStatus: func(status string) { p.log("", status) }})
+func (p *printer) server() study.Target { return p.serverMeasuredBy(runner.Bench) }
+
+func (p *printer) serverMeasuredBy(measure benchFunc) study.Target {
 	return study.Target{Real: true, Run: func(ctx context.Context, s *scenario.Scenario, options runner.Options) (*result.Summary, error) {
-		view := &liveView{out: p, line: page.NewStatusLine(p.cmd.ErrOrStderr())}
+		view := p.newLiveView()
 		defer view.line.Clear()
-		studysOwn := options.OnProgress
-		options.OnProgress = func(progress runner.Progress) {
-			if studysOwn != nil {
-				studysOwn(progress)
-			} else {
-				view.show(progress)
-			}
+		if options.OnProgress == nil { // Otherwise the study follows the run itself.
+			options.OnProgress = view.show
 		}
-		return server.Run(ctx, s, options)
+		return measure(ctx, s, runner.BenchOptions{Options: options, OnStatus: func(status string) { p.log("", status) }})
 	}}
 }

@@ -94,7 +94,8 @@ type openTrace struct {
 }
 
 func (f *scenarioFlags) openTrace(verb, path string, defaults ...*assignment) (*openTrace, error) {
-	f.assignments = append(append(defaults, &assignment{verb, "trace.file", []string{path}}), f.assignments...)
+	file := &assignment{origin: verb, path: "trace.file", values: []string{path}}
+	f.assignments = slices.Concat(defaults, []*assignment{file}, f.assignments)
 	s, err := f.load(nil)
 	if err != nil {
 		return nil, err

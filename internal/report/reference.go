@@ -60,6 +60,9 @@ func OptionsMarkdown(options, shapes []schema.Option) string {
 		if o.Flag != "" {
 			key += "`, `" + flagOf(o)
 		}
+		if o.Alias != "" {
+			key += "`, `--" + o.Alias
+		}
 		escape := strings.NewReplacer("|", `\|`, "<", "&lt;").Replace
 		rows[title] = append(rows[title], fmt.Sprintf("| `%s` | %s | %s |\n", key, escape(strings.Join(facts(o), "; ")), escape(o.Help)))
 	}

@@ -129,7 +129,7 @@ func pathOf(name string) (string, error) {
 			continue
 		}
 		flags = append(flags, option.Flag)
-		if option.Flag == strings.TrimPrefix(name, "--") {
+		if option.HasFlagNamed(strings.TrimPrefix(name, "--")) {
 			return option.ShortPath, nil
 		}
 	}

@@ -61,16 +61,7 @@ func (u Setup) args() []string {
 	args := slices.Clone(u.Files)
 	for _, setting := range u.Settings {
 		o := flagged(func(o *schema.Option) bool { return o.ShortPath == setting.Path })
-		switch {
-		case o == nil:
-			args = append(args, "--set", setting.Path+"="+setting.Value)
-		case o.Type == "bool" && setting.Value == "true":
-			args = append(args, "--"+o.Flag)
-		case o.Type == "bool":
-			args = append(args, "--"+o.Flag+"="+setting.Value)
-		default:
-			args = append(args, "--"+o.Flag, setting.Value)
-		}
+		args = append(args, schema.Arguments(o, setting.Path, setting.Value)...)
 	}
 	return args
 }
@@ -81,11 +72,7 @@ func (u Setup) command(verb string, extra ...string) string {
 }
 
 func commandLine(verb string, args ...string) string {
-	words := []string{"loadline", verb}
-	for _, arg := range args {
-		words = append(words, launchline.Quote(arg))
-	}
-	return strings.Join(words, " ")
+	return launchline.Join(append([]string{"loadline", verb}, args...)...)
 }
 
 // without returns the set-up less its settings of the given options.

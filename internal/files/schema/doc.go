@@ -14,6 +14,7 @@
 //	above    an exclusive lower bound
 //	enum     the allowed words, separated by commas; any letter case is accepted
 //	flag     a command-line flag, for the few options that deserve one
+//	alias    an older name of that flag, which is accepted and left out of the help
 //	short    "true": a scalar written for the whole struct sets this field
 //	path     "true": relative to the file that names it; "maybe": only if it exists there
 //	secret   "true": never written out

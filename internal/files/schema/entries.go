@@ -161,7 +161,7 @@ func unknownKey(t reflect.Type, n *Node, path string) error {
 	}
 	for _, option := range optionsOf(t) {
 		key := strings.ReplaceAll(n.Key, "-", "_")
-		if strings.HasSuffix(option.Path, "."+key) || option.Flag == strings.ReplaceAll(key, "_", "-") {
+		if strings.HasSuffix(option.Path, "."+key) || option.HasFlagNamed(strings.ReplaceAll(key, "_", "-")) {
 			return n.Errorf(Join(path, n.Key), "unknown key; did you mean %s?", strings.TrimPrefix(path+"."+option.ShortPath, "."))
 		}
 	}

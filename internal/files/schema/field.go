@@ -17,7 +17,7 @@ type field struct {
 
 	help, def, min, max, above string
 	flag, path, each, spread   string
-	hint                       string
+	alias, hint                string
 	enum, orProduct            []string
 	short, secret, anyJSON     bool
 }
@@ -56,7 +56,7 @@ func readTags(key string, sf reflect.StructField) *field {
 	f := &field{
 		key: key, index: sf.Index, typ: sf.Type,
 		help: tag("help"), def: tag("default"), min: tag("min"), max: tag("max"), above: tag("above"),
-		flag: tag("flag"), path: tag("path"), each: tag("each"), spread: tag("spread"), hint: tag("hint"),
+		flag: tag("flag"), alias: tag("alias"), path: tag("path"), each: tag("each"), spread: tag("spread"), hint: tag("hint"),
 		short: tag("short") == "true", secret: tag("secret") == "true", anyJSON: tag("any") == "true",
 	}
 	if words := tag("enum"); words != "" {

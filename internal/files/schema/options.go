@@ -16,6 +16,7 @@ type Option struct {
 	Range     string   `json:"range,omitempty"`
 	Choices   []string `json:"choices,omitempty"`
 	Flag      string   `json:"flag,omitempty"`
+	Alias     string   `json:"alias,omitempty"` // It is an older name of the flag.
 	Help      string   `json:"help"`
 
 	// Shape names the type, such as a distribution, whose keys Shapes lists once for all its uses.
@@ -28,6 +29,24 @@ type Option struct {
 // as within a list, has its flags only where no name or index is needed.
 func (o *Option) HasFlag() bool {
 	return o.Flag != "" && !strings.Contains(o.ShortPath+".", ".NAME.") && !strings.Contains(o.ShortPath+".", ".N.")
+}
+
+// HasFlagNamed reports whether a name, without its dashes, is the option's flag or that flag's alias.
+func (o *Option) HasFlagNamed(name string) bool {
+	return name != "" && (name == o.Flag || name == o.Alias)
+}
+
+// Arguments writes an option's value as arguments of a command, with the flag of o. If o is nil, it uses --set and the path.
+func Arguments(o *Option, path, value string) []string {
+	switch {
+	case o == nil:
+		return []string{"--set", path + "=" + value}
+	case o.Type != "bool":
+		return []string{"--" + o.Flag, value}
+	case value == "true":
+		return []string{"--" + o.Flag}
+	}
+	return []string{"--" + o.Flag + "=" + value}
 }
 
 // Options lists the options of the struct that root points to, in order.
@@ -75,7 +94,7 @@ func (l *lister) add(f *field, path, shortPath, parentShortPath string) {
 		shortPath = path
 	}
 	option := Option{
-		Path: path, ShortPath: shortPath, Type: typeName(f.typ), Default: f.def, Choices: f.enum, Flag: f.flag, Help: f.help,
+		Path: path, ShortPath: shortPath, Type: typeName(f.typ), Default: f.def, Choices: f.enum, Flag: f.flag, Alias: f.alias, Help: f.help,
 		Repeated: f.typ.Kind() == reflect.Slice && !isUnit(f.typ),
 	}
 	if f.min+f.max+f.above != "" {

@@ -64,7 +64,7 @@ func RunLine(command string, base, s *scenario.Scenario) string {
 	}
 	options := schema.Options(s)
 	for _, setting := range changes(base, s) {
-		words = append(words, flagFor(s, options, setting)...)
+		words = append(words, launchline.Join(flagFor(s, options, setting)...))
 	}
 	return strings.Join(words, " ")
 }
@@ -80,8 +80,8 @@ func flagFor(s *scenario.Scenario, options []schema.Option, setting scenario.Set
 	}
 	for _, o := range options {
 		if o.Path == generic && o.Flag != "" && o.Type != "bool" {
-			return []string{"--" + o.Flag, launchline.Quote(setting.Value)}
+			return schema.Arguments(&o, setting.Path, setting.Value)
 		}
 	}
-	return []string{"--set", launchline.Quote(setting.Path + "=" + setting.Value)}
+	return schema.Arguments(nil, setting.Path, setting.Value)
 }
