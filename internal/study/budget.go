@@ -32,10 +32,3 @@ func unlessOutOfTime(ctx context.Context, err error) error {
 	}
 	return err
 }
-
-// Report passes on progress from within a job.
-func (b *Batch) Report(p Progress) {
-	if b.onProgress != nil {
-		b.onProgress(p)
-	}
-}

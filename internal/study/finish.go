@@ -84,12 +84,15 @@ func (b *Batch) hasEarlierBuildsAnswer() bool {
 	return err == nil && b.CheckCurrent() != nil
 }
 
+// ErrNothingFinished says that the stored results are too few for any part of an answer.
+var ErrNothingFinished = errors.New("no point has all its runs, so there is nothing to compare yet")
+
 // SoFar answers a study from its stored results, as after an interruption. It simulates and saves nothing.
 func (b *Batch) SoFar(ctx context.Context) (Answer, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	cancel()
 	answer, err := b.answer(ctx, Env{Target: Simulator})
-	if answer == nil && errors.Is(err, context.Canceled) {
+	if answer == nil && (errors.Is(err, context.Canceled) || errors.Is(err, ErrNothingFinished)) {
 		return nil, badinput.At(b.Dir(), 0, "", "no row of this %s has all its runs, and only the build of loadline that began it can add the others", b.Definition.Kind)
 	}
 	if answer == nil {

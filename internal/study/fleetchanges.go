@@ -7,8 +7,8 @@ import (
 	"github.com/loadline/loadline/scenario"
 )
 
-// aftermath is how long a run goes on after the last spike or failure, so that the backlog that it left is measured.
-const aftermath = scenario.Duration(2 * time.Minute)
+// recoveryTime is how long a run goes on after the last spike or failure, so that the backlog that it left is measured.
+const recoveryTime = scenario.Duration(2 * time.Minute)
 
 // Autoscales reports whether any pool of s has an autoscaler.
 func Autoscales(s *scenario.Scenario) bool { return scalingCycleS(s) > 0 }
@@ -65,6 +65,6 @@ func coverFailures(s *scenario.Scenario, warmupIsOurs bool) {
 		if warmupIsOurs && (failure.At > 0 || failure.For > 0) {
 			s.Warmup = min(s.Warmup, failure.At)
 		}
-		s.Duration = max(s.Duration, failure.At+failure.For+aftermath)
+		s.Duration = max(s.Duration, failure.At+failure.For+recoveryTime)
 	}
 }

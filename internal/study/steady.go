@@ -232,7 +232,7 @@ func coverShape(s *scenario.Scenario) error {
 	case slices.ContainsFunc(clientsOf(s), func(c *scenario.Client) bool { return c.Diurnal != nil }):
 		return badinput.Errorf("a short run would miss the daily peak; add a --duration that covers it, or replace the wave by its peak rate")
 	case end > 0:
-		s.Duration = end + aftermath
+		s.Duration = end + recoveryTime
 	}
 	return nil
 }

@@ -52,7 +52,7 @@ func drawCurve(ctx context.Context, s *scenario.Scenario, present *result.Summar
 		}
 	}
 	for range kneePoints {
-		// While no load has passed, the search goes down in long strides.
+		// While no load has passed, the search goes down to a quarter of the lowest.
 		if err := c.try(ctx, math.Sqrt(max(c.met, c.missed/16)*c.missed)); err != nil {
 			return err
 		}

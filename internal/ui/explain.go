@@ -2,28 +2,10 @@ package ui
 
 import (
 	"context"
-	"strings"
 
 	"github.com/loadline/loadline/internal/report"
-	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/internal/study/explain"
 )
-
-// environment runs a study on the simulator, and passes its progress on to the page.
-func environment(send func(event)) study.Env {
-	return study.Env{Target: study.Simulator, OnProgress: func(p study.Progress) {
-		send(event{Progress: &progress{p.Done, p.Total, p.Text}})
-	}}
-}
-
-// ask runs a study whose answer the page shows only as a static report.
-func (s *Server) ask(ctx context.Context, request study.Request, send func(event)) error {
-	answer, err := request.Run(ctx, environment(send))
-	if answer != nil {
-		send(s.answerEvent(answer))
-	}
-	return err
-}
 
 // An explanation is the answer of explain, with titles for people.
 type explanation struct {
@@ -63,14 +45,4 @@ func (s *Server) explain(ctx context.Context, u Setup, send func(event)) error {
 	}
 	send(e)
 	return err
-}
-
-// settingsOf reads assignments that are written as --set takes them.
-func settingsOf(assignments []string) []Setting {
-	settings := []Setting{}
-	for _, assignment := range assignments {
-		path, value, _ := strings.Cut(assignment, "=")
-		settings = append(settings, Setting{path, value})
-	}
-	return settings
 }

@@ -2,27 +2,15 @@ package ui
 
 import (
 	"errors"
-	"fmt"
-	"io"
 	"io/fs"
-	"net/http"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 
-	"github.com/loadline/loadline/internal/files/atomicfile"
 	"github.com/loadline/loadline/internal/files/badinput"
 	"github.com/loadline/loadline/internal/files/schema"
-	"github.com/loadline/loadline/internal/sim/model"
 	"github.com/loadline/loadline/scenario"
-)
-
-// The limits on uploads are totals, since the files stay until the program ends.
-const (
-	maxUploadBytes = 512 << 20
-	maxUploads     = 100
 )
 
 // readableFiles is the set of files that the page may read: those named at its start, those that
@@ -90,120 +78,6 @@ func (f *readableFiles) holds(path string) bool {
 
 // notReadable reads the same whether or not the file exists, so that the page cannot be used to find out.
 const notReadable = "the page reads only the files named when loadline ui was started, and uploads; %q is not one of them"
-
-// checkScenario refuses a scenario that names a file which the page may not read.
-func (f *readableFiles) checkScenario(s *scenario.Scenario) error {
-	for _, named := range schema.Paths(s) {
-		switch {
-		case f.allows(named.Value):
-		case named.Path != "model" && !strings.HasSuffix(named.Path, ".model"):
-			return badinput.At("", 0, named.Path, notReadable, named.Value)
-		case strings.HasPrefix(named.Path, "clients.") || strings.HasPrefix(named.Path, "adapters."): // These only name what a pool serves.
-		case !f.isKnownModel(named.Value):
-			return badinput.At("", 0, named.Path, "%q is neither in the catalogue nor a config.json that the page was given; %s",
-				named.Value, badinput.Suggest(named.Value, model.Names()))
-		}
-	}
-	return nil
-}
-
-func (f *readableFiles) isKnownModel(name string) bool {
-	_, listed := model.Find(name)
-	// A folder of the same name would be read in place of the catalogue's entry.
-	_, err := os.Stat(name)
-	return slices.Contains(f.startModels, name) || listed && err != nil
-}
-
-// checkPatch refuses the two keys that make a patch read a file as it is applied: an include that
-// is not a preset, and a launch line, which can name an engine's own configuration file.
-func checkPatch(patch *schema.Node) error {
-	if cluster := patch.Child("cluster"); cluster != nil {
-		pools := []*schema.Node{cluster}
-		if named := cluster.Child("pools"); named != nil {
-			pools = append(pools, named.Children...)
-		}
-		for _, pool := range pools {
-			if command := pool.Child("command"); command != nil {
-				return command.Errorf("command", "the page takes no launch line; give it with --server-command when you start loadline ui")
-			}
-		}
-	}
-	return checkIncludes(patch)
-}
-
-func checkIncludes(patch *schema.Node) error {
-	include := patch.Child("include")
-	if include == nil {
-		return nil
-	}
-	var only scenario.Scenario
-	if err := schema.Apply(&only, schema.Origins{}, &schema.Node{Kind: schema.Mapping, Children: []*schema.Node{include}}, ""); err != nil {
-		return err
-	}
-	for _, name := range only.Include {
-		if !slices.ContainsFunc(scenario.Presets(), func(p scenario.Preset) bool { return strings.EqualFold(p.Name, name) }) {
-			return include.Errorf("include", "the page includes only presets, and %q is not one; name the file when you start loadline ui", name)
-		}
-	}
-	return nil
-}
-
-// upload stores the body of a request under the name in its query, and replies with the file's path.
-func (s *Server) upload(w http.ResponseWriter, r *http.Request) {
-	path, err := s.files.store(r.URL.Query().Get("name"), r.Body, r.ContentLength)
-	if err != nil {
-		writeOutcome[string](w, nil, err)
-		return
-	}
-	writeOutcome(w, &path, nil)
-}
-
-func (f *readableFiles) store(name string, body io.Reader, size int64) (string, error) {
-	if name != filepath.Base(name) || !filepath.IsLocal(name) || name == "." {
-		return "", badinput.Errorf("%q is not a plain file name", name)
-	}
-	path, err := f.reserve(name, size)
-	if err != nil {
-		return "", err
-	}
-	return path, atomicfile.Create(path, func(w io.Writer) error {
-		_, err := io.CopyN(w, body, size)
-		return err
-	})
-}
-
-// reserve counts an upload against the limits, and returns its path. Each has a folder of its
-// own, so it keeps its name and no reader takes another upload for its companion file.
-func (f *readableFiles) reserve(name string, size int64) (string, error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if size < 0 || size > maxUploadBytes-f.uploadBytes || len(f.uploads) == maxUploads {
-		return "", badinput.Errorf("the page takes %d uploads and %d MiB in all; name a larger file when you start loadline ui", maxUploads, maxUploadBytes>>20)
-	}
-	if f.uploadDir == "" {
-		dir, err := os.MkdirTemp("", "loadline-uploads-")
-		if err != nil {
-			return "", err
-		}
-		f.uploadDir, err = resolve(dir)
-		if err != nil {
-			return "", err
-		}
-	}
-	path := filepath.Join(f.uploadDir, fmt.Sprint(len(f.uploads)+1), name)
-	f.uploads = append(f.uploads, path)
-	f.uploadBytes += size
-	return path, nil
-}
-
-func (f *readableFiles) removeUploads() error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.uploadDir == "" {
-		return nil
-	}
-	return os.RemoveAll(f.uploadDir)
-}
 
 // These bound the search of a named folder, which may be somebody's home.
 const (

@@ -4,27 +4,21 @@
 package ui
 
 import (
-	"cmp"
 	"context"
 	"embed"
-	"encoding/json"
 	"errors"
 	"io/fs"
 	"net"
 	"net/http"
+	"strings"
 	"time"
 
-	"github.com/loadline/loadline/internal/core/bug"
 	"github.com/loadline/loadline/internal/core/notice"
-	"github.com/loadline/loadline/internal/files/badinput"
 	"github.com/loadline/loadline/scenario"
 )
 
 //go:embed static
 var static embed.FS
-
-// maxRequestBytes bounds a request's body, except for an upload.
-const maxRequestBytes = 1 << 20
 
 // A Config says what the page starts with, and what it may read.
 type Config struct {
@@ -73,7 +67,7 @@ func New(config Config) (*Server, error) {
 		return nil, err
 	}
 	mux := http.NewServeMux()
-	mux.Handle("GET /", http.FileServerFS(page))
+	mux.Handle("GET /", withoutListings(http.FileServerFS(page)))
 	mux.HandleFunc("GET /report/{id}", s.serveReport)
 	mux.HandleFunc("POST /api/upload", s.upload)
 	mux.Handle("POST /api/catalogue", reply(s.catalogue))
@@ -87,6 +81,17 @@ func New(config Config) (*Server, error) {
 	mux.Handle("POST /api/results", stream(s.jobs, s.openResults))
 	s.Handler = guard(config.Token, mux)
 	return s, nil
+}
+
+// withoutListings keeps a file server from listing a folder. The root is served as its index.html.
+func withoutListings(files http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/" && strings.HasSuffix(r.URL.Path, "/") {
+			http.NotFound(w, r)
+			return
+		}
+		files.ServeHTTP(w, r)
+	})
 }
 
 // Serve answers requests until ctx ends, which also ends the work that they started.
@@ -104,75 +109,3 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 
 // Close removes the files that were uploaded.
 func (s *Server) Close() error { return s.files.removeUploads() }
-
-// An outcome is the reply to a request that is answered at once. Bad input is an outcome like any
-// other, with status 200, since a browser logs every other status as an error of the page.
-type outcome[T any] struct {
-	Value   *T       `json:"value,omitempty"`
-	Problem *problem `json:"problem,omitempty"`
-}
-
-// reply makes a handler of a function from one JSON value to another.
-func reply[In, Out any](answer func(In) (*Out, error)) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		call := func() (value *Out, err error) {
-			defer bug.Catch(&err, nil)
-			request, err := readJSON[In](w, r)
-			if err != nil {
-				return nil, err
-			}
-			return answer(request)
-		}
-		value, err := call()
-		writeOutcome(w, value, err)
-	}
-}
-
-func readJSON[T any](w http.ResponseWriter, r *http.Request) (value T, err error) {
-	err = json.NewDecoder(http.MaxBytesReader(w, r.Body, maxRequestBytes)).Decode(&value)
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return value, badinput.Errorf("the page takes a scenario of up to 1 MiB; name a larger file when you start loadline ui")
-	}
-	return value, err
-}
-
-func writeOutcome[T any](w http.ResponseWriter, value *T, err error) {
-	w.Header().Set("Content-Type", "application/json")
-	// A failed write means that the page has gone, and there is nobody to tell.
-	_ = json.NewEncoder(w).Encode(outcome[T]{value, problemOf(err)})
-}
-
-// A problem is an error as the page shows it.
-type problem struct {
-	Message string `json:"message"`
-	// Path names the option at fault, if there is one.
-	Path string `json:"path,omitempty"`
-	// Fix holds settings that would remove the problem, if any are known.
-	Fix []Setting `json:"fix,omitempty"`
-}
-
-func problemOf(err error) *problem {
-	if err == nil {
-		return nil
-	}
-	p := &problem{Message: err.Error()}
-	bad, isBadInput := errors.AsType[*badinput.Error](err)
-	switch {
-	case !isBadInput || bad.Source == yamlView:
-	case bad.Source == "" || pathOfSource(bad.Source) != "":
-		p.Message = bad.Message
-		p.Path = cmp.Or(bad.Key, pathOfSource(bad.Source))
-	}
-	if fixable, ok := errors.AsType[*fixableError](err); ok {
-		p.Fix = fixable.fix
-	}
-	return p
-}
-
-// A fixableError is bad input together with settings that would remove it.
-type fixableError struct {
-	error
-	fix []Setting
-}
-
-func (e *fixableError) Unwrap() error { return e.error }

@@ -101,6 +101,17 @@ func TestThePageReadsOnlyWhatItWasGiven(t *testing.T) {
 	refused("a huge backlog", s.post("explore", setup("max_in_flight=100000000")))
 }
 
+func TestNoFolderOfThePageIsListed(t *testing.T) {
+	s := start(t)
+	for path, want := range map[string]int{"/": http.StatusOK, "/vendor/uplot.js": http.StatusOK, "/vendor/": http.StatusNotFound, "/vendor": http.StatusNotFound} {
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, s.url+path, nil)
+		must(t, err)
+		if status, _ := s.do(request); status != want {
+			t.Errorf("%s has the status %d, want %d", path, status, want)
+		}
+	}
+}
+
 func TestAnUploadCanBeReplayedAndIsRemovedAtTheEnd(t *testing.T) {
 	var path string
 	t.Run("while serving", func(t *testing.T) {

@@ -1,14 +1,10 @@
 package ui
 
 import (
-	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
-	"github.com/loadline/loadline/internal/core/notice"
-	"github.com/loadline/loadline/internal/files/badinput"
 	"github.com/loadline/loadline/internal/files/launchline"
 	"github.com/loadline/loadline/internal/files/schema"
 	"github.com/loadline/loadline/scenario"
@@ -90,133 +86,12 @@ func (u Setup) with(settings ...Setting) Setup {
 	return u
 }
 
-// The page's own limits keep one request from taking the memory of the machine. The command line has none this low.
-const (
-	maxSettings      = 500
-	maxReplicas      = 4096
-	maxPooledPrompts = 100_000
-)
-
-// load returns the valid scenario of a set-up, if the page may run it.
-func (s *Server) load(u Setup) (*scenario.Scenario, notice.List, error) {
-	if err := s.checkSetup(u); err != nil {
-		return nil, nil, err
+// settingsOf reads assignments that are written as --set takes them.
+func settingsOf(assignments []string) []Setting {
+	settings := []Setting{}
+	for _, assignment := range assignments {
+		path, value, _ := strings.Cut(assignment, "=")
+		settings = append(settings, Setting{path, value})
 	}
-	loaded, notices, err := s.config.Load(u.args())
-	if err != nil {
-		return nil, nil, err
-	}
-	if err := s.files.checkScenario(loaded); err != nil {
-		return nil, nil, err
-	}
-	if _, err := loaded.Validate(); err != nil {
-		return nil, nil, err
-	}
-	return loaded, notices, loaded.Locate(checkSize(loaded))
-}
-
-func (s *Server) checkSetup(u Setup) error {
-	if len(u.Settings) > maxSettings || len(u.Files) > len(s.config.Start.Files) {
-		return badinput.Errorf("the page takes %d settings, and only the scenario files that it was started with", maxSettings)
-	}
-	for _, file := range u.Files {
-		if !slices.Contains(s.config.Start.Files, file) {
-			return badinput.Errorf(notReadable, file)
-		}
-	}
-	return u.checkSettings()
-}
-
-func (u Setup) checkSettings() error {
-	for _, setting := range u.Settings {
-		// The command line cuts --set at its first equals sign, so that is where the path really ends.
-		path, value, _ := strings.Cut(setting.Path+"="+setting.Value, "=")
-		patch, err := schema.Assignment("--set "+path, path, value)
-		if err != nil {
-			return err
-		}
-		if err := checkPatch(patch); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func checkSize(s *scenario.Scenario) error {
-	if limit := scenario.Default[scenario.Limits]().MaxInFlight; s.MaxInFlight > limit {
-		return badinput.Field(&s.MaxInFlight, "the page simulates up to %d requests in flight; run the command for more", limit)
-	}
-	for _, name := range slices.Sorted(maps.Keys(s.Clients)) {
-		if trace := s.Clients[name].Trace; trace != nil && trace.Pool > maxPooledPrompts {
-			return badinput.Field(&trace.Pool, "the page draws up to %d prompts from a trace; run the command for more", maxPooledPrompts)
-		}
-	}
-	replicas := 0
-	for _, name := range slices.Sorted(maps.Keys(s.Cluster.Pools)) {
-		pool := s.Cluster.Pools[name]
-		size := pool.Replicas
-		if pool.Scaling != nil {
-			size = max(size, pool.Scaling.Max)
-		}
-		replicas += size * pool.DP
-		if replicas > maxReplicas {
-			return badinput.Field(&pool.Replicas, "the page simulates up to %d replicas or data-parallel ranks; run the command for more", maxReplicas)
-		}
-	}
-	return nil
-}
-
-// A description is a set-up as the form shows it.
-type description struct {
-	YAML    string `json:"yaml"`
-	Command string `json:"command"`
-	// Values holds each value that is not the default, by its full path. A list or a map is JSON.
-	Values map[string]string `json:"values"`
-	// Keys holds the keys of each map and the indexes of each list, by its full path.
-	Keys map[string][]string `json:"keys"`
-}
-
-func (s *Server) describe(u Setup) (*description, error) {
-	loaded, _, err := s.load(u)
-	if err != nil {
-		return nil, err
-	}
-	text := loaded.YAML()
-	root, err := schema.ParseYAML(yamlView, text)
-	if err != nil {
-		return nil, err
-	}
-	d := &description{YAML: string(text), Command: u.command("run"), Values: map[string]string{}, Keys: map[string][]string{}}
-	d.add("", root)
-	return d, nil
-}
-
-func (d *description) add(path string, n *schema.Node) {
-	d.Values[path] = valueText(n)
-	for i, child := range n.Children {
-		key := child.Key
-		if n.Kind == schema.List {
-			key = strconv.Itoa(i)
-		}
-		d.Keys[path] = append(d.Keys[path], schema.Join("", key))
-		d.add(schema.Join(path, key), child)
-	}
-}
-
-// valueText writes a value so that --set reads it back.
-func valueText(n *schema.Node) string {
-	hasComma := func(item *schema.Node) bool {
-		return item.Kind != schema.Scalar || strings.ContainsAny(item.Text, `,"[]{}()`)
-	}
-	switch {
-	case n.Kind == schema.Scalar:
-		return n.Text
-	case n.Kind == schema.List && len(n.Children) > 0 && !slices.ContainsFunc(n.Children, hasComma):
-		var items []string
-		for _, item := range n.Children {
-			items = append(items, item.Text)
-		}
-		return strings.Join(items, ",")
-	}
-	return string(n.JSON())
+	return settings
 }
