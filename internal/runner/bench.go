@@ -133,7 +133,7 @@ func (b *bench) connect(ctx context.Context) (err error) {
 func (b *bench) begin() {
 	loop, start := b.measurement.loop, b.server.Start()
 	loop.SetStart(start)
-	b.Target = b.server.Target(loop, start, client.Hooks{OnGauges: b.addGauges, OnHopeless: loop.Stop})
+	b.Target = b.server.Target(loop, start, client.Hooks{OnGauges: b.addGauges, OnUnresponsive: loop.Stop})
 	b.ticker.Init(loop, b.tick)
 	b.ticker.Reset(flushEvery)
 }

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/loadline/loadline/internal/core/call"
 	"github.com/loadline/loadline/internal/files/badinput"
 	"github.com/loadline/loadline/scenario"
 )
@@ -36,7 +35,7 @@ func (p *prober) checkAdapters(ctx context.Context) error {
 		if p.options.Probe {
 			d := p.dialect
 			d.model = p.adapterModel(cmp.Or(p.scenario.ModelAskedBy(c), d.model), names[i])
-			_, f := p.ask(ctx, probeRequest{dialect: d, output: probeOutput, timeout: p.timeout(probeTimeout)}, call.Segment{Len: shortProbe})
+			_, f := p.try(ctx, d)
 			if f != nil && isAboutModel(f, names[i]) {
 				return badinput.Field(&c.Adapter, "the server does not offer the adapter %q; load it there, or name one that its /v1/models lists", names[i])
 			}

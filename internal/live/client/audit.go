@@ -14,8 +14,8 @@ import (
 const (
 	// noticeableLag is a delay in sending that changes how requests meet in a batch.
 	noticeableLag = 20 * time.Millisecond
-	// hopelessAfter is how long a run goes on against a server that has never answered.
-	hopelessAfter = 10 * time.Second
+	// unresponsiveAfter is how long a run goes on against a server that has never answered.
+	unresponsiveAfter = 10 * time.Second
 	// So many chunks so close together were held back on the way, since no model writes that fast.
 	burstChunks, burstGap = 8, 50 * time.Microsecond
 )
@@ -210,9 +210,9 @@ func compare(l *result.Lengths, planned, observed int) {
 	}
 }
 
-// isHopeless reports, only once, that the server has answered nothing and has failed most requests.
-func (a *audit) isHopeless(now clock.Time) bool {
-	if a.gaveUp || a.answered > 0 || 2*a.failed < a.begun || now < hopelessAfter {
+// isUnresponsive reports, only once, that the server has answered nothing and has failed most requests.
+func (a *audit) isUnresponsive(now clock.Time) bool {
+	if a.gaveUp || a.answered > 0 || 2*a.failed < a.begun || now < unresponsiveAfter {
 		return false
 	}
 	a.gaveUp = true

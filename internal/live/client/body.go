@@ -1,17 +1,12 @@
 package client
 
 import (
-	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/loadline/loadline/internal/core/call"
-	"github.com/loadline/loadline/scenario"
 )
 
 // A dialect is what a server takes in a request's body.
@@ -31,52 +26,6 @@ type dialect struct {
 
 	batchSize, queryTokens int
 	rerankStyle            string
-}
-
-// fields are a JSON object's, in order. Each value is JSON text.
-type fields []field
-
-type field struct{ name, value string }
-
-func fieldsOf(extra map[string]scenario.JSON) fields {
-	var all fields
-	for _, name := range slices.Sorted(maps.Keys(extra)) {
-		all = append(all, field{name, string(extra[name])})
-	}
-	return all
-}
-
-// get returns "" for a field that is not there.
-func (all fields) get(name string) string {
-	if i := slices.IndexFunc(all, func(f field) bool { return f.name == name }); i >= 0 {
-		return all[i].value
-	}
-	return ""
-}
-
-// set replaces or adds a field, or removes it if the value is null.
-func (all *fields) set(name, value string) {
-	*all = slices.DeleteFunc(*all, func(f field) bool { return f.name == name })
-	if value != "null" {
-		*all = append(*all, field{name, value})
-	}
-}
-
-// with adds the fields of a JSON object, and reports whether it is one.
-func (all fields) with(object []byte) (fields, bool) {
-	if len(object) == 0 {
-		return all, true
-	}
-	if !json.Valid(object) || !gjson.ParseBytes(object).IsObject() {
-		return nil, false
-	}
-	var added fields
-	gjson.ParseBytes(object).ForEach(func(name, value gjson.Result) bool {
-		added = append(added, field{name.Str, value.Raw})
-		return true
-	})
-	kept := slices.DeleteFunc(slices.Clone(all), func(f field) bool { return added.get(f.name) != "" })
-	return append(kept, added...), true
 }
 
 func isCapField(name string) bool {
@@ -211,7 +160,7 @@ func (d *dialect) fields(r *wireRequest, c *call.Call, extra fields) fields {
 }
 
 func (d *dialect) addStreaming(body *fields, e *endpoint, extra fields) {
-	if wish := extra.get("stream"); wish != "true" && (wish != "" || !d.stream) {
+	if asked := extra.get("stream"); asked != "true" && (asked != "" || !d.stream) {
 		return
 	}
 	body.set("stream", "true")
@@ -253,8 +202,8 @@ func (d *dialect) addLength(body *fields, r *wireRequest, c *call.Call, extra fi
 }
 
 func leavesLength(extra fields) bool {
-	wish := extra.get("ignore_eos")
-	return wish == "false" || wish == "null"
+	asked := extra.get("ignore_eos")
+	return asked == "false" || asked == "null"
 }
 
 func (d *dialect) statedCap(body fields) int {
@@ -264,17 +213,4 @@ func (d *dialect) statedCap(body fields) int {
 		}
 	}
 	return 0
-}
-
-func appendString(dst []byte, text string) []byte {
-	return append(appendEscaped(append(dst, '"'), text), '"')
-}
-
-// appendEscaped adds text as it stands between the quotes of a JSON string.
-func appendEscaped(dst []byte, text string) []byte {
-	if !strings.ContainsFunc(text, func(c rune) bool { return c < ' ' || c > '~' || c == '"' || c == '\\' }) {
-		return append(dst, text...)
-	}
-	quoted, _ := json.Marshal(text) // a string always marshals
-	return append(dst, quoted[1:len(quoted)-1]...)
 }

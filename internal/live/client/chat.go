@@ -37,13 +37,7 @@ func encodeCompletion(e *encoder) {
 func encodeChat(e *encoder) {
 	e.raw(`"messages":[`)
 	for m := range e.messages(e.prompt) {
-		for id, output := range m.toolResults {
-			e.raw(`{"role":"tool","tool_call_id":`)
-			e.quote(id)
-			e.raw(`,"content":`)
-			e.text(output)
-			e.raw("},")
-		}
+		e.toolResults(&m, `"role":"tool"`, "tool_call_id", "content")
 		if m.isOnlyResults() {
 			continue
 		}
@@ -58,14 +52,8 @@ func encodeChat(e *encoder) {
 	e.closeList()
 	e.raw(",")
 	if len(e.tools) > 0 {
-		e.raw(`"tool_choice":"`, e.shape.toolChoice, `","tools":[`)
-		for _, t := range e.tools {
-			e.raw(`{"type":"function","function":{`)
-			e.define(t, "parameters")
-			e.raw("}},")
-		}
-		e.closeList()
-		e.raw(",")
+		e.raw(`"tool_choice":"`, e.shape.toolChoice, `",`)
+		e.toolList(`{"type":"function","function":{`, "parameters", "}}")
 	}
 	if e.shape.json {
 		e.raw(`"response_format":{"type":"json_schema","json_schema":{"name":"reply","strict":true,"schema":`, textSchema, "}},")
@@ -79,7 +67,8 @@ func encodeChatCalls(e *encoder, calls []call.ToolCall) {
 	e.raw(`,"tool_calls":[`)
 	for _, c := range calls {
 		encoded, _ := json.Marshal(api.ToolCall{ID: c.ID, Type: "function", Function: api.FunctionCall{Name: c.Name, Arguments: c.Arguments}})
-		e.body = append(append(e.body, encoded...), ',')
+		e.body = append(e.body, encoded...)
+		e.raw(",")
 	}
 	e.closeList()
 }

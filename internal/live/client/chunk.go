@@ -2,7 +2,6 @@ package client
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"strings"
 
@@ -41,43 +40,6 @@ const (
 	maxToolCalls   = 256 // in one reply
 )
 
-// usage is the server's own count of tokens. 0 stands for not said, except for cached.
-// The prompt includes what was cached, and the completion includes the reasoning.
-type usage struct {
-	prompt, completion, reasoning, cached int
-	saysCached                            bool
-}
-
-// merge takes in a later event's counts, which are cumulative but may leave some out.
-func (u *usage) merge(later usage) {
-	u.prompt = max(u.prompt, later.prompt)
-	u.completion = cmp.Or(later.completion, u.completion)
-	u.reasoning = cmp.Or(later.reasoning, u.reasoning)
-	u.cached = max(u.cached, later.cached)
-	u.saysCached = u.saysCached || later.saysCached
-}
-
-// includeReasoning corrects for servers, such as xAI's, that count reasoning beside the completion and not within it.
-func (u *usage) includeReasoning(counts gjson.Result) {
-	total, hasTotal := tokenCount(counts, "total_tokens")
-	if hasTotal && total == u.prompt+u.completion+u.reasoning || !hasTotal && u.reasoning > u.completion {
-		u.completion += u.reasoning
-	}
-}
-
-// maxTokenCount is more than any request holds, so a larger count is a fault of the server's.
-const maxTokenCount = 1 << 29
-
-// tokenCount reads the first of some JSON fields that holds a count above 0, and reports whether any holds a count.
-func tokenCount(counts gjson.Result, paths ...string) (count int, ok bool) {
-	for _, path := range paths {
-		if n := counts.Get(path); count == 0 && n.Type == gjson.Number && n.Num >= 0 && n.Num <= maxTokenCount {
-			count, ok = int(n.Num), true
-		}
-	}
-	return count, ok
-}
-
 // A chunkParser reads the chunks of one stream. Nearly every chunk repeats the one before,
 // apart from its text, so the last is kept as a template and compared before any parsing.
 type chunkParser struct {
@@ -98,8 +60,11 @@ func (p *chunkParser) parse(data []byte, c *chunk) bool {
 	}
 	text, ok := p.endpoint.parseChunk(data, c)
 	if text.Raw != "" {
-		p.textAt, p.reasoning = text.Index+1, len(c.reasoning) > 0
-		p.template = append(append(p.template[:0], data[:p.textAt]...), data[text.Index+len(text.Raw)-1:]...)
+		p.reasoning = len(c.reasoning) > 0
+		p.textAt = text.Index + 1
+		closingQuote := text.Index + len(text.Raw) - 1
+		p.template = append(p.template[:0], data[:p.textAt]...)
+		p.template = append(p.template, data[closingQuote:]...)
 	}
 	return ok
 }
@@ -187,5 +152,15 @@ func (r *chunkReader) readErrorField(object gjson.Result, key string, value gjso
 		r.failure = value
 	case key == "object" && value.Str == "error" && !r.failure.Exists(): // TensorRT-LLM's errors are flat
 		r.failure = object
+	}
+}
+
+// each calls visit for every item of a list. Unlike Array, it takes no memory for a long one.
+func each(list gjson.Result, visit func(gjson.Result)) {
+	if list.IsArray() {
+		list.ForEach(func(_, item gjson.Result) bool {
+			visit(item)
+			return true
+		})
 	}
 }

@@ -178,7 +178,8 @@ func (r report) addGPUs() {
 	if busySeries > 0 {
 		gpus.Busy = new(busyPercent / 100 / float64(busySeries))
 	}
-	r.summary.Server.GPUs, r.summary.Energy = gpus, metric.NewEnergy(watts, &r.summary.Figures)
+	r.summary.Server.GPUs = gpus
+	r.summary.Energy = metric.NewEnergy(watts, &r.summary.Figures)
 	if gpus.Refreshes < 2 {
 		r.Warnf("gpu-metrics-stale", "The GPU metrics changed fewer than twice during the run, so the energy figures may describe the time before it. "+
 			"dcgm-exporter refreshes every 30 s by default; run for longer, or start it with -c 1000.")

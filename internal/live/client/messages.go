@@ -41,14 +41,8 @@ func encodeMessages(e *encoder) {
 	e.closeList()
 	e.raw(",")
 	if len(e.tools) > 0 {
-		e.raw(`"tool_choice":{"type":"`, strings.Replace(e.shape.toolChoice, "required", "any", 1), `"},"tools":[`)
-		for _, t := range e.tools {
-			e.raw("{")
-			e.define(t, "input_schema")
-			e.raw("},")
-		}
-		e.closeList()
-		e.raw(",")
+		e.raw(`"tool_choice":{"type":"`, strings.Replace(e.shape.toolChoice, "required", "any", 1), `"},`)
+		e.toolList("{", "input_schema", "}")
 	}
 	if e.shape.json {
 		e.raw(`"output_config":{"format":{"type":"json_schema","schema":`, textSchema, "}},")
@@ -64,13 +58,7 @@ func encodeMessage(e *encoder, m *message) {
 		return
 	}
 	e.raw("[")
-	for id, output := range m.toolResults {
-		e.raw(`{"type":"tool_result","tool_use_id":`)
-		e.quote(id)
-		e.raw(`,"content":`)
-		e.text(output)
-		e.raw("},")
-	}
+	e.toolResults(m, `"type":"tool_result"`, "tool_use_id", "content")
 	switch {
 	case m.isOnlyResults() || m.isOnlyCalls():
 	case len(m.toolCalls) > 0:

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 
 	"github.com/loadline/loadline/internal/core/call"
 	"github.com/loadline/loadline/internal/core/notice"
+	"github.com/loadline/loadline/internal/core/rng"
 	"github.com/loadline/loadline/internal/files/badinput"
 	"github.com/loadline/loadline/scenario"
 )
@@ -43,17 +45,18 @@ func modelNamesOf(s *scenario.Scenario) (m modelNames) {
 	unnamed := false
 	for _, name := range slices.Sorted(maps.Keys(s.Clients)) {
 		c := s.Clients[name]
-		if c.Model == "" && s.ModelAskedBy(c) != "" {
+		switch {
+		case c.Model != "":
+			add(labelOf(c.Model), &c.Model)
+		case s.ModelAskedBy(c) != "":
 			add(labelOf(s.ModelAskedBy(c)), &c.Adapter)
-		} else if c.Model == "" && c.Trace != nil && len(s.Models()) > 1 {
+		case c.Trace != nil && len(s.Models()) > 1: // Its rows may ask for any of them.
 			for _, pool := range slices.Sorted(maps.Keys(s.Cluster.Pools)) {
 				add(s.ModelOf(s.Cluster.Pools[pool]), &s.Cluster.Pools[pool].Model)
 			}
-		} else if c.Model == "" {
+		default:
 			add(m.usual, &s.Model)
 			unnamed = true
-		} else {
-			add(labelOf(c.Model), &c.Model)
 		}
 	}
 	switch {
@@ -91,7 +94,7 @@ func (p *prober) checkModels(ctx context.Context) error {
 		}
 		d := p.dialect
 		d.model = asked.label
-		_, f := p.ask(ctx, probeRequest{dialect: d, output: probeOutput, timeout: p.timeout(probeTimeout)}, call.Segment{Len: shortProbe})
+		_, f := p.try(ctx, d)
 		if f != nil && isAboutModel(f, asked.label) {
 			return badinput.Field(asked.field, "the server does not offer %q; it lists %s", asked.label, p.secrets.quote(strings.Join(p.listed, ", ")))
 		}
@@ -101,4 +104,41 @@ func (p *prober) checkModels(ctx context.Context) error {
 			p.secrets.quote(p.dialect.model))
 	}
 	return nil
+}
+
+// unknownModel turns a refusal that is down to the model's name into bad input.
+func (p *prober) unknownModel(f *failure) error {
+	if !isAboutModel(f, p.dialect.model) || len(p.listed) == 0 || slices.Contains(p.listed, p.dialect.model) {
+		return nil
+	}
+	field := &p.scenario.Model
+	if p.options.Model != "" {
+		field = &p.options.Model
+	}
+	return badinput.Field(field, "the server does not offer %q; it lists %s. Name one, here or as server.model",
+		p.dialect.model, p.secrets.quote(strings.Join(p.listed, ", ")))
+}
+
+func isAboutModel(f *failure, model string) bool {
+	return f.code == http.StatusNotFound || f.code == http.StatusBadRequest && strings.Contains(f.detail, model)
+}
+
+func (t *Target) modelOf(c *call.Call) string {
+	if c.Record.Adapter != "" {
+		return t.server.adapterModel(t.baseModelOf(c), c.Record.Adapter)
+	}
+	return t.baseModelOf(c)
+}
+
+func (t *Target) baseModelOf(c *call.Call) string {
+	switch o := t.server.options; {
+	case t.server.models.isOwn(c.Record.Model):
+		return c.Record.Model
+	case len(o.Models) == 0:
+		return t.server.usualModel
+	case o.ModelOrder == "random":
+		return o.Models[uint64(rng.Key(c.SessionKey).Name("model").Index(uint64(c.Record.Node)))%uint64(len(o.Models))]
+	default:
+		return o.Models[t.audit.begun%len(o.Models)]
+	}
 }

@@ -312,3 +312,28 @@ func share(total, part, whole int) int {
 	}
 	return int(math.Round(float64(total) * float64(part) / float64(whole)))
 }
+
+// boundsOf leaves room for a server that overshoots its cap.
+func boundsOf(r *wireRequest) bounds {
+	const (
+		uncapped, slack, longest            = 1 << 18, 1024, 1 << 22 // tokens
+		baseBytes, tokenBytes, logprobBytes = 1 << 20, 64, 2048
+		poolingBytes, vectorBytes           = 32 << 20, 128 << 10
+		maxBytes                            = 256 << 20
+	)
+	if !r.endpoint.generates() {
+		return bounds{bytes: max(poolingBytes, r.texts*vectorBytes), idleBytes: baseBytes}
+	}
+	b := bounds{chunks: uncapped, idleBytes: baseBytes}
+	if r.cap > 0 {
+		b.chunks = 2*min(r.cap, longest) + slack
+	}
+	if r.endpoint == responses { // its first events repeat the request's tools and instructions
+		b.idleBytes += 3 * len(r.body)
+	}
+	if r.verbose {
+		b.idleBytes = min(b.idleBytes+logprobBytes*(r.input+min(r.cap, longest)), maxBytes)
+	}
+	b.bytes = min(b.idleBytes+tokenBytes*b.chunks, maxBytes)
+	return b
+}

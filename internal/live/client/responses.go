@@ -18,13 +18,7 @@ var responses = &endpoint{
 func encodeResponses(e *encoder) {
 	e.raw(`"input":[`)
 	for m := range e.messages(e.prompt) {
-		for id, output := range m.toolResults {
-			e.raw(`{"type":"function_call_output","call_id":`)
-			e.quote(id)
-			e.raw(`,"output":`)
-			e.text(output)
-			e.raw("},")
-		}
+		e.toolResults(&m, `"type":"function_call_output"`, "call_id", "output")
 		if !m.isOnlyResults() && !m.isOnlyCalls() {
 			e.raw(`{"type":"message","role":"`, m.role, `","content":`)
 			e.content(m.content, "input_text", func(_ call.MediaKind, link string) {
@@ -47,14 +41,8 @@ func encodeResponses(e *encoder) {
 	e.closeList()
 	e.raw(",")
 	if len(e.tools) > 0 {
-		e.raw(`"tool_choice":"`, e.shape.toolChoice, `","tools":[`)
-		for _, t := range e.tools {
-			e.raw(`{"type":"function",`)
-			e.define(t, "parameters")
-			e.raw("},")
-		}
-		e.closeList()
-		e.raw(",")
+		e.raw(`"tool_choice":"`, e.shape.toolChoice, `",`)
+		e.toolList(`{"type":"function",`, "parameters", "}")
 	}
 	if e.shape.json {
 		e.raw(`"text":{"format":{"type":"json_schema","name":"reply","strict":true,"schema":`, textSchema, "}},")

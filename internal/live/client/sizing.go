@@ -102,27 +102,27 @@ func (p *prober) promptTokens(ctx context.Context, shape replyShape, prompt ...c
 	return r.usage.prompt, r.usage.prompt > 0
 }
 
-// chooseVocabulary reports whether the tokenCounter works.
-func (p *prober) chooseVocabulary(r tokenCounter) bool {
+// chooseVocabulary looks for text in which each unit is one token. It reports false if the counter does not work.
+func (p *prober) chooseVocabulary(c tokenCounter) bool {
 	words := builtInWords()
-	perWord, ok := r.tokensPerUnit(words)
+	perWord, ok := c.tokensPerUnit(words)
 	if !ok || perWord == 1 {
 		return ok
 	}
 	var candidates []vocabulary
 	if perWord > 1 && perWord < siftable {
-		candidates = append(candidates, vocabulary{name: "sifted words", units: r.sift(words.units)})
+		candidates = append(candidates, vocabulary{name: "sifted words", units: c.sift(words.units)})
 	}
 	letters, digits := strings.Split("abcdefghijklmnopqrstuvwxyz", ""), strings.Split("0123456789", "")
 	candidates = append(candidates,
 		vocabulary{name: "spaced letters", units: letters},
 		vocabulary{name: "letters", units: letters, joined: true},
 		vocabulary{name: "digits", units: digits, joined: true})
-	for _, a := range candidates {
-		if perUnit, ok := r.tokensPerUnit(a); ok && perUnit == 1 {
-			a.tokensPerUnit = 1
-			p.prompts.vocabulary = a
-			p.notices.Notef("prompt-vocabulary", "The built-in words take %.2f of this model's tokens each, so prompts are made of %s, which take one.", perWord, a.name)
+	for _, v := range candidates {
+		if perUnit, ok := c.tokensPerUnit(v); ok && perUnit == 1 {
+			v.tokensPerUnit = 1
+			p.prompts.vocabulary = v
+			p.notices.Notef("prompt-vocabulary", "The built-in words take %.2f of this model's tokens each, so prompts are made of %s, which take one.", perWord, v.name)
 			return true
 		}
 	}
@@ -132,29 +132,29 @@ func (p *prober) chooseVocabulary(r tokenCounter) bool {
 }
 
 // tokensPerUnit compares a text with its own opening, which cancels whatever is added to both.
-func (r tokenCounter) tokensPerUnit(a vocabulary) (float64, bool) {
-	if len(a.units) == 0 {
+func (c tokenCounter) tokensPerUnit(v vocabulary) (float64, bool) {
+	if len(v.units) == 0 {
 		return 0, false
 	}
-	a.tokensPerUnit = 1
-	w := promptWriter{salt: freshSalt(), vocabulary: a}
-	short, ok := r.measure(string(w.appendText(nil, 0, shortProbe)))
+	v.tokensPerUnit = 1
+	w := promptWriter{salt: freshSalt(), vocabulary: v}
+	short, ok := c.measure(string(w.appendText(nil, 0, shortProbe)))
 	if !ok {
 		return 0, false
 	}
-	long, ok := r.measure(string(w.appendText(nil, 0, shortProbe+r.sample)))
-	return float64(long-short) / float64(r.sample), ok && long > short
+	long, ok := c.measure(string(w.appendText(nil, 0, shortProbe+c.sample)))
+	return float64(long-short) / float64(c.sample), ok && long > short
 }
 
 // sift keeps the groups of words in which each is one token, or returns nil if there are too few.
-func (r tokenCounter) sift(words []string) []string {
+func (c tokenCounter) sift(words []string) []string {
 	const opening = "the"
-	base, ok := r.measure(opening)
+	base, ok := c.measure(opening)
 	var kept []string
 	for try := 0; ok && try < siftTries && len(kept) < 2*siftEnough; try++ {
 		group := words[try*(len(words)/siftTries):][:siftGroup]
 		var tokens int
-		tokens, ok = r.measure(opening + " " + strings.Join(group, " "))
+		tokens, ok = c.measure(opening + " " + strings.Join(group, " "))
 		if ok && tokens-base == siftGroup {
 			kept = append(kept, group...)
 		}

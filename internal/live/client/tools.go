@@ -68,13 +68,6 @@ func (o toolOverhead) defineTools(all call.Segment, count int) []toolDefinition 
 	return tools
 }
 
-// define writes the JSON fields that every API's definition of a tool has.
-func (e *encoder) define(t toolDefinition, schemaField string) {
-	e.raw(`"name":"`, t.name, `","description":`)
-	e.text(t.description)
-	e.raw(`,"`, schemaField, `":`, textSchema)
-}
-
 // fits reports whether a reply is what was asked for.
 func (s replyShape) fits(r *reply) bool {
 	for _, c := range r.toolCalls {
@@ -104,4 +97,27 @@ func (r *reply) historyCalls(id string, hide func(string) string) (calls []call.
 		calls = append(calls, call.ToolCall{ID: cmp.Or(c.id, fmt.Sprintf("call_%s_%d", id, i)), Name: c.name, Arguments: hide(string(c.arguments))})
 	}
 	return calls
+}
+
+// toolList writes the tools' definitions as a list. Each has its name, description and schema between two pieces of JSON.
+func (e *encoder) toolList(before, schemaField, after string) {
+	e.raw(`"tools":[`)
+	for _, t := range e.tools {
+		e.raw(before, `"name":"`, t.name, `","description":`)
+		e.text(t.description)
+		e.raw(`,"`, schemaField, `":`, textSchema, after, ",")
+	}
+	e.closeList()
+	e.raw(",")
+}
+
+// toolResults writes an object for each result in a message, followed by a comma. kind is the JSON field that marks it as one.
+func (e *encoder) toolResults(m *message, kind, idField, outputField string) {
+	for id, output := range m.toolResults {
+		e.raw("{", kind, `,"`, idField, `":`)
+		e.quote(id)
+		e.raw(`,"`, outputField, `":`)
+		e.text(output)
+		e.raw("},")
+	}
 }
