@@ -1,6 +1,7 @@
 package blis
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
@@ -80,7 +81,7 @@ func (t *translation) shareNodes(sections []compat.Section, scale func(*scenario
 		for placed := range pools[name].Replicas {
 			on := place(nodePools, pools[name].TP*pools[name].DP)
 			if on == nil {
-				sections[0].Failf("the node pools have room for only %d of the %d instances that %s starts with", placed, pools[name].Replicas, name)
+				sections[0].Failf("the node pools have %s that %s starts with", roomFor(placed, pools[name].Replicas), name)
 				return
 			}
 			instances[name][on.gpu]++
@@ -125,4 +126,11 @@ func (t *translation) splitByGPU(name string, whole *scenario.Pool, instances ma
 		}
 		pools[freeName(own, func(name string) bool { return pools[name] != nil })], first = pool, false
 	}
+}
+
+func roomFor(placed, wanted int) string {
+	if placed == 0 {
+		return "no room for any instance"
+	}
+	return fmt.Sprintf("room for only %d of the %d instances", placed, wanted)
 }

@@ -24,6 +24,9 @@ func (k Key) Name(name string) Key {
 	return k.Index(uint64(len(name)))
 }
 
+// Uniform returns the key as a number from 0 up to 1, for a single draw that needs no stream.
+func (k Key) Uniform() float64 { return float64(k>>11) / (1 << 53) }
+
 // A Stream draws the numbers that a key names.
 type Stream struct {
 	*rand.Rand

@@ -23,7 +23,7 @@ func (r *router) adapterHome(f *routedRequest) int {
 		case m.engine.HoldsAdapter(key):
 			scores[i] = 2 - load/bound
 		default:
-			scores[i] = float64(rng.Key(key).Index(uint64(m.id))>>11) / (1 << 53)
+			scores[i] = rng.Key(key).Index(uint64(m.id)).Uniform()
 		}
 	}
 	return r.best(scores)

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -16,7 +17,7 @@ import (
 // that a scaler wants is pending until it has GPUs. It takes free ones, or else waits for a replica that is draining, or else
 // for a new node, or else displaces replicas of less urgent pools. Every pool's min comes before any pool's priority.
 //
-// Nothing is remembered of what a pending replica waits for. Each change settles all of them again, most urgent first.
+// Nothing is remembered of what a pending replica waits for. Each change goes through all of them again, most urgent first.
 type allocator struct {
 	cluster *Cluster
 	groups  []*nodeGroup // in order of name
@@ -39,7 +40,7 @@ func newAllocator(c *Cluster) (*allocator, error) {
 		return nil, nil
 	}
 	a := &allocator{cluster: c}
-	a.timer.Init(c.loop, a.settle)
+	a.timer.Init(c.loop, a.reconcile)
 	var gpus []string
 	for _, name := range slices.Sorted(maps.Keys(c.cfg.Nodes)) {
 		cfg := c.cfg.Nodes[name]
@@ -48,7 +49,8 @@ func newAllocator(c *Cluster) (*allocator, error) {
 		for range max(cfg.Count, g.fewest) {
 			g.addReady()
 		}
-		a.groups, gpus = append(a.groups, g), append(gpus, g.gpu)
+		a.groups = append(a.groups, g)
+		gpus = append(gpus, g.gpu)
 	}
 	for _, p := range c.pools {
 		fits := false
@@ -70,8 +72,8 @@ func newAllocator(c *Cluster) (*allocator, error) {
 	return a, nil
 }
 
-// floor is how many replicas the pool has whatever the others want.
-func (p *pool) floor() int {
+// minReplicas is how many replicas the pool has whatever the others want.
+func (p *pool) minReplicas() int {
 	if p.cfg.Scaling != nil {
 		return p.cfg.Scaling.Min
 	}
@@ -89,7 +91,7 @@ func (p *pool) priority() int {
 func (p *pool) held() int { return len(p.ready) + p.coming() }
 
 // placeFirst takes GPUs for the replicas that the run starts with. Their nodes are there from the start.
-// Each pool's floor must fit. Of the replicas above it, those that do not fit are left out.
+// Each pool's minimum must fit. Of the replicas above it, those that do not fit are left out.
 func (a *allocator) placeFirst() (map[*pool][]placement, error) {
 	placed := map[*pool][]placement{}
 	fill := func(p *pool, size int) bool {
@@ -109,33 +111,37 @@ func (a *allocator) placeFirst() (map[*pool][]placement, error) {
 	pools := slices.Clone(a.cluster.pools)
 	slices.SortStableFunc(pools, func(x, y *pool) int { return y.spec.GPUs - x.spec.GPUs })
 	for _, p := range pools {
-		if !fill(p, p.floor()) {
-			return nil, a.overdrawn(p, len(placed[p]))
+		if !fill(p, p.minReplicas()) {
+			return nil, a.noRoomError(p, len(placed[p]))
 		}
 	}
 	slices.SortStableFunc(pools, func(x, y *pool) int { return cmp.Compare(x.priority(), y.priority()) })
 	for _, p := range pools {
 		fill(p, p.initialSize())
 	}
-	a.settleSoon()
+	a.reconcileSoon()
 	return placed, nil
 }
 
-func (a *allocator) overdrawn(p *pool, placed int) error {
+func (a *allocator) noRoomError(p *pool, placed int) error {
 	field, need, have := &p.cfg.Replicas, 0, 0
 	if p.cfg.Scaling != nil {
 		field = &p.cfg.Scaling.Min
 	}
 	for _, other := range a.cluster.pools {
 		if other.groups[0] == p.groups[0] {
-			need += other.floor() * other.spec.GPUs
+			need += other.minReplicas() * other.spec.GPUs
 		}
 	}
 	for _, g := range p.groups {
 		have += g.most * g.cfg.GPUsPerNode
 	}
-	return badinput.Field(field, "the nodes have room for only %d of these %d replicas: the pools' fewest replicas take %d × %s, the nodes have %d, "+
-		"and a replica lies within one node or takes whole ones; add nodes, or keep fewer replicas", placed, p.floor(), need, p.groups[0].gpu, have)
+	room := fmt.Sprintf("room for only %d of these %d replicas", placed, p.minReplicas())
+	if placed == 0 {
+		room = "no room for a replica of this pool"
+	}
+	return badinput.Field(field, "the nodes have %s: the pools' fewest replicas take %d × %s, the nodes have %d, "+
+		"and a replica lies within one node or takes whole ones; add nodes, or keep fewer replicas", room, need, p.groups[0].gpu, have)
 }
 
 // findRoom looks for room on the nodes that there are.
@@ -165,13 +171,14 @@ func (a *allocator) ask(p *pool, change int) {
 		p.pendingSince = a.cluster.loop.Now()
 	}
 	p.pending += change
-	a.settleSoon()
+	a.reconcileSoon()
 }
 
-// settleSoon settles at this instant. It cannot do so at once, since an engine may be calling.
-func (a *allocator) settleSoon() { a.timer.Reset(a.cluster.loop.Now()) }
+// reconcileSoon reconciles at this instant. It cannot do so at once, since an engine may be calling.
+func (a *allocator) reconcileSoon() { a.timer.Reset(a.cluster.loop.Now()) }
 
-func (a *allocator) settle() {
+// reconcile starts the pending replicas that have GPUs now, and finds GPUs for the others to wait for.
+func (a *allocator) reconcile() {
 	for _, g := range a.groups {
 		for _, n := range g.nodes {
 			n.promised = 0
@@ -183,7 +190,7 @@ func (a *allocator) settle() {
 	})
 	promised := map[*pool]int{}
 	for _, p := range pools {
-		p.serveClaims(p.floor(), promised)
+		p.serveClaims(p.minReplicas(), promised)
 	}
 	for _, p := range pools {
 		p.serveClaims(p.held()+p.pending, promised)
@@ -254,7 +261,7 @@ func (a *allocator) isStuck() bool {
 		return false
 	}
 	return !slices.ContainsFunc(a.cluster.pools, func(p *pool) bool {
-		return p.scaler != nil && (p.cfg.Scaling.Down && p.held() > p.floor() || p.pending > 0 && p.short.count == 0)
+		return p.scaler != nil && (p.cfg.Scaling.Down && p.held() > p.minReplicas() || p.pending > 0 && p.short.count == 0)
 	})
 }
 

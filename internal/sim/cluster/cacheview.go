@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"cmp"
+
 	"github.com/loadline/loadline/internal/core/call"
 	"github.com/loadline/loadline/internal/core/clock"
 	"github.com/loadline/loadline/internal/sim/kv"
@@ -9,12 +11,12 @@ import (
 
 // A cacheView is what the router believes each replica holds of the prompt being routed.
 type cacheView struct {
-	cfg       *scenario.CacheView
-	events    kvEventQueue
-	call      *call.Call
-	turn      uint64 // counts the prompts routed
-	blockings []*promptBlocks
-	asked     bool // some decision has depended on it
+	cfg         *scenario.CacheView
+	events      kvEventQueue
+	call        *call.Call
+	turn        uint64 // counts the prompts routed
+	byBlockSize []*promptBlocks
+	asked       bool // some decision has depended on it
 }
 
 // A promptBlocks is the prompt being routed, cut into blocks of one size. It is current while its turn is the view's.
@@ -55,26 +57,19 @@ func (v *cacheView) follow(r *replica) {
 		r.engine.Listen(r.cacheView.events)
 	}
 	if readsCache && estimated || router.readsSent {
-		r.cacheView.sentBlocks = v.blocksOf(orDefault(v.cfg.BlockSize, spec.BlockSize))
-		r.cacheView.sent = newSentIndex(orDefault(v.cfg.Remember, spec.KVBlocks*spec.BlockSize) / r.cacheView.sentBlocks.blockSize)
+		r.cacheView.sentBlocks = v.blocksOf(cmp.Or(v.cfg.BlockSize, spec.BlockSize))
+		r.cacheView.sent = newSentIndex(cmp.Or(v.cfg.Remember, spec.KVBlocks*spec.BlockSize) / r.cacheView.sentBlocks.blockSize)
 	}
-}
-
-func orDefault[T int | float64](value, fallback T) T {
-	if value == 0 {
-		return fallback
-	}
-	return value
 }
 
 func (v *cacheView) blocksOf(blockSize int) *promptBlocks {
-	for _, c := range v.blockings {
+	for _, c := range v.byBlockSize {
 		if c.blockSize == blockSize {
 			return c
 		}
 	}
-	v.blockings = append(v.blockings, &promptBlocks{blockSize: blockSize})
-	return v.blockings[len(v.blockings)-1]
+	v.byBlockSize = append(v.byBlockSize, &promptBlocks{blockSize: blockSize})
+	return v.byBlockSize[len(v.byBlockSize)-1]
 }
 
 // begin turns to the next prompt. Nothing is worked out until it is asked for.
@@ -132,7 +127,7 @@ func (v *cacheView) matchableBlocks(c *promptBlocks) int { return v.matchable() 
 // matchable is how many leading tokens of the prompt an estimate looks at.
 func (v *cacheView) matchable() int {
 	input := v.call.Record.Input
-	return min(input, orDefault(v.cfg.MaxMatch, input))
+	return min(input, cmp.Or(v.cfg.MaxMatch, input))
 }
 
 // visible is the most that cached can be.
@@ -141,70 +136,6 @@ func (v *cacheView) visible() int {
 		return v.matchable()
 	}
 	return v.call.Record.Input
-}
-
-// A kvEventQueue carries the replicas' KV events (blocks stored or evicted) to the router. Every event
-// takes equally long, so they arrive in order, and need no timer.
-type kvEventQueue struct {
-	loop          *clock.Loop
-	delay, period clock.Time
-	underway      []kvEvent
-	delivered     int // of those
-}
-
-// A kvEvent says which blocks of one node a replica's cache now holds.
-type kvEvent struct {
-	due  clock.Time
-	to   *kvEventIndex
-	span kv.Span
-}
-
-// A kvEventIndex is one replica's cache as the events that have arrived describe it: where each node's blocks end.
-type kvEventIndex struct {
-	queue *kvEventQueue
-	ends  map[kv.Key]int32
-}
-
-func (n *kvEventQueue) newIndex() *kvEventIndex {
-	return &kvEventIndex{queue: n, ends: map[kv.Key]int32{}}
-}
-
-// Holds queues an event.
-func (h *kvEventIndex) Holds(span kv.Span) {
-	n := h.queue
-	n.deliver()
-	sent := n.loop.Now()
-	if n.period > 0 {
-		sent = nextMultiple(sent, n.period)
-	}
-	n.underway = append(n.underway, kvEvent{sent + n.delay, h, span})
-}
-
-// deliveredUpTo is the latest time whose events have arrived.
-func (n *kvEventQueue) deliveredUpTo() clock.Time {
-	sent := n.loop.Now() - n.delay
-	if n.period > 0 && sent > 0 {
-		sent -= sent % n.period
-	}
-	return sent
-}
-
-func (n *kvEventQueue) deliver() {
-	now := n.loop.Now()
-	for ; n.delivered < len(n.underway) && n.underway[n.delivered].due <= now; n.delivered++ {
-		if report := &n.underway[n.delivered]; report.span.To > report.span.From {
-			report.to.ends[report.span.Key] = report.span.To
-		} else {
-			delete(report.to.ends, report.span.Key)
-		}
-	}
-	if n.delivered > len(n.underway)/2 {
-		n.underway, n.delivered = append(n.underway[:0], n.underway[n.delivered:]...), 0
-	}
-}
-
-func (h *kvEventIndex) match(spans []kv.Span) int {
-	return matchBlocks(spans, func(key kv.Key) int32 { return h.ends[key] })
 }
 
 // matchBlocks counts the leading blocks held, given where each node's blocks end, or 0 if it has none.

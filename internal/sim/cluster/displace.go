@@ -63,7 +63,7 @@ func (p *pool) clear(n *node, gpus, has int, chosen []*replica) (victims []*repl
 	return victims, free >= gpus
 }
 
-// mayDisplace lets no pool go below its floor. A pool's first replica also comes before the second of an equally urgent one.
+// mayDisplace lets no pool go below its minimum. A pool's first replica also comes before the second of an equally urgent one.
 func (p *pool) mayDisplace(r *replica, has int, victims []*replica) bool {
 	other := r.pool
 	if other == p || other.scaler == nil || !r.listed && !r.arrival.Armed() {
@@ -75,7 +75,7 @@ func (p *pool) mayDisplace(r *replica, has int, victims []*replica) bool {
 			left--
 		}
 	}
-	return left >= other.floor() && (has < p.floor() || p.priority() < other.priority() || p.priority() == other.priority() && has == 0 && left > 0)
+	return left >= other.minReplicas() && (has < p.minReplicas() || p.priority() < other.priority() || p.priority() == other.priority() && has == 0 && left > 0)
 }
 
 // compareVictims puts the least urgent first, then the least loaded, and of equals the newest.

@@ -7,7 +7,7 @@ import (
 	"github.com/loadline/loadline/internal/sim/kv"
 )
 
-// A holderIndex says which replicas of a census have each node of the trie of prompts in their caches.
+// A holderIndex says which replicas of a fleet index have each node of the trie of prompts in their caches.
 type holderIndex struct {
 	byKey kv.Index[[]holder]
 	spare list.Spares[[]holder]

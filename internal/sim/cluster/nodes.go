@@ -140,7 +140,7 @@ func (n *node) expire() {
 			p.sleepers = slices.DeleteFunc(p.sleepers, func(at placement) bool { return slices.Contains(at.nodes, n) })
 		}
 	}
-	g.owner.settleSoon()
+	g.owner.reconcileSoon()
 }
 
 // watchIdleness times how long a node that could be given back has been empty.
@@ -175,12 +175,12 @@ func (r *replica) occupy(at placement) {
 	}
 }
 
-// giveNotice says that r's GPUs will be free once it has drained.
-func (r *replica) giveNotice() {
+// markLeaving says that r's GPUs will be free once it has drained.
+func (r *replica) markLeaving() {
 	r.leaving = true
 	for _, n := range r.placement.nodes {
 		n.leaving += r.placement.each
-		n.group.owner.settleSoon()
+		n.group.owner.reconcileSoon()
 	}
 }
 
@@ -193,7 +193,7 @@ func (r *replica) vacate() {
 		if r.leaving {
 			n.leaving -= at.each
 		}
-		n.group.owner.settleSoon()
+		n.group.owner.reconcileSoon()
 	}
 }
 

@@ -19,7 +19,7 @@ type replica struct {
 	reported  gauges // its last report
 	lastCold  uint64 // the number of the last uncached prompt that was routed here
 	cacheView replicaCacheView
-	counted   *censusEntry // nil unless its router has a shortlist
+	indexed   *indexEntry // nil unless its router has a shortlist
 
 	cluster *Cluster
 	pool    *pool
@@ -81,7 +81,7 @@ func (r *replica) load() int {
 // count changes the number of requests in flight.
 func (r *replica) count(change int) {
 	r.inFlight += change
-	r.counted.Stirred()
+	r.indexed.Invalidate()
 	if r.listed {
 		r.pool.group.inFlight += change
 	}
@@ -140,7 +140,7 @@ func (r *replica) list() {
 	p := r.pool
 	r.cluster.meter.noteReady(+1)
 	r.listed = true
-	r.counted.Stirred()
+	r.indexed.Invalidate()
 	p.ready = p.ready.with(r)
 	p.group.members = p.group.members.with(r)
 	p.group.inFlight += r.inFlight
@@ -155,7 +155,7 @@ func (r *replica) unlist() {
 	p := r.pool
 	r.cluster.meter.noteReady(-1)
 	r.listed = false
-	r.counted.Stirred()
+	r.indexed.Invalidate()
 	p.ready = p.ready.without(r)
 	p.group.members = p.group.members.without(r)
 	p.group.inFlight -= r.inFlight
@@ -169,7 +169,7 @@ func (r *replica) drain() {
 	c.history.note(r, "draining")
 	r.unlist()
 	r.arrival.Stop()
-	r.giveNotice()
+	r.markLeaving()
 	if r.state == dead {
 		r.retire()
 		return

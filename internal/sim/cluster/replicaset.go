@@ -5,7 +5,7 @@ import (
 	"math/bits"
 )
 
-// A replicaSet is a set of the replicas of one census, with a bit for each.
+// A replicaSet is a set of the replicas of one fleet index, with a bit for each.
 type replicaSet []uint64
 
 func newReplicaSet(replicas int) replicaSet { return make(replicaSet, (replicas+63)/64) }

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -73,9 +74,9 @@ func newRigWith(t tester, clusterYAML string, opts Options) *rig {
 func rigReplicas(s *scenario.Scenario) map[string]*latency.Replica {
 	replicas := map[string]*latency.Replica{}
 	for name, pool := range s.Cluster.Pools {
-		blockSize, blocks := orDefault(pool.Engine.BlockSize, 16), orDefault(pool.Engine.KVBlocks, 1000)
+		blockSize, blocks := cmp.Or(pool.Engine.BlockSize, 16), cmp.Or(pool.Engine.KVBlocks, 1000)
 		replicas[name] = &latency.Replica{
-			Step: fixedStep{}, MaxSeqs: orDefault(pool.Engine.MaxSeqs, 64), MaxBatchedTokens: 8192, MaxModelLen: blocks * blockSize,
+			Step: fixedStep{}, MaxSeqs: cmp.Or(pool.Engine.MaxSeqs, 64), MaxBatchedTokens: 8192, MaxModelLen: blocks * blockSize,
 			BlockSize: blockSize, KVBlocks: blocks, KVBytesPerToken: 1e6, GPUs: pool.TP, USDPerHour: 3.6,
 		}
 	}
@@ -120,8 +121,8 @@ func (r *rig) guard(method func(*call.Call), c *call.Call) {
 func (r *rig) newCall(q req) *call.Call {
 	own := rng.Root(0).Index(uint64(len(r.calls)))
 	c := &call.Call{
-		Reply:     call.Segment{ID: uint64(own.Index(1)), Len: int32(orDefault(q.out, 1)), Private: true},
-		MaxOutput: orDefault(q.out, 1), Priority: q.priority, Deadline: clock.Never, SessionKey: q.session, Watcher: r,
+		Reply:     call.Segment{ID: uint64(own.Index(1)), Len: int32(cmp.Or(q.out, 1)), Private: true},
+		MaxOutput: cmp.Or(q.out, 1), Priority: q.priority, Deadline: clock.Never, SessionKey: q.session, Watcher: r,
 	}
 	if q.deadline > 0 {
 		c.Deadline = q.deadline
@@ -129,7 +130,7 @@ func (r *rig) newCall(q req) *call.Call {
 	if q.shared > 0 {
 		c.Prompt = append(c.Prompt, call.Segment{ID: uint64(rng.Root(0).Name(q.prefix)), Len: int32(q.shared)})
 	}
-	c.Prompt = append(c.Prompt, call.Segment{ID: uint64(own), Len: int32(orDefault(q.in, 16)), Private: true})
+	c.Prompt = append(c.Prompt, call.Segment{ID: uint64(own), Len: int32(cmp.Or(q.in, 16)), Private: true})
 	c.Record = result.Record{
 		Labels: result.Labels{Class: q.class, Tenant: q.tenant, Model: q.model}, Due: q.at, Sent: q.at, Input: call.Tokens(c.Prompt),
 		Scheduled: result.Unknown, First: result.Unknown, Answer: result.Unknown, Done: result.Unknown,

@@ -134,7 +134,7 @@ func (s *scaler) wanted(size int) int {
 	wanted := s.wantedByBusiest(size)
 	if s.cfg.Signal != "busiest" {
 		demand := s.demand(queued)
-		enough, plenty := replicasFor(demand, s.cfg.Target), replicasFor(demand, orDefault(s.cfg.DownTarget, s.cfg.Target))
+		enough, plenty := replicasFor(demand, s.cfg.Target), replicasFor(demand, cmp.Or(s.cfg.DownTarget, s.cfg.Target))
 		wanted = min(max(size, enough), plenty)
 	}
 	if queued > 0 || slices.ContainsFunc(p.ready, func(r *replica) bool { return r.inFlight > 0 }) {
@@ -189,7 +189,7 @@ func (s *scaler) wantedByBusiest(size int) int {
 	switch {
 	case busiest > s.cfg.Target:
 		return max(size, len(s.pool.ready)+1)
-	case busiest > orDefault(s.cfg.DownTarget, s.cfg.Target/2):
+	case busiest > cmp.Or(s.cfg.DownTarget, s.cfg.Target/2):
 		return size
 	}
 	return size - 1
@@ -209,7 +209,7 @@ func (s *scaler) resize(growTo, shrinkTo int) {
 		removing -= withdrawn
 	}
 	if removing > 0 {
-		for _, r := range s.leastNeeded()[:min(removing, orDefault(s.cfg.MaxRemoved, removing))] {
+		for _, r := range s.leastNeeded()[:min(removing, cmp.Or(s.cfg.MaxRemoved, removing))] {
 			r.drain()
 		}
 	}

@@ -11,23 +11,23 @@ import (
 // A shortlist makes the weighted router's choice on a large fleet without scoring every replica.
 //
 // Replicas with the same load and the same cached prefix form a cell, and differ only in their use of KV. So the
-// usual scorers rate one stand-in for each cell, and only the cells that could win are searched for the lowest use.
+// usual scorers rate one proxy for each cell, and only the cells that could win are searched for the lowest use.
 type shortlist struct {
-	*census
-	// scorer has the router's weights but for that of KV, and a group of the stand-ins.
+	*fleetIndex
+	// scorer has the router's weights but for that of KV, and a group of the proxies.
 	scorer   *router
 	kvWeight float64
 	blocks   *promptBlocks
 
-	cells    []cell
-	standIns []*replica
-	tied     []uint32
+	cells   []cell
+	proxies []*replica
+	tied    []uint32
 }
 
 // A cell is the replicas that are in both sets.
 type cell struct{ hit, class replicaSet }
 
-// minShortlisted is the smallest group for which keeping a census costs less than it saves.
+// minShortlisted is the smallest group for which keeping a fleet index costs less than it saves.
 const minShortlisted = 33
 
 func (c *Cluster) addShortlists() {
@@ -68,8 +68,8 @@ func (c *Cluster) addShortlist(g *group, s scenario.Score) {
 		counts.inFlight = 1
 	}
 	l := &shortlist{
-		census: newCensus(c.loop, replicas, counts, g.router.readsCache),
-		scorer: &router{group: &group{}, view: &c.view}, kvWeight: s.KV, blocks: c.view.blocksOf(pools[0].spec.BlockSize),
+		fleetIndex: newFleetIndex(c.loop, replicas, counts, g.router.readsCache),
+		scorer:     &router{group: &group{}, view: &c.view}, kvWeight: s.KV, blocks: c.view.blocksOf(pools[0].spec.BlockSize),
 	}
 	s.KV = 0
 	l.scorer.setWeights(s)
@@ -130,7 +130,7 @@ func (l *shortlist) leastUsed(c cell) (least uint32) {
 	return least
 }
 
-// listCells finds the cells that have replicas, and gives the scorer a stand-in for each.
+// listCells finds the cells that have replicas, and gives the scorer a proxy for each.
 func (l *shortlist) listCells(c *Cluster) {
 	var spans []kv.Span
 	if l.readsCache {
@@ -142,17 +142,17 @@ func (l *shortlist) listCells(c *Cluster) {
 			if !h.replicas.meets(class.replicas) {
 				continue
 			}
-			if len(l.cells) == len(l.standIns) {
-				l.standIns = append(l.standIns, &replica{cluster: c, stale: true})
+			if len(l.cells) == len(l.proxies) {
+				l.proxies = append(l.proxies, &replica{cluster: c, stale: true})
 			}
-			standIn := l.standIns[len(l.cells)]
-			standIn.inFlight = int(class.inFlight)
-			standIn.reported = gauges{waiting: int(class.waiting), running: int(class.running)}
-			standIn.cacheView.turn, standIn.cacheView.tokens = c.view.turn, int(h.blocks)*l.blocks.blockSize
+			proxy := l.proxies[len(l.cells)]
+			proxy.inFlight = int(class.inFlight)
+			proxy.reported = gauges{waiting: int(class.waiting), running: int(class.running)}
+			proxy.cacheView.turn, proxy.cacheView.tokens = c.view.turn, int(h.blocks)*l.blocks.blockSize
 			l.cells = append(l.cells, cell{h.replicas, class.replicas})
 		}
 	}
-	l.scorer.group.members = l.standIns[:len(l.cells)]
+	l.scorer.group.members = l.proxies[:len(l.cells)]
 }
 
 // chooseShortlisted is weighted for a router that has a shortlist.

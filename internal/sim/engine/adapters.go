@@ -43,49 +43,6 @@ type adapter struct {
 	wanted list.Link[adapter]
 }
 
-type cacheEntry struct {
-	place list.Link[adapter]
-	held  bool
-}
-
-// An adapterCache evicts the least recently used adapter that the batch does not need.
-type adapterCache struct {
-	order      list.List[adapter] // least recently used first
-	used, size int
-	entry      func(*adapter) *cacheEntry
-}
-
-// touch makes an adapter the most recently used, and reports whether the cache had it.
-func (c *adapterCache) touch(a *adapter) bool {
-	e := c.entry(a)
-	had := e.held
-	if had {
-		c.order.Remove(&e.place)
-	} else {
-		e.held, e.place.Item = true, a
-		c.used += a.size
-	}
-	c.order.PushBack(&e.place)
-	return had
-}
-
-// evict removes and returns an adapter if the cache is over its size, and otherwise returns nil.
-func (c *adapterCache) evict() *adapter {
-	if c.used <= c.size {
-		return nil
-	}
-	a := c.order.Front()
-	c.remove(a)
-	return a
-}
-
-func (c *adapterCache) remove(a *adapter) {
-	e := c.entry(a)
-	c.order.Remove(&e.place)
-	e.held = false
-	c.used -= a.size
-}
-
 func newAdapterSlots(e *Engine) *AdapterSlots {
 	l := e.replica.LoRA
 	if l == nil || len(l.Served) == 0 {
@@ -109,15 +66,15 @@ func (s *AdapterSlots) find(c *call.Call) *adapter {
 	}
 	a := s.byKey[c.Adapter]
 	if a == nil {
-		a = s.meet(c.Record.Adapter)
+		a = s.newAdapter(c.Record.Adapter)
 		s.byKey[c.Adapter] = a
 	}
 	return a
 }
 
-// meet makes the state of an adapter at its first request. A server loads its adapters as it starts, so
+// newAdapter makes the state of an adapter at its first request. A server loads its adapters as it starts, so
 // a cache that has room for them all is taken to have held this one all along.
-func (s *AdapterSlots) meet(name string) *adapter {
+func (s *AdapterSlots) newAdapter(name string) *adapter {
 	a := &adapter{name: name, size: 1}
 	if name == "" {
 		return a
@@ -186,7 +143,7 @@ func (s *AdapterSlots) Charge(b *latency.Batch) {
 	for _, a := range s.batch {
 		b.Adapters.Add(a.Step)
 		builtIn = builtIn || a.BuiltIn
-		stall += s.bringIn(a)
+		stall += s.load(a)
 	}
 	if builtIn {
 		b.Adapters.Add(s.FixedCost())
@@ -204,8 +161,8 @@ func (s *AdapterSlots) Charge(b *latency.Batch) {
 	s.engine.loadStall = max(s.engine.loadStall, min(stall, clock.Never/4)) // The ranks load side by side.
 }
 
-// bringIn marks an adapter as used, and returns the time that it takes to load.
-func (s *AdapterSlots) bringIn(a *adapter) (stall clock.Time) {
+// load marks an adapter as used, and returns the time that it takes to load.
+func (s *AdapterSlots) load(a *adapter) (stall clock.Time) {
 	onGPU := s.gpu.touch(a)
 	if a.name == "" {
 		return 0

@@ -13,7 +13,7 @@ import (
 type drafter struct {
 	// outcomes holds each number of accepted drafts in proportion to its chance.
 	outcomes *[1 << outcomeBits]uint8
-	script   func(draw uint64) uint8 // nil unless a probe has set it
+	script   func(draw uint64) uint8 // nil unless a replay has set it
 	// mostTokens is what a step yields if all its drafts are accepted.
 	mostTokens int32
 }

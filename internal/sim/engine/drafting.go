@@ -4,6 +4,8 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+
+	"github.com/loadline/loadline/internal/core/list"
 )
 
 // draftingDecodes holds the steady decodes under speculation. Each gets its own number of tokens in a
@@ -112,23 +114,16 @@ func (s *SteadyDecodes) leaveDrafting(r *Request) (blocks, lastTokens int) {
 	m := d.members[i]
 	d.remove(i)
 	d.demand -= int(m.nextBlocks - m.blocks)
-	d.due = without(d.due, r)
+	d.due = list.Without(d.due, r)
 	if m.watchFills {
 		s.watching--
-		d.filling = without(d.filling, r)
+		d.filling = list.Without(d.filling, r)
 	}
 	r.Output, r.draws = int(m.context)-r.Input, m.draws
 	if s.scheduled {
 		m.blocks = m.nextBlocks
 	}
 	return int(m.blocks) + s.rank.StateBlocks, int(m.lastTokens)
-}
-
-func without(requests []*Request, r *Request) []*Request {
-	if i := slices.Index(requests, r); i >= 0 {
-		return slices.Delete(requests, i, i+1)
-	}
-	return requests
 }
 
 // advanceDrafting is the innermost loop of a run with speculation. Each of its passes is short enough to stay in registers.

@@ -34,7 +34,7 @@ type poolConfig struct {
 	curved         latency.Curved // the model, if it has curves
 	streamInterval int
 	drafter        drafter
-	probe          *Probe
+	replay         *Replay
 	kind           Kind
 	replica        latency.Replica
 	adapterLog     *AdapterLog
@@ -61,7 +61,7 @@ type Engine struct {
 	stepping         bool
 	watched          bool
 	hasCacheListener bool // It must hear of each change at once.
-	followed         bool // The follower has an outlook that is still true.
+	snapshotIsValid  bool // The follower has a snapshot that is still true.
 
 	meter       meter
 	fastForward fastForward
@@ -69,7 +69,7 @@ type Engine struct {
 	stepStart   clock.Time
 	// cutoff is the latest time at which a request can leave the API server and still join the next step.
 	cutoff   clock.Time
-	alarm    clock.Time // when a sleeping engine's timer is due
+	wakeTime clock.Time // when a sleeping engine's timer is due
 	slowdown float64
 	// loadStall is the time for which the step under way waits for adapters to load.
 	loadStall clock.Time
@@ -78,7 +78,7 @@ type Engine struct {
 	arrivals int64
 	ranks    []*Rank
 	events   []event
-	landed   []*Request // their KV arrived during the step under way
+	loaded   []*Request // their KV arrived during the step under way
 	owner    Owner
 	follower Follower
 
@@ -107,7 +107,9 @@ type Engine struct {
 // New returns an idle engine with empty caches.
 func New(loop *clock.Loop, replica *latency.Replica, settings *scenario.Engine, kind Kind, owner Owner) *Engine {
 	p := &poolConfig{
-		loop: loop, limits: limitsOf(replica, settings.Speculative.Tokens), model: replica.WithAdapters(), adapterLog: new(AdapterLog), kind: kind, replica: *replica,
+		loop: loop, kind: kind, replica: *replica, adapterLog: new(AdapterLog),
+		limits:         limitsOf(replica, settings.Speculative.Tokens),
+		model:          replica.WithAdapters(),
 		streamInterval: max(1, replica.StreamInterval),
 		drafter:        newDrafter(settings.Speculative.Tokens, cmp.Or(replica.Acceptance, settings.Speculative.Acceptance)),
 	}

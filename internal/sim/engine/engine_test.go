@@ -374,7 +374,7 @@ func TestARequestWaitsForItsOwnRank(t *testing.T) {
 	r := newRig(t, clock.NewVirtual(), twoRanks)
 	r.send(0, 10, 10)
 	r.send(0, 10, 1)
-	r.send(0, 10, 1) // It is dealt to the first rank, and stays there while the second is idle.
+	r.send(0, 10, 1) // It is dispatched to the first rank, and stays there while the second is idle.
 	r.run().want("0s 20ms 110ms", "0s 20ms 20ms", "110ms 130ms 130ms")
 }
 

@@ -100,7 +100,7 @@ func (e *Engine) runEndedSteps() {
 // stopFastForward makes the step under way the last of its stretch. It is called before a change that affects the next step.
 func (e *Engine) stopFastForward() {
 	e.meterIsCurrent = false
-	e.stir()
+	e.invalidateSnapshot()
 	if e.fastForward.left > 0 {
 		e.truncateFastForward()
 	}

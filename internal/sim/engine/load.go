@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"slices"
-
 	"github.com/loadline/loadline/internal/core/list"
 	"github.com/loadline/loadline/internal/sim/kv"
 )
@@ -29,7 +27,7 @@ func (r *Request) ensureLoad() *load {
 	if r.load == nil {
 		l := &load{request: r}
 		l.place.Item = l
-		l.transfer.Done = r.land
+		l.transfer.Done = r.finishLoad
 		l.fetch.Done = l.transfer.Done
 		r.load = l
 	}
@@ -49,13 +47,13 @@ func (r *Request) beginLoad() {
 	r.rank.loading.PushBack(&r.load.place)
 }
 
-// land follows the arrival of a request's KV.
-func (r *Request) land() {
+// finishLoad follows the arrival of a request's KV.
+func (r *Request) finishLoad() {
 	e := r.engine
 	e.stopFastForward()
 	r.releaseSource()
 	r.endLoad()
-	e.landed = append(e.landed, r)
+	e.loaded = append(e.loaded, r)
 	r.rank.scheduler.Loaded(r)
 	e.wakeAt(e.loop.Now())
 }
@@ -64,12 +62,12 @@ func (r *Request) endLoad() {
 	now := r.engine.loop.Now()
 	r.call.Record.Wait.Transfer += now - r.since
 	r.since = now
-	r.setPhase(landed)
+	r.setPhase(loaded)
 	r.rank.loading.Remove(&r.load.place)
 }
 
-// endLanding notes that the step in which a request's KV arrived is over.
-func (r *Request) endLanding() {
+// requeueLoaded has a request wait for admission again, once the step in which its KV arrived is over.
+func (r *Request) requeueLoaded() {
 	r.call.Record.Wait.Step += r.engine.loop.Now() - r.since
 	r.setPhase(queued)
 	r.beginWait()
@@ -77,12 +75,12 @@ func (r *Request) endLanding() {
 
 // cancelLoad takes a request through what is left of its load at once, without the KV.
 func (r *Request) cancelLoad() {
-	if e := r.engine; r.phase == landed {
-		e.landed = slices.DeleteFunc(e.landed, func(other *Request) bool { return other == r })
+	if e := r.engine; r.phase == loaded {
+		e.loaded = list.Without(e.loaded, r)
 	} else {
 		r.load.transfer.Cancel()
 		r.load.fetch.Cancel()
 		r.endLoad()
 	}
-	r.endLanding()
+	r.requeueLoaded()
 }

@@ -2,25 +2,12 @@ package engine
 
 import (
 	"cmp"
-	"math"
 	"slices"
 )
 
 // A real scheduler passes over every request without a slot in every step, which under overload would make a run
 // quadratic. Here such a request is parked with its adapter instead, and is recalled to the front of the
 // queue when a pass would have reached it and found room. The decisions are the same.
-
-// placeIn says where a request stands in a queue of that order. Under FCFS, one that has no turn stands behind all that have.
-func (r *Request) placeIn(order Order) heapEntry {
-	switch order {
-	case ByPriority:
-		return heapEntry{int64(r.Priority), r.Arrival, r}
-	case ShortestFirst:
-		return heapEntry{int64(r.Input), r.Arrival, r}
-	default:
-		return heapEntry{cmp.Or(r.Adapter.turn, math.MaxInt64), 0, r}
-	}
-}
 
 // Parked counts the parked requests. s may be nil.
 func (s *AdapterSlots) Parked() int {

@@ -24,12 +24,12 @@ type prefixRouter struct {
 	next  int // the rank that wins a tie
 }
 
-func (p *prefixRouter) Deal(arrived *Queue) {
+func (p *prefixRouter) Dispatch(arrived *Queue) {
 	for r := arrived.Front(); r != nil; r = arrived.Front() {
 		arrived.Remove(r)
 		p.choose(r).Add(r)
 	}
-	p.own.Deal(arrived)
+	p.own.Dispatch(arrived)
 }
 
 func (p *prefixRouter) choose(r *Request) *Rank {

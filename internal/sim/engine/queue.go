@@ -1,6 +1,9 @@
 package engine
 
 import (
+	"cmp"
+	"math"
+
 	"github.com/loadline/loadline/internal/core/list"
 )
 
@@ -38,13 +41,10 @@ func (q *Queue) Behind(r *Request) *Request { return r.place.Next() }
 
 // PushBack adds a request at the back of an FCFS queue, or at its place in a sorted one.
 func (q *Queue) PushBack(r *Request) {
-	switch q.Order {
-	case FCFS:
+	if q.Order == FCFS {
 		q.fifo.PushBack(&r.place)
-	case ByPriority:
-		q.sorted.push(heapEntry{int64(r.Priority), r.Arrival, r})
-	case ShortestFirst:
-		q.sorted.push(heapEntry{int64(r.Input), r.Arrival, r})
+	} else {
+		q.sorted.push(r.placeIn(q.Order))
 	}
 }
 
@@ -75,4 +75,16 @@ func (q *Queue) AppendTo(requests []*Request) []*Request {
 		requests = append(requests, entry.request)
 	}
 	return requests
+}
+
+// placeIn says where a request stands in a queue of that order. Under FCFS, one that has no turn stands behind all that have.
+func (r *Request) placeIn(order Order) heapEntry {
+	switch order {
+	case ByPriority:
+		return heapEntry{int64(r.Priority), r.Arrival, r}
+	case ShortestFirst:
+		return heapEntry{int64(r.Input), r.Arrival, r}
+	default:
+		return heapEntry{cmp.Or(r.Adapter.turn, math.MaxInt64), 0, r}
+	}
 }

@@ -39,7 +39,7 @@ type Request struct {
 	call   *call.Call  // nil while the call is shelved, and once it has been handed back
 	ticket call.Ticket // nil unless the call is shelved
 	engine *Engine
-	rank   *Rank              // nil until it is dealt to one
+	rank   *Rank              // nil until it is dispatched to one
 	place  list.Link[Request] // in the API servers' list, or in a Queue
 	load   *load              // nil until it uses a tier or a hand-off, and then kept for reuse
 
@@ -58,16 +58,16 @@ type phase uint8
 
 const (
 	inAPIServer phase = iota
-	undealt           // The balancer has not chosen its rank.
+	unassigned        // The balancer has not chosen its rank.
 	queued
 	loading
-	landed // Its KV arrived during the step under way.
+	loaded // Its KV arrived during the step under way.
 	running
 	pinned
 	dropped
 )
 
-func (p phase) isWaiting() bool { return p >= queued && p <= landed }
+func (p phase) isWaiting() bool { return p >= queued && p <= loaded }
 
 // setPhase keeps the counts of waiting and running requests in step with the phase.
 func (r *Request) setPhase(to phase) {
@@ -178,9 +178,9 @@ func (r *Request) closeEarly() {
 	switch r.phase {
 	case inAPIServer:
 		e.api.remove(r, e.loop.Now())
-	case undealt:
+	case unassigned:
 		e.arrived.Remove(r)
-	case loading, landed:
+	case loading, loaded:
 		r.cancelLoad()
 	case queued, running, pinned, dropped:
 	}

@@ -65,9 +65,9 @@ const (
 	Run               // The batch runs.
 )
 
-// A Balancer deals requests to the data-parallel ranks of one replica.
+// A Balancer dispatches requests to the data-parallel ranks of one replica.
 type Balancer interface {
-	// Deal runs before the ranks schedule a step, except in steps that the engine skips. It removes requests
+	// Dispatch runs before the ranks schedule a step, except in steps that the engine skips. It removes requests
 	// from the queue and passes each to a rank's Add. It may leave some there while any rank has work.
-	Deal(arrived *Queue)
+	Dispatch(arrived *Queue)
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/loadline/loadline/internal/core/clock"
+	"github.com/loadline/loadline/internal/core/list"
 	"github.com/loadline/loadline/internal/sim/latency"
 )
 
@@ -245,15 +246,8 @@ func (s *SteadyDecodes) unwatchFills(r *Request) {
 	}
 }
 
-// insertInOrder searches from the end, where a newcomer nearly always belongs.
 func insertInOrder(requests []*Request, r *Request) []*Request {
-	i := len(requests)
-	requests = append(requests, r)
-	for ; i > 0 && requests[i-1].order > r.order; i-- {
-		requests[i] = requests[i-1]
-	}
-	requests[i] = r
-	return requests
+	return list.InsertSorted(requests, r, func(other *Request) bool { return other.order > r.order })
 }
 
 // stepsUntilDue is a number of steps, the one under way included, in which no member falls due.

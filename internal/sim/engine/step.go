@@ -7,7 +7,7 @@ import (
 
 func (e *Engine) onTimer() {
 	e.runSteps()
-	e.stir()
+	e.invalidateSnapshot()
 }
 
 // runSteps runs steps until another timer is due first, or there is nothing to do.
@@ -60,7 +60,7 @@ func (e *Engine) schedule() bool {
 		case Run:
 			return true
 		case Again:
-			if e.probe != nil {
+			if e.replay != nil {
 				return true
 			}
 			e.cutoff = clock.Never // The GPU is idle, so nothing is being scheduled ahead.
@@ -79,13 +79,13 @@ func (e *Engine) receive() {
 			e.ranks[0].Add(r)
 			continue
 		}
-		r.phase, r.since = undealt, now
+		r.phase, r.since = unassigned, now
 		e.arrived.PushBack(r)
 	}
-	for _, r := range e.landed {
-		r.endLanding()
+	for _, r := range e.loaded {
+		r.requeueLoaded()
 	}
-	e.landed = e.landed[:0]
+	e.loaded = e.loaded[:0]
 }
 
 func (e *Engine) scheduleRanks() Turn {
@@ -96,7 +96,7 @@ func (e *Engine) scheduleRanks() Turn {
 		rank.turn = rank.scheduler.Schedule(&e.batch)
 		return rank.turn
 	}
-	e.balancer.Deal(&e.arrived)
+	e.balancer.Dispatch(&e.arrived)
 	turn := Idle
 	for _, rank := range e.ranks {
 		e.rankBatch = latency.Batch{}
@@ -126,7 +126,7 @@ func (e *Engine) beginStep() {
 }
 
 // schedulesAhead reports whether a step's requests are chosen while the step before it runs.
-func (e *Engine) schedulesAhead() bool { return e.limits.Overlap && e.probe == nil }
+func (e *Engine) schedulesAhead() bool { return e.limits.Overlap && e.replay == nil }
 
 // stepTime is how long the batch takes. A step cannot outrun the API servers that stream its tokens.
 func (e *Engine) stepTime() clock.Time {
@@ -172,8 +172,8 @@ func (e *Engine) sleep() {
 
 // wakeAt makes sure that the engine schedules a step at that time, or soon after if it is busy.
 func (e *Engine) wakeAt(at clock.Time) {
-	if !e.awake && (!e.timer.Armed() || at < e.alarm) {
-		e.alarm = at
+	if !e.awake && (!e.timer.Armed() || at < e.wakeTime) {
+		e.wakeTime = at
 		e.timer.ResetLast(at)
 	}
 }

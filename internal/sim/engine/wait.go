@@ -50,7 +50,7 @@ func (r *Request) endWait() {
 		return
 	}
 	switch wait := &r.call.Record.Wait; {
-	case r.phase == undealt:
+	case r.phase == unassigned:
 		wait.Slot += now - r.since
 	case r.phase != queued:
 	case r.preempted:

@@ -37,13 +37,13 @@ func newAdapterChoice(all scenario.Adapters, name string, key rng.Key) *adapterC
 
 // draw returns the adapter of a session.
 func (c *adapterChoice) draw(session int) string {
-	uniform := float64(c.key.Index(uint64(session))>>11) / (1 << 53)
+	uniform := c.key.Index(uint64(session)).Uniform()
 	i, _ := slices.BinarySearch(c.upTo, uniform*c.upTo[len(c.upTo)-1])
 	return c.names[i]
 }
 
-// settleAdapters gives the session's adapter to each request for which its source names none.
-func (s *session) settleAdapters() {
+// assignAdapters gives the session's adapter to each request for which its source names none.
+func (s *session) assignAdapters() {
 	c := s.client
 	drawn := c.adapters.draw(s.Index)
 	for i := range s.Nodes {
@@ -53,8 +53,8 @@ func (s *session) settleAdapters() {
 	}
 }
 
-// idleAdapters warns of a scenario that has adapters, and sends every request to a base model.
-func (d *Driver) idleAdapters() (notices notice.List) {
+// unusedAdapters warns of a scenario that has adapters, and sends every request to a base model.
+func (d *Driver) unusedAdapters() (notices notice.List) {
 	mayAsk := func(c *client) bool { return c.adapters != nil || c.feed.source != nil }
 	if len(d.scenario.Adapters) > 0 && !slices.ContainsFunc(d.clients, mayAsk) {
 		notices.Warnf("adapters-unused", "No client asks for an adapter, so every request goes to the base model; --adapter NAME names one, or a population.")

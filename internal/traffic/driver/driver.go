@@ -144,7 +144,7 @@ func (d *Driver) Report(summary *result.Summary) {
 		summary.UnsentShare = max(summary.UnsentShare, c.unsentShare())
 	}
 	notices.Add(d.idleClients()...)
-	notices.Add(d.idleAdapters()...)
+	notices.Add(d.unusedAdapters()...)
 	if d.cutSessions > 0 && !d.interrupted && !d.overloaded {
 		notices.Notef("sessions-cut-short", "%d of the sessions were cut short when time ran out. "+
 			"Their later requests are in no figure, and the latency of sessions covers only those that ended.", d.cutSessions)

@@ -182,7 +182,7 @@ func (r *flight) compose() {
 
 func (r *flight) planCancel() {
 	key := rng.Key(r.call.SessionKey).Index(uint64(r.node))
-	if uniform := float64(key>>11) / (1 << 53); uniform < r.client.Cancel.Share {
+	if uniform := key.Uniform(); uniform < r.client.Cancel.Share {
 		r.wakeAt(r.sent + r.client.cancelAfter.Time(key, 0))
 	}
 }

@@ -47,8 +47,8 @@ func (m *modelLabels) of(name string) string {
 	return label
 }
 
-// settleModels gives each request its client's model, or else its adapter's, or else the one that its source names, or else the scenario's.
-func (s *session) settleModels() {
+// assignModels gives each request its client's model, or else its adapter's, or else the one that its source names, or else the scenario's.
+func (s *session) assignModels() {
 	c := s.client
 	models := c.driver.models
 	for i := range s.Nodes {

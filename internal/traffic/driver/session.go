@@ -85,7 +85,7 @@ func (s *session) reset(p *pace) {
 	s.refused = false
 	s.cut = false
 	if c.adapters != nil {
-		s.settleAdapters()
+		s.assignAdapters()
 	}
 	s.relabelled = s.Client != "" || s.Class != "" || s.Tenant != ""
 	if s.relabelled {
@@ -98,7 +98,7 @@ func (s *session) reset(p *pace) {
 		s.Tenant = c.Tenant
 	}
 	if d.models != nil || c.feed.source != nil {
-		s.settleModels()
+		s.assignModels()
 	}
 }
 

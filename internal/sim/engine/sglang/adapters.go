@@ -9,8 +9,8 @@ import (
 
 // This file has SGLang's rules for LoRA adapters. They were read in its source, and are not covered by the recorded cases.
 
-// adapterLook is what one turn has learnt about the slots.
-type adapterLook struct {
+// adapterPass is what one turn has learnt about the slots.
+type adapterPass struct {
 	// collected says that the rank's set has the adapters of every request that runs or is being prefilled.
 	collected bool
 	// onlyParked says that the pass left only requests without a slot, while so many were running.
@@ -28,10 +28,10 @@ func (s *scheduler) hasSlotFor(r *request) bool {
 }
 
 func (s *scheduler) collectAdapters() {
-	if s.look.collected {
+	if s.adapterPass.collected {
 		return
 	}
-	s.look.collected = true
+	s.adapterPass.collected = true
 	s.rank.Adapters.Clear()
 	s.addRunningAdapters()
 	s.addPrefillAdapters()
@@ -55,7 +55,7 @@ func (s *scheduler) nextWithSlot(next *engine.Request) (r *request, rest *engine
 			return stateOf(recalled), next
 		}
 		if next == nil {
-			s.look.onlyParked, s.look.running = s.waiting.Len() == 0, s.running.Len()
+			s.adapterPass.onlyParked, s.adapterPass.running = s.waiting.Len() == 0, s.running.Len()
 			return nil, nil
 		}
 		r, next = stateOf(next), s.waiting.Behind(next)
@@ -76,7 +76,7 @@ func (s *scheduler) recallAll() {
 
 // takeSlot follows the admission of a request for which hasSlotFor found room.
 func (s *scheduler) takeSlot(r *request) {
-	if s.look.collected {
+	if s.adapterPass.collected {
 		s.rank.Adapters.Add(r.adapter)
 	}
 }
@@ -106,5 +106,5 @@ func (s *scheduler) chargeAdapters(b *latency.Batch) {
 // queueLacksSlots reports whether later turns would pass over the whole queue again, as this one has.
 // Under lpm a look at the queue also touches the tree, so it cannot be skipped.
 func (s *scheduler) queueLacksSlots() bool {
-	return s.look.onlyParked && s.look.running == s.running.Len() && !s.lpm
+	return s.adapterPass.onlyParked && s.adapterPass.running == s.running.Len() && !s.lpm
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/loadline/loadline/internal/sim/engine"
 )
 
-// A balancer is SGLang's data-parallel controller. It deals each request as it comes, and never looks at the caches.
+// A balancer is SGLang's data-parallel controller. It dispatches each request as it comes, and never looks at the caches.
 type balancer struct {
 	*Kind
 	ranks []*engine.Rank
@@ -20,8 +20,8 @@ func (k *Kind) NewBalancer(ranks []*engine.Rank) engine.Balancer {
 
 func schedulerOf(rank *engine.Rank) *scheduler { return rank.Scheduler().(*scheduler) }
 
-// Deal empties the queue.
-func (b *balancer) Deal(arrived *engine.Queue) {
+// Dispatch empties the queue.
+func (b *balancer) Dispatch(arrived *engine.Queue) {
 	for r := arrived.Front(); r != nil; r = arrived.Front() {
 		arrived.Remove(r)
 		b.choose().Add(r)

@@ -2,16 +2,13 @@ package sglang
 
 import (
 	"cmp"
-	"compress/gzip"
-	"encoding/json"
-	"io"
-	"io/fs"
 	"math"
 	"os"
 	"path/filepath"
 	"reflect"
-	"strings"
 	"testing"
+
+	"github.com/loadline/loadline/internal/testkit/recorded"
 )
 
 // A testCase is a workload with the steps that SGLang took on it. testdata/README.md describes the format.
@@ -57,23 +54,11 @@ type caseStep struct {
 
 // TestSGLangCases replays each case twice: as run does, and without the fast path, as serve does.
 func TestSGLangCases(t *testing.T) {
-	dir := cmp.Or(os.Getenv("LOADLINE_SGLANG_CASES"), "testdata")
-	cases := 0
-	err := filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
-		relative, _ := filepath.Rel(dir, path)
-		if name, ok := strings.CutSuffix(strings.TrimSuffix(relative, ".gz"), ".json"); ok && err == nil {
-			cases++
-			t.Run(name, func(t *testing.T) {
-				c := readCase(t, path)
-				checkReplay(t, c, replay(c, false))
-				checkReplay(t, c, replay(c, true))
-			})
-		}
-		return err
+	recorded.Each(t, cmp.Or(os.Getenv("LOADLINE_SGLANG_CASES"), "testdata"), func(t *testing.T, path string) {
+		c := readCase(t, path)
+		checkReplay(t, c, replay(c, false))
+		checkReplay(t, c, replay(c, true))
 	})
-	if err != nil || cases == 0 {
-		t.Fatalf("%s holds no .json or .json.gz case: %v", dir, err)
-	}
 }
 
 // Many steps of the cases must take the fast path, or they would not test it.
@@ -132,22 +117,8 @@ func checkClients(t *testing.T, c *testCase, r *replayer) {
 
 func readCase(t *testing.T, path string) *testCase {
 	t.Helper()
-	file, err := os.Open(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer file.Close()
-	var text io.Reader = file
-	if strings.HasSuffix(path, ".gz") {
-		text, err = gzip.NewReader(file)
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
 	c := &testCase{}
-	if err := json.NewDecoder(text).Decode(c); err != nil {
-		t.Fatal(err)
-	}
+	recorded.Read(t, path, c)
 	for i := range c.Steps { // An empty list and none are the same.
 		step := &c.Steps[i]
 		step.Scheduled, step.Admitted = orNil(step.Scheduled), orNil(step.Admitted)

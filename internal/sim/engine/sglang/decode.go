@@ -11,10 +11,10 @@ import (
 
 // scheduleDecodes gives every running request a token, after retracting those for which there is no memory.
 //
-// The flag full is cleared only here, after the turn's look at the queue. So a seat is filled again no sooner than two steps after it is left.
+// batchIsFull is cleared only here, after the turn's look at the queue. So a seat is filled again no sooner than two steps after it is left.
 func (s *scheduler) scheduleDecodes(b *latency.Batch) {
 	if s.dropEnded() {
-		s.full = false
+		s.batchIsFull = false
 	}
 	if s.running.Len() == 0 {
 		return
@@ -100,11 +100,14 @@ func (s *scheduler) retract() {
 
 	// SGLang aborts a last request that does not fit. Here that happens only while loads or
 	// hand-offs hold the memory, so the request waits for them.
-	for fits := false; !fits; fits = s.fits(s.decodeDemand()) {
+	for {
 		last := len(s.active) - 1
 		s.requeue(s.active[last])
 		s.active = s.active[:last]
 		s.makeRoom(retractHeadroom * last)
+		if s.fits(s.decodeDemand()) {
+			break
+		}
 	}
 
 	written, declared := 0, 1
@@ -113,7 +116,7 @@ func (s *scheduler) retract() {
 		declared += r.limit
 	}
 	s.ratio = min(1, float64(written)/float64(declared))
-	s.full = false
+	s.batchIsFull = false
 	s.rank.Stall(engine.OnKV)
 }
 

@@ -30,18 +30,18 @@ func (f *finishOrder) empty() {
 
 // tryIgnoringEOS is the test for a request with ignore_eos when the cache is off, as benchmarks often have it.
 // Its length is known, so SGLang checks that memory lasts until each request finishes, and reserves no more.
-func (s *scheduler) tryIgnoringEOS(r *request) verdict {
+func (s *scheduler) tryIgnoringEOS(r *request) addResult {
 	a, f := &s.adder, &s.adder.finishes
 	want := r.total()
 	need := s.roundUp(want) + s.stateTokens()
-	if !s.spares(need) && float64(need) > s.spare() || need > s.available()-a.now {
+	if !s.hasRemaining(need) && float64(need) > s.remainingTokens() || need > s.available()-a.allocated {
 		return outOfMemory
 	}
 	if len(f.candidates) == 0 {
 		f.batchSize = len(s.current.prefills)
 	}
 	f.candidates = append(f.candidates, r)
-	if !s.lastsUntilEachFinish(s.available() - a.now - need) {
+	if !s.lastsUntilEachFinish(s.available() - a.allocated - need) {
 		return outOfMemory
 	}
 	// SGLang would cut a second request here, and forget the first. That is a defect, so the pass ends instead.

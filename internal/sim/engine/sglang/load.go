@@ -26,7 +26,7 @@ func (s *scheduler) planFetch(r *request, hit int) bool {
 }
 
 // fetch starts to load what planFetch found, for a request that has passed the admission test and whose hit is locked.
-func (s *scheduler) fetch(r *request, n *node, hit int) verdict {
+func (s *scheduler) fetch(r *request, n *node, hit int) addResult {
 	switch {
 	case s.caching && r.FetchUnderWay(hit):
 		return passedOver
@@ -92,7 +92,7 @@ func (s *scheduler) admitHandoffs() {
 		return
 	}
 	if s.dropEnded() {
-		s.full = false
+		s.batchIsFull = false
 	}
 	if s.preallocate(&h.swapped) {
 		s.preallocate(&h.unallocated)
@@ -126,7 +126,7 @@ func (s *scheduler) prefilling() int {
 func (s *scheduler) preallocate(queue *engine.Queue) bool {
 	slots := s.rank.MaxSeqs
 	if slots <= smallBatch {
-		slots *= 3
+		slots += 2 * slots
 	}
 	for r := first(queue); r != nil; r = first(queue) {
 		need := s.rank.BlocksFor(r.total()) * s.page

@@ -9,8 +9,8 @@ import (
 type prefillAdder struct {
 	seats        int
 	input, chunk int // the tokens that are left of max_prefill_tokens and of chunked_prefill_size
-	// now is the KV that this step takes. promised adds the output reserved for the requests of the batch.
-	now, promised int
+	// allocated is the KV that this step takes. promised adds the output reserved for the requests of the batch.
+	allocated, promised int
 	// runningReserve is the KV reserved for the output of the running requests. It is worked out at most once in a pass.
 	runningReserve float64
 	knowsReserve   bool
@@ -18,19 +18,19 @@ type prefillAdder struct {
 	finishes finishOrder // for requests that ignore EOS, without a cache
 }
 
-// A verdict is the outcome of trying one waiting request.
-type verdict uint8
+// An addResult is the outcome of trying one waiting request.
+type addResult uint8
 
 const (
-	taken       verdict = iota
-	passedOver          // It loads KV from a tier, or waits for another's load.
-	outOfMemory         // This also sets the flag full.
+	taken       addResult = iota
+	passedOver            // It loads KV from a tier, or waits for another's load.
+	outOfMemory           // This also sets batchIsFull.
 	outOfBudget
 	outOfLoads
 )
 
-// spare is the KV that is neither held nor reserved. It changes whenever a node is locked.
-func (s *scheduler) spare() float64 {
+// remainingTokens is SGLang's rem_total_tokens: the KV that is neither held nor reserved. It changes whenever a node is locked.
+func (s *scheduler) remainingTokens() float64 {
 	a := &s.adder
 	if !a.knowsReserve {
 		a.runningReserve, a.knowsReserve = s.ratio*float64(s.runningOutputLeft()), true
@@ -38,10 +38,10 @@ func (s *scheduler) spare() float64 {
 	return float64(s.available()-a.promised) - a.runningReserve
 }
 
-// spares reports whether more than so many tokens are spare. With ample memory it need not look at the running requests.
-func (s *scheduler) spares(tokens int) bool {
+// hasRemaining reports whether more than so many tokens remain. With ample memory it need not look at the running requests.
+func (s *scheduler) hasRemaining(tokens int) bool {
 	mostReserved := s.running.Len() * min(s.highestLimit, maxReservedOutput)
-	return s.available()-s.adder.promised-mostReserved > tokens || s.spare() > float64(tokens)
+	return s.available()-s.adder.promised-mostReserved > tokens || s.remainingTokens() > float64(tokens)
 }
 
 // choosePrefills fills the turn's prefill batch: the chunked request first, then the queue in order until one does not fit.
@@ -51,8 +51,8 @@ func (s *scheduler) choosePrefills() {
 		switch {
 		case s.queued() == 0:
 			return
-		case s.full:
-			s.rank.Stall(s.fullOf)
+		case s.batchIsFull:
+			s.rank.Stall(s.fullCause)
 			return
 		case seats <= 0:
 			s.setFull(engine.OnSlot)
@@ -72,7 +72,7 @@ func (s *scheduler) choosePrefills() {
 }
 
 func (s *scheduler) setFull(cause engine.Stall) {
-	s.full, s.fullOf = true, cause
+	s.batchIsFull, s.fullCause = true, cause
 	s.rank.Stall(cause)
 }
 
@@ -84,7 +84,7 @@ func (s *scheduler) resetAdder(seats int) {
 	a := &s.adder
 	a.seats, a.knowsReserve = seats, false
 	a.input, a.chunk = s.maxPrefillTokens-decodes, s.chunkSize-decodes
-	a.now, a.promised = decodes, decodes
+	a.allocated, a.promised = decodes, decodes
 	a.finishes.empty()
 }
 
@@ -93,8 +93,8 @@ func (s *scheduler) resetAdder(seats int) {
 func (s *scheduler) continueChunked() bool {
 	r := s.chunked
 	chunk := s.adder.chunk
-	if !s.spares(chunk) && s.spare() >= 1 {
-		chunk = int(s.spare())
+	if !s.hasRemaining(chunk) && s.remainingTokens() >= 1 {
+		chunk = int(s.remainingTokens())
 	}
 	tokens := min(chunk, r.total()-r.kv)
 	if tokens <= 0 || (s.rank.BlocksFor(r.kv+tokens)-r.pages)*s.page > s.available() {
@@ -115,7 +115,7 @@ func (s *scheduler) takeWaiting() {
 		}
 		result := outOfMemory
 		switch {
-		case s.full:
+		case s.batchIsFull:
 		case r.ignoreEOS && !s.caching:
 			result = s.tryIgnoringEOS(r)
 		default:
@@ -154,13 +154,13 @@ func (s *scheduler) nextWaiting(next *engine.Request) (r *request, rest *engine.
 }
 
 // try admits a request if its uncached text and its declared output fit.
-func (s *scheduler) try(r *request) verdict {
+func (s *scheduler) try(r *request) addResult {
 	a := &s.adder
 	n, hit := s.match(r, r.total()-1) // The last token is always computed, to get the next.
 	n, hit = s.lastState(r, n, hit)
 	want := r.total() - hit
 	need := want + min(r.limit-r.out, maxReservedOutput) + s.page + s.stateTokens()
-	if !s.spares(need) {
+	if !s.hasRemaining(need) {
 		return outOfMemory
 	}
 	if !s.chunking && len(s.current.prefills) > 0 && s.roundUp(want) >= a.input {
@@ -173,7 +173,7 @@ func (s *scheduler) try(r *request) verdict {
 	}
 	result := taken
 	switch {
-	case !s.spares(need): // Its own hit can no longer be evicted.
+	case !s.hasRemaining(need): // Its own hit can no longer be evicted.
 		result = outOfMemory
 	case tokens == 0 || tokens < want && s.chunked != nil:
 		result = outOfBudget
@@ -189,9 +189,9 @@ func (s *scheduler) try(r *request) verdict {
 }
 
 // budgetLeft says whether the pass goes on after an admission.
-func (s *scheduler) budgetLeft() verdict {
+func (s *scheduler) budgetLeft() addResult {
 	switch a := &s.adder; {
-	case !s.spares(0) || s.available() <= a.now:
+	case !s.hasRemaining(0) || s.available() <= a.allocated:
 		return outOfMemory
 	case a.input <= 0 || a.chunk <= 0:
 		return outOfBudget
@@ -203,7 +203,7 @@ func (s *scheduler) admit(r *request, n *node, hit, tokens int) {
 	s.attach(r, n, hit)
 	r.status = admitted
 	r.Admit(hit)
-	s.adder.now += s.stateTokens()
+	s.adder.allocated += s.stateTokens()
 	s.adder.promised += s.stateTokens()
 	s.take(r, tokens)
 	if s.observer != nil {
@@ -216,7 +216,7 @@ func (s *scheduler) take(r *request, tokens int) {
 	a, rounded := &s.adder, s.roundUp(tokens)
 	a.input -= rounded
 	a.chunk -= rounded
-	a.now += rounded + s.page
+	a.allocated += rounded + s.page
 	a.promised += rounded + s.page
 	middle := r.kv+tokens < r.total()
 	if middle {

@@ -56,7 +56,7 @@ func replay(c *testCase, wantTokens bool) *replayer {
 	kind := New(settings, 1)
 	kind.ignoresEOS = func(arrived *engine.Request) bool { return c.Requests[arrived.Call().Record.Session].IgnoreEOS }
 	r.engine = engine.New(r.loop, replica, settings, observedKind{kind, r}, r)
-	r.engine.SetProbe(&engine.Probe{})
+	r.engine.SetReplay(&engine.Replay{})
 	r.steps = []caseStep{r.idleStep(0)}
 
 	for id, request := range c.Requests {

@@ -11,10 +11,10 @@ import (
 type request struct {
 	*engine.Request // nil once it has ended
 
-	status status
-	queue  *engine.Queue // the one that it is in, if any
-	steady bool          // it is among the rank's steady decodes
-	marked bool          // it was aborted while it ran, and ends with its next token
+	status   status
+	queue    *engine.Queue // the one that it is in, if any
+	steady   bool          // it is among the rank's steady decodes
+	aborting bool          // it was aborted while it ran, and ends with its next token
 	// handedOff says that a prefill replica computed its prompt. A decode server has no prefix cache.
 	handedOff bool
 	ignoreEOS bool
@@ -113,13 +113,6 @@ func (b *batch) ran() bool { return b.decoded || len(b.prefills) > 0 }
 // onlySteady reports whether the batch has no request that needs handling on its own.
 func (b *batch) onlySteady() bool { return len(b.prefills)+len(b.decodes) == 0 }
 
-// insertInOrder searches from the end, where a newcomer usually belongs.
 func insertInOrder(requests []*request, r *request) []*request {
-	i := len(requests)
-	requests = append(requests, r)
-	for ; i > 0 && requests[i-1].order > r.order; i-- {
-		requests[i] = requests[i-1]
-	}
-	requests[i] = r
-	return requests
+	return list.InsertSorted(requests, r, func(other *request) bool { return other.order > r.order })
 }

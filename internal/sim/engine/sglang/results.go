@@ -87,10 +87,10 @@ func (s *scheduler) processResults(b *batch) {
 // processResult reports whether the request has ended. Its output enters the cache only then.
 func (s *scheduler) processResult(r *request) bool {
 	r.out = r.generated
-	if !r.marked && r.out < r.Limit {
+	if !r.aborting && r.out < r.Limit {
 		return false
 	}
-	if !r.marked {
+	if !r.aborting {
 		r.StoreReply()
 	}
 	s.store(r, r.kv)

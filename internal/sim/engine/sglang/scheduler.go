@@ -34,9 +34,9 @@ type scheduler struct {
 	tree  radixTree
 	free  int // tokens that are neither held nor cached
 	slots int // requests that have a row in the pool's table
-	// full is SGLang's batch_is_full. While it is set, the queue is not even looked at.
-	full   bool
-	fullOf engine.Stall
+	// While batchIsFull is set, the queue is not even looked at. SGLang has a flag of the same name.
+	batchIsFull bool
+	fullCause   engine.Stall
 	// ratio is the share of their declared output for which running requests have KV reserved.
 	ratio float64
 
@@ -48,10 +48,10 @@ type scheduler struct {
 	// yieldToPrefill says that another rank prefills in this turn, and that this one may not decode meanwhile.
 	yieldToPrefill bool
 
-	adder    prefillAdder
-	look     adapterLook
-	scratch  []*request
-	observer observer // nil outside tests
+	adder       prefillAdder
+	adapterPass adapterPass
+	scratch     []*request
+	observer    observer // nil outside tests
 }
 
 // An observer is told the decisions that the recorded cases list.
@@ -112,7 +112,7 @@ func (s *scheduler) prepare() {
 		s.spareRequests.Put(r)
 	}
 	s.current.reset()
-	s.look = adapterLook{}
+	s.adapterPass = adapterPass{}
 
 	s.receive()
 	s.processAborts()
@@ -141,7 +141,7 @@ func (s *scheduler) receive() {
 	}
 }
 
-// processAborts removes the aborted requests that do not run, and marks those that do.
+// processAborts removes the aborted requests that do not run, and flags those that do.
 func (s *scheduler) processAborts() {
 	for _, r := range s.aborts {
 		switch r.status {
@@ -153,15 +153,15 @@ func (s *scheduler) processAborts() {
 			r.dequeue()
 			s.release(r)
 			s.end(r)
-			s.full = false
+			s.batchIsFull = false
 		case admitted:
 			s.leaveSteady(r)
-			r.marked = true
+			r.aborting = true
 		case ended:
 		}
 	}
 	if r := s.chunked; r != nil && slices.Contains(s.aborts, r) {
-		s.chunked, s.full = nil, false
+		s.chunked, s.batchIsFull = nil, false
 		s.release(r)
 		s.end(r)
 	}
@@ -185,14 +185,14 @@ func (s *scheduler) mergePrevious() {
 	s.scratch = joining
 	if s.previous.decoded { // SGLang has put the running requests at the end of the mixed batch.
 		s.dropEnded()
-		s.full = false
+		s.batchIsFull = false
 		for _, r := range slices.Backward(joining) {
 			s.prependRunning(r)
 		}
 		return
 	}
 	if len(joining) < len(s.previous.prefills) || s.running.Len() == 0 {
-		s.full = false
+		s.batchIsFull = false
 	}
 	for _, r := range joining {
 		s.appendRunning(r)

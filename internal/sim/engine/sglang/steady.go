@@ -88,7 +88,7 @@ func (s *scheduler) runningOutputLeft() int {
 
 // SteadySteps counts the further steps in which nobody would be admitted, and nothing evicted.
 func (s *scheduler) SteadySteps() int {
-	settled := !s.changed && len(s.active) == 0 && s.chunked == nil && s.loaded.Len() == 0 && (s.full || s.queued() == 0 || s.queueLacksSlots())
+	settled := !s.changed && len(s.active) == 0 && s.chunked == nil && s.loaded.Len() == 0 && (s.batchIsFull || s.queued() == 0 || s.queueLacksSlots())
 	if !settled || !s.current.onlySteady() || s.rank.Overlap && !s.previous.onlySteady() {
 		return 0
 	}

@@ -10,9 +10,9 @@ import (
 // A balancer is TensorRT-LLM's attention-DP router. The ranks share one queue, and take from it only what they have seats for.
 type balancer struct {
 	*Kind
-	ranks      []*engine.Rank
-	schedulers []*scheduler
-	dealing    []*engine.Request
+	ranks       []*engine.Rank
+	schedulers  []*scheduler
+	dispatching []*engine.Request
 
 	// waited and batched count the steps of enable_balance's two waits.
 	waited, batched int
@@ -24,8 +24,8 @@ func (k *Kind) NewBalancer(ranks []*engine.Rank) engine.Balancer {
 	return &balancer{Kind: k, ranks: ranks}
 }
 
-// Deal hands out the new requests, and then decides whether prompts may run in this step.
-func (b *balancer) Deal(arrived *engine.Queue) {
+// Dispatch hands out the new requests, and then decides whether prompts may run in this step.
+func (b *balancer) Dispatch(arrived *engine.Queue) {
 	b.schedulers = b.schedulers[:0]
 	for _, rank := range b.ranks {
 		s := rank.Scheduler().(*scheduler)
@@ -33,29 +33,29 @@ func (b *balancer) Deal(arrived *engine.Queue) {
 		b.schedulers = append(b.schedulers, s)
 	}
 	if arrived.Len() > 0 {
-		b.deal(arrived)
+		b.dispatch(arrived)
 	}
 	if b.balance {
 		b.alignPrefills()
 	}
 }
 
-// deal gives the longest prompt first to the rank with the fewest prompt tokens, among those below the mean count of requests.
-func (b *balancer) deal(arrived *engine.Queue) {
+// dispatch gives the longest prompt first to the rank with the fewest prompt tokens, among those below the mean count of requests.
+func (b *balancer) dispatch(arrived *engine.Queue) {
 	active, busiest := 0, 0
 	for _, s := range b.schedulers {
 		active += s.active
 		busiest = max(busiest, s.active)
 	}
-	b.dealing = b.dealing[:0]
+	b.dispatching = b.dispatching[:0]
 	for seats := b.schedulers[0].seats * len(b.ranks); active < seats && arrived.Len() > 0; active++ {
 		r := arrived.Front()
 		arrived.Remove(r)
-		b.dealing = append(b.dealing, r)
+		b.dispatching = append(b.dispatching, r)
 	}
 	target := max((active+len(b.ranks)-1)/len(b.ranks), busiest)
-	slices.SortStableFunc(b.dealing, func(x, y *engine.Request) int { return y.Input - x.Input })
-	for _, r := range b.dealing {
+	slices.SortStableFunc(b.dispatching, func(x, y *engine.Request) int { return y.Input - x.Input })
+	for _, r := range b.dispatching {
 		var best *scheduler
 		for _, s := range b.schedulers {
 			if s.active < target && (best == nil || cmp.Or(s.activeTokens-best.activeTokens, s.active-best.active) < 0) {

@@ -16,11 +16,11 @@ type blockName struct {
 
 // scheduleContexts shares what the decodes have left of the token budget among prompts, in order of arrival.
 func (s *scheduler) scheduleContexts(b *latency.Batch) {
-	s.contributed = s.contributed[:0]
+	s.firstUncached = s.firstUncached[:0]
 	// A static batch is closed once it has begun to generate.
 	closed := s.policy == staticBatch && b.Decodes > 0
 	for _, r := range s.contexts {
-		s.contributes(r, s.lookup(r))
+		s.claimFirstUncached(r, s.lookup(r))
 		s.scheduleChunk(b, r, s.chunkFor(b, r, r.computed))
 	}
 	if closed {
@@ -57,7 +57,7 @@ func (s *scheduler) admit(b *latency.Batch) {
 	s.settled = s.settled || s.waiting.Len() == 0 || s.running.Len() >= s.seats
 }
 
-// try deals with one waiting request. If that still waits, it says for what, and whether those behind it must wait too.
+// try handles one waiting request. If that still waits, it says for what, and whether those behind it must wait too.
 func (s *scheduler) try(b *latency.Batch, r *request) (cause engine.Stall, stop bool) {
 	hits := s.lookup(r)
 	cached := hits * s.rank.BlockSize
@@ -67,7 +67,7 @@ func (s *scheduler) try(b *latency.Batch, r *request) (cause engine.Stall, stop 
 		}
 		return engine.OnKV, true
 	}
-	if !r.NeedsPull() && s.policy != staticBatch && !s.contributes(r, hits) {
+	if !r.NeedsPull() && s.policy != staticBatch && !s.claimFirstUncached(r, hits) {
 		return engine.OnBudget, false
 	}
 	if !s.fits(r, hits) {
@@ -105,9 +105,9 @@ func (s *scheduler) beginLoad(r *request, hits, tokens int) {
 	r.status, r.tokens = loading, tokens
 }
 
-// contributes reports false if an earlier request of this step is about to compute the first block that r lacks.
-// It then pays r to wait until that block is cached.
-func (s *scheduler) contributes(r *request, hits int) bool {
+// claimFirstUncached notes the first block that r lacks. It reports false if an earlier request of this
+// step is about to compute that block, since it then pays r to wait until the block is cached.
+func (s *scheduler) claimFirstUncached(r *request, hits int) bool {
 	if hits >= s.rank.FullBlocks(r.total()-1) {
 		return true
 	}
@@ -116,10 +116,10 @@ func (s *scheduler) contributes(r *request, hits int) bool {
 			continue
 		}
 		name := blockName{span.Key, hits}
-		if slices.Contains(s.contributed, name) {
+		if slices.Contains(s.firstUncached, name) {
 			return false
 		}
-		s.contributed = append(s.contributed, name)
+		s.firstUncached = append(s.firstUncached, name)
 		break
 	}
 	return true

@@ -1,8 +1,6 @@
 package trtllm
 
 import (
-	"slices"
-
 	"github.com/loadline/loadline/internal/core/list"
 	"github.com/loadline/loadline/internal/sim/engine"
 	"github.com/loadline/loadline/internal/sim/kv"
@@ -47,18 +45,6 @@ func stateOf(r *engine.Request) *request { return r.State.(*request) }
 // total is the length of the request's text so far. It must not be steady.
 func (r *request) total() int { return r.Input + r.Output }
 
-func without(requests []*request, r *request) []*request {
-	if i := slices.Index(requests, r); i >= 0 {
-		return slices.Delete(requests, i, i+1)
-	}
-	return requests
-}
-
-// insertInOrder searches from the end, where a newcomer usually belongs.
 func insertInOrder(requests []*request, r *request) []*request {
-	i := len(requests)
-	for i > 0 && requests[i-1].order > r.order {
-		i--
-	}
-	return slices.Insert(requests, i, r)
+	return list.InsertSorted(requests, r, func(other *request) bool { return other.order > r.order })
 }

@@ -37,7 +37,7 @@ type scheduler struct {
 	settled      bool // scheduling again would admit nobody, as long as only the steady decodes run
 	skipped      int  // steps that the engine has skipped since the balancer last looked
 
-	contributed []blockName // the first uncached block of each context request of this step
+	firstUncached []blockName // the first uncached block of each context request of this step
 }
 
 // Schedule chooses the next batch.
@@ -179,8 +179,8 @@ func (s *scheduler) unschedule(r *request) {
 	if r.steady {
 		s.resume(s.rank.Steady.Leave(r.Request))
 	}
-	s.decodes = without(s.decodes, r)
-	s.contexts = without(s.contexts, r)
+	s.decodes = list.Without(s.decodes, r)
+	s.contexts = list.Without(s.contexts, r)
 }
 
 func (s *scheduler) processAborts() {

@@ -6,7 +6,7 @@
 // max_num_tokens, to the decodes first and to the prompts ("context requests") after them, all in one batch.
 //
 // Start with Schedule in scheduler.go. capacity.go is the first stage, context.go the second, and balancer.go
-// deals requests to data-parallel ranks.
+// dispatches requests to data-parallel ranks.
 package trtllm
 
 import (

@@ -2,22 +2,18 @@ package vllm
 
 import (
 	"cmp"
-	"compress/gzip"
-	"encoding/json"
-	"io"
-	"io/fs"
 	"math"
 	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
 	"strconv"
-	"strings"
 	"testing"
 
 	"github.com/loadline/loadline/internal/core/call"
 	"github.com/loadline/loadline/internal/core/rng"
 	"github.com/loadline/loadline/internal/sim/latency"
+	"github.com/loadline/loadline/internal/testkit/recorded"
 	"github.com/loadline/loadline/result"
 	"github.com/loadline/loadline/scenario"
 )
@@ -94,39 +90,14 @@ func TestCasesCoverTheFastPath(t *testing.T) {
 	}
 }
 
-// forEachCase runs a subtest for each case in a folder and its subfolders.
 func forEachCase(t *testing.T, dir string, test func(*testing.T, *testCase)) {
-	found := 0
-	err := fs.WalkDir(os.DirFS(dir), ".", func(path string, _ fs.DirEntry, err error) error {
-		if name, isCase := strings.CutSuffix(strings.TrimSuffix(path, ".gz"), ".json"); isCase {
-			found++
-			t.Run(name, func(t *testing.T) { test(t, readCase(t, filepath.Join(dir, path))) })
-		}
-		return err
-	})
-	if err != nil || found == 0 {
-		t.Fatalf("%s holds no .json or .json.gz case: %v", dir, err)
-	}
+	recorded.Each(t, dir, func(t *testing.T, path string) { test(t, readCase(t, path)) })
 }
 
 func readCase(t *testing.T, path string) *testCase {
 	t.Helper()
-	file, err := os.Open(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer file.Close()
-	var text io.Reader = file
-	if strings.HasSuffix(path, ".gz") {
-		text, err = gzip.NewReader(file)
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
 	c := &testCase{Version: "0.10.2", Config: caseConfig{MaxLoRAs: 1}}
-	if err := json.NewDecoder(text).Decode(c); err != nil {
-		t.Fatal(err)
-	}
+	recorded.Read(t, path, c)
 	return c
 }
 

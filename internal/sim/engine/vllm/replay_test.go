@@ -60,7 +60,7 @@ func replay(c *testCase) *replayer {
 		ChunkedPrefill: config.Chunking, LongPrefillThreshold: config.Threshold, Speculative: config.Speculative,
 	}
 	r.engine = engine.New(r.loop, replica, settings, New(replica, settings), r)
-	r.engine.SetProbe(&engine.Probe{Accepted: func(id, n int) int { return c.Requests[id].accepted(n) }})
+	r.engine.SetReplay(&engine.Replay{Accepted: func(id, n int) int { return c.Requests[id].accepted(n) }})
 	r.scheduler = r.engine.Ranks()[0].Scheduler().(*scheduler)
 	r.scheduler.afterScheduling = func() { r.note(r.loop.Now(), r.scheduler.cache.Free()) }
 

@@ -1,8 +1,6 @@
 package vllm
 
 import (
-	"slices"
-
 	"github.com/loadline/loadline/internal/core/list"
 	"github.com/loadline/loadline/internal/sim/engine"
 	"github.com/loadline/loadline/internal/sim/kv"
@@ -156,10 +154,10 @@ func (s *scheduler) remove(r *request) {
 	case finished:
 	}
 	if len(s.aborted) > 0 {
-		s.aborted = without(s.aborted, r)
+		s.aborted = list.Without(s.aborted, r)
 	}
 	if r.unseen > 0 {
-		s.unseen = without(s.unseen, r)
+		s.unseen = list.Without(s.unseen, r)
 	}
 	s.cache.Release(&r.table, r.blocks, s.FullBlocks(r.cached))
 	if r.Finished() {
@@ -175,7 +173,7 @@ func (s *scheduler) leaveBatch(r *request) {
 	if r.status == steady {
 		s.activate(r)
 	}
-	s.active = without(s.active, r)
+	s.active = list.Without(s.active, r)
 	s.running.Remove(&r.place)
 }
 
@@ -196,24 +194,6 @@ func (s *scheduler) Shutdown() []*engine.Request {
 	return s.waiting.AppendTo(append(s.skipped.AppendTo(all), s.adapters.UnparkAll()...))
 }
 
-// insertInOrder searches from the end, where a newcomer nearly always belongs.
 func insertInOrder(requests []*request, r *request) []*request {
-	i := len(requests)
-	requests = append(requests, r)
-	for ; i > 0 && requests[i-1].admitted > r.admitted; i-- {
-		requests[i] = requests[i-1]
-	}
-	requests[i] = r
-	return requests
-}
-
-func without(requests []*request, r *request) []*request {
-	i := slices.Index(requests, r)
-	switch {
-	case i < 0:
-		return requests
-	case i < len(requests)-1:
-		copy(requests[i:], requests[i+1:])
-	}
-	return requests[:len(requests)-1]
+	return list.InsertSorted(requests, r, func(other *request) bool { return other.admitted > r.admitted })
 }

@@ -89,7 +89,7 @@ type balancer struct {
 // waitingWeight is how many running requests a waiting one counts for.
 const waitingWeight = 4
 
-func (b *balancer) Deal(arrived *engine.Queue) {
+func (b *balancer) Dispatch(arrived *engine.Queue) {
 	for r := arrived.Front(); r != nil; r = arrived.Front() {
 		best, bestLoad := 0, math.MaxInt
 		for i := range b.ranks {

@@ -7,15 +7,15 @@ import (
 
 // A Follower keeps a copy of what a router reads of an engine, so that a large fleet need not be visited for each
 // request. Unlike Listen and Watch, it does not stop steps from being skipped. So it hears of the changes that
-// skipped steps make to the cache only once they are run, which Outlook does.
+// skipped steps make to the cache only once they are run, which Snapshot does.
 type Follower interface {
 	kv.Listener
-	// Stirred is called once after each Outlook, when that stops being true. It must not call the engine.
-	Stirred()
+	// Invalidate is called once after each Snapshot, when that is out of date. It must not call the engine.
+	Invalidate()
 }
 
-// An Outlook is an engine's gauges, and how long they will last.
-type Outlook struct {
+// A Snapshot is an engine's gauges, and how long they will last.
+type Snapshot struct {
 	Waiting, Running int
 	KVUse            float64
 	// KVUse holds before KVUntil, and can only rise from then on. The cache does not change before CacheUntil.
@@ -30,29 +30,29 @@ func (e *Engine) Follow(f Follower, wantsCache bool) {
 	}
 }
 
-// Outlook is true until the follower's Stirred is called.
-func (e *Engine) Outlook() Outlook {
-	o := Outlook{Waiting: e.waiting, Running: e.running, KVUse: e.KVUse(), KVUntil: clock.Never, CacheUntil: clock.Never}
-	e.followed = true
+// Snapshot is true until the follower's Invalidate is called.
+func (e *Engine) Snapshot() Snapshot {
+	s := Snapshot{Waiting: e.waiting, Running: e.running, KVUse: e.KVUse(), KVUntil: clock.Never, CacheUntil: clock.Never}
+	e.snapshotIsValid = true
 	steps := e.fastForward.left
 	if steps == 0 {
-		return o
+		return s
 	}
-	o.KVUntil = e.stepEnd
+	s.KVUntil = e.stepEnd
 	for _, rank := range e.ranks {
 		if rank.turn == Run && e.listeners != nil {
 			steps = min(steps, rank.scheduler.QuietSteps())
 		}
 	}
 	if steps < e.fastForward.left {
-		o.CacheUntil = e.earliestEnd(steps)
+		s.CacheUntil = e.earliestEnd(steps)
 	}
-	return o
+	return s
 }
 
-func (e *Engine) stir() {
-	if e.followed {
-		e.followed = false
-		e.follower.Stirred()
+func (e *Engine) invalidateSnapshot() {
+	if e.snapshotIsValid {
+		e.snapshotIsValid = false
+		e.follower.Invalidate()
 	}
 }
