@@ -9,9 +9,9 @@ import (
 	"github.com/loadline/loadline/internal/live/api"
 )
 
-// checkAdapter settles the adapter of a request to a server that has some, and returns the name of its base model.
+// resolveAdapter finds the adapter of a request to a server that has some, and returns the name of its base model.
 // The request names the adapter as its model, as for vLLM, or as BASE:ADAPTER, as for SGLang.
-func (s *Server) checkAdapter(ex *exchange, name string) (base string, refusal *api.Error) {
+func (s *Server) resolveAdapter(ex *exchange, name string) (base string, refusal *api.Error) {
 	all := s.config.Adapters
 	if name == "" || !all.Names(name) && s.isBaseModel(name) {
 		return name, nil

@@ -145,7 +145,7 @@ type chatStream struct {
 	stream
 	isChat  bool
 	options api.StreamOptions
-	opening []byte // of every chunk, up to its choices
+	opening string // It begins every chunk, up to its choices.
 }
 
 func newChatStream(r *response, options api.StreamOptions, isChat bool) *chatStream {
@@ -153,7 +153,7 @@ func newChatStream(r *response, options api.StreamOptions, isChat bool) *chatStr
 	if isChat {
 		object = "chat.completion.chunk"
 	}
-	opening := fmt.Appendf(nil, `data: {"id":"%s","object":"%s","created":%d,"model":%s,"choices":[`, completionID(r, isChat), object, r.created, encode(r.model))
+	opening := fmt.Sprintf(`data: {"id":"%s","object":"%s","created":%d,"model":%s,"choices":[`, completionID(r, isChat), object, r.created, encode(r.model))
 	return &chatStream{stream: stream{response: r}, isChat: isChat, options: options, opening: opening}
 }
 
@@ -166,7 +166,8 @@ func (s *chatStream) advance(c *choice, output int) {
 		next := c.nextSpan(output)
 		field, closing := s.placeOf(c, next)
 		s.openChunk(c, field)
-		s.pending = append(c.appendTokens(s.pending, next.from, next.to), closing...)
+		s.addText(c, next)
+		s.add(closing)
 		s.closeChunk(c)
 	}
 }
@@ -190,22 +191,23 @@ func (s *chatStream) placeOf(c *choice, next span) (field, closing string) {
 }
 
 func (s *chatStream) openChunk(c *choice, field string) {
-	b := append(append(s.pending, s.opening...), `{"index":`...)
-	s.pending = append(append(strconv.AppendInt(b, int64(c.index), 10), ','), field...)
+	s.add(s.opening, `{"index":`)
+	s.addInt(c.index)
+	s.add(",", field)
 }
 
 func (s *chatStream) closeChunk(c *choice) {
-	b := append(s.pending, `,"logprobs":null,"finish_reason":`...)
+	s.add(`,"logprobs":null,"finish_reason":`)
 	if c.written == c.length() {
-		b = strconv.AppendQuote(b, c.finishReason())
+		s.add(`"`, c.finishReason(), `"`)
 	} else {
-		b = append(b, "null"...)
+		s.add("null")
 	}
-	b = append(b, "}]"...)
+	s.add("}]")
 	if s.options.ContinuousUsageStats {
-		b = fmt.Appendf(b, `,"usage":{"prompt_tokens":%d,"completion_tokens":%d,"total_tokens":%d}`, c.input, c.written, c.input+c.written)
+		s.pending = fmt.Appendf(s.pending, `,"usage":{"prompt_tokens":%d,"completion_tokens":%d,"total_tokens":%d}`, c.input, c.written, c.input+c.written)
 	}
-	s.pending = append(b, "}\n\n"...)
+	s.add("}\n\n")
 }
 
 func (s *chatStream) finish() {
@@ -225,6 +227,6 @@ func (s *chatStream) fail(failure *api.Error) *api.Error {
 }
 
 func (s *chatStream) end() {
-	s.pending = append(s.pending, "data: "+api.EndOfStream+"\n\n"...)
+	s.add("data: ", api.EndOfStream, "\n\n")
 	s.write()
 }

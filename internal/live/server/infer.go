@@ -31,7 +31,7 @@ func (s *Server) infer(w http.ResponseWriter, r *http.Request, p *protocol) *api
 		if refusal != nil {
 			return refusal
 		}
-		if refusal := s.checkModel(ex, in); refusal != nil {
+		if refusal := s.resolveModel(ex, in); refusal != nil {
 			return refusal
 		}
 		return s.plan(ex, in, r.Header)

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"strconv"
 
 	"github.com/loadline/loadline/internal/core/call"
 	"github.com/loadline/loadline/internal/live/api"
@@ -249,8 +248,11 @@ func (s *messagesStream) advance(c *choice, output int) {
 			field = `,"delta":{"type":"input_json_delta","partial_json":"`
 		}
 		s.openEvent("content_block_delta")
-		b := append(strconv.AppendInt(append(s.pending, `,"index":`...), int64(index), 10), field...)
-		s.pending = append(c.appendTokens(b, next.from, next.to), "\"}}\n\n"...)
+		s.add(`,"index":`)
+		s.addInt(index)
+		s.add(field)
+		s.addText(c, next)
+		s.add("\"}}\n\n")
 		if next.closes && next.isReasoning {
 			s.event("content_block_delta", `,"index":%d,"delta":{"type":"signature_delta","signature":%q}`, index, thinkingSignature)
 		}

@@ -58,13 +58,13 @@ func (s *Server) modelNamed(name string) *served {
 	return s.several[label]
 }
 
-// checkModel settles which model answers a request.
-func (s *Server) checkModel(ex *exchange, in *inference) *api.Error {
+// resolveModel finds the model that answers a request, and its adapter if it names one.
+func (s *Server) resolveModel(ex *exchange, in *inference) *api.Error {
 	if len(in.Model) > maxName {
 		return badRequest("the model's name is longer than %d bytes", maxName)
 	}
 	if len(s.config.Adapters) > 0 {
-		base, refusal := s.checkAdapter(ex, in.Model)
+		base, refusal := s.resolveAdapter(ex, in.Model)
 		if refusal != nil || ex.adapter != "" {
 			ex.model = s.modelNamed(base)
 			return refusal

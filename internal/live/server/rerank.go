@@ -68,7 +68,8 @@ func parseRerank(body []byte) (*inference, *api.Error) {
 	for _, d := range documents {
 		in.prompts = append(in.prompts, prompt{text.Tokens(string(request.Query)), text.Tokens(string(d))}.tokens)
 	}
-	top, isTEI, isNIM := min(cmp.Or(max(0, request.TopN), maxChoices), len(documents)), request.Texts != nil, request.Passages != nil
+	top := min(cmp.Or(max(0, request.TopN), maxChoices), len(documents))
+	isTEI, isNIM := request.Texts != nil, request.Passages != nil
 	in.answer = func(r *response) answer {
 		if isTEI {
 			return document(r, func() []ranking { return rank(r, top, func(k *ranking) *float64 { return &k.Score }) })

@@ -242,9 +242,11 @@ func (s *responsesStream) advance(c *choice, output int) {
 			s.openItem(c.blockIndex(next.isReasoning), next.isReasoning)
 		}
 		s.openEvent(s.deltaName)
-		b := strconv.AppendInt(append(s.pending, `,"sequence_number":`...), int64(s.sequence), 10)
-		b = append(append(b, s.place...), `,"delta":"`...)
-		s.pending = append(c.appendTokens(b, next.from, next.to), "\"}\n\n"...)
+		s.add(`,"sequence_number":`)
+		s.addInt(s.sequence)
+		s.add(s.place, `,"delta":"`)
+		s.addText(c, next)
+		s.add("\"}\n\n")
 		s.sequence++
 		if next.closes {
 			s.closeItem(c.blockIndex(next.isReasoning), next.isReasoning)

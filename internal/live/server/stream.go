@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"strconv"
 )
 
 // A stream writes server-sent events. Its status waits for the first token, so that a
@@ -20,13 +21,22 @@ type stream struct {
 func (s *stream) event(name, fieldsFormat string, args ...any) {
 	s.openEvent(name)
 	s.pending = fmt.Appendf(s.pending, fieldsFormat, args...)
-	s.pending = append(s.pending, "}\n\n"...)
+	s.add("}\n\n")
 }
 
-func (s *stream) openEvent(name string) {
-	for _, piece := range [...]string{"event: ", name, "\ndata: {\"type\":\"", name, `"`} {
+func (s *stream) openEvent(name string) { s.add("event: ", name, "\ndata: {\"type\":\"", name, `"`) }
+
+func (s *stream) add(pieces ...string) {
+	for _, piece := range pieces {
 		s.pending = append(s.pending, piece...)
 	}
+}
+
+func (s *stream) addInt(n int) { s.pending = strconv.AppendInt(s.pending, int64(n), 10) }
+
+// addText adds the tokens of a span, as they stand between the quotes of a JSON string.
+func (s *stream) addText(c *choice, tokens span) {
+	s.pending = c.appendTokens(s.pending, tokens.from, tokens.to)
 }
 
 func (s *stream) isEmpty() bool { return !s.begun && len(s.pending) == 0 }

@@ -73,35 +73,6 @@ type Check struct {
 	TimesLonger float64  `json:"times_longer,omitempty"`
 }
 
-// MetricsOf lists the usual metrics, and then any others that the thresholds name.
-func MetricsOf(thresholds []Threshold) []metric.Metric {
-	all := usualMetrics()
-	for _, t := range thresholds {
-		if t.metric.Name != "" && !slices.Contains(metric.Names(all), t.metric.Name) {
-			all = append(all, t.metric)
-		}
-	}
-	return all
-}
-
-// ThresholdOf returns the share that applies to a metric, or nil. One that names the metric takes precedence.
-func ThresholdOf(thresholds []Threshold, m metric.Metric) (share *float64, isNamed bool) {
-	for _, t := range thresholds {
-		if t.covers(m) && (t.metric.Name != "" || !isNamed) {
-			share, isNamed = &t.share, t.metric.Name != ""
-		}
-	}
-	return share, isNamed
-}
-
-// ScaleOf is what a threshold is a share of: the value itself, or for a metric that is a share, the whole.
-func ScaleOf(m metric.Metric, value float64) float64 {
-	if m.Unit == metric.Share {
-		return 1
-	}
-	return value
-}
-
 // Run implements study.Request. The answer is a *Gate.
 func (q GateRequest) Run(_ context.Context, env study.Env) (study.Answer, error) {
 	return study.Keep(env, GateKind, func() (*Gate, error) {
@@ -130,7 +101,7 @@ func (q GateRequest) judge(baseline, candidate *side) (*Gate, error) {
 		Header: study.NewHeader(GateKind), Baseline: baseline.describe(), Candidate: candidate.describe(),
 		Paired: baseline.pairsWith(candidate), Checks: []Check{},
 	}
-	reasons := obstacles(baseline, candidate)
+	reasons := whyNotComparable(baseline, candidate)
 	if len(q.Thresholds) == 0 {
 		for _, reason := range reasons {
 			g.Warnf(reason.Code, "%s", reason.Text)
@@ -206,6 +177,7 @@ func (c *Check) judge(baseline, candidate *side, m metric.Metric, gated int) {
 	if m.HigherIsBetter {
 		worse = -worse
 	}
+	corrected := 1 - (1-twoSided95)/float64(gated) // This is the Bonferroni correction.
 	switch {
 	case !known:
 		c.Outcome = Inconclusive
@@ -213,7 +185,7 @@ func (c *Check) judge(baseline, candidate *side, m metric.Metric, gated int) {
 		if needed := sectionCount * max(m.MinSamples, minSectionRequests); needed > requests {
 			c.TimesLonger = float64(needed) / float64(max(1, requests))
 		}
-	case worse > threshold && worse > spread.halfWidth(1-(1-twoSided95)/float64(gated)):
+	case worse > threshold && worse > spread.halfWidth(corrected):
 		c.Outcome = Worse
 	case worse+half <= threshold:
 		c.Outcome = NotWorse
@@ -222,7 +194,7 @@ func (c *Check) judge(baseline, candidate *side, m metric.Metric, gated int) {
 		// This assumes that the change stays as measured. One very near the threshold could take for ever.
 		wanted := max(threshold-worse, threshold/4)
 		if worse > threshold {
-			wanted = worse * half / spread.halfWidth(1-(1-twoSided95)/float64(gated))
+			wanted = worse * half / spread.halfWidth(corrected)
 		}
 		c.TimesLonger = spread.timesLonger(wanted, len(baseline.runs)+len(candidate.runs) > 2)
 	}

@@ -107,3 +107,32 @@ func (r *Result) holdLosses(thresholds []Threshold) {
 		}
 	}
 }
+
+// MetricsOf lists the usual metrics, and then any others that the thresholds name.
+func MetricsOf(thresholds []Threshold) []metric.Metric {
+	all := usualMetrics()
+	for _, t := range thresholds {
+		if t.metric.Name != "" && !slices.Contains(metric.Names(all), t.metric.Name) {
+			all = append(all, t.metric)
+		}
+	}
+	return all
+}
+
+// ThresholdOf returns the share that applies to a metric, or nil. One that names the metric takes precedence.
+func ThresholdOf(thresholds []Threshold, m metric.Metric) (share *float64, isNamed bool) {
+	for _, t := range thresholds {
+		if t.covers(m) && (t.metric.Name != "" || !isNamed) {
+			share, isNamed = &t.share, t.metric.Name != ""
+		}
+	}
+	return share, isNamed
+}
+
+// ScaleOf is what a threshold is a share of: the value itself, or for a metric that is a share, the whole.
+func ScaleOf(m metric.Metric, value float64) float64 {
+	if m.Unit == metric.Share {
+		return 1
+	}
+	return value
+}

@@ -8,10 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/loadline/loadline/internal/files/badinput"
 	"github.com/loadline/loadline/internal/live/history"
 	"github.com/loadline/loadline/internal/sim/latency"
-	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/scenario"
 )
 
@@ -27,35 +25,6 @@ type engineLimits struct {
 	blockSize, maxModelLen int
 	// kvBlocks is the size of the real cache, for each rank, or 0 if the metrics do not give it or the user does.
 	kvBlocks int
-}
-
-// clientKeys are the keys of traffic that a user may state. The metrics give the rest.
-var clientKeys = []string{"arrival", "input", "output", "prefix", "max_output"}
-
-func newImporter(s *scenario.Scenario, env study.Env) (*importer, error) {
-	if err := study.CheckOneModel(s, "import"); err != nil {
-		return nil, err
-	}
-	im := &importer{env: env, fleet: study.WithoutWorkload(s), stated: map[string]bool{}}
-	im.client = cmp.Or(s.Clone().Clients["default"], scenario.Default[scenario.Client]())
-	for _, setting := range s.Settings() {
-		if setting.Origin == "default" {
-			continue
-		}
-		keys := strings.Split(setting.Path, ".")
-		isLoad := slices.Contains([]string{"requests", "sessions", "duration", "warmup", "stages"}, keys[0])
-		if isLoad || keys[0] == "clients" && (len(keys) < 3 || keys[1] != "default" || !slices.Contains(clientKeys, keys[2])) {
-			return nil, badinput.At(setting.Origin, 0, setting.Path, "the traffic comes from the metrics, and import takes only %s; "+
-				"give this to the command that runs the scenario", strings.Join(clientKeys, ", "))
-		}
-		im.stated[keys[len(keys)-1]] = true
-		im.stated[keys[min(len(keys)-1, 2)]] = true
-		im.stated[keys[min(len(keys)-1, 1)]] = true
-	}
-	if len(s.Cluster.Pools) > 1 {
-		return nil, s.Locate(badinput.Field(&s.Cluster.Pools, "import finds the pools itself; describe one replica"))
-	}
-	return im, nil
 }
 
 func (im *importer) pool() *scenario.Pool {
@@ -229,37 +198,4 @@ func (im *importer) splitPools() {
 	im.fleet.Cluster.Pools = map[string]*scenario.Pool{"prefill": prefill, "decode": decode}
 	im.Warnf("separate-pools", "Prefill and decode run in separate pools, and each request is counted once. Both pools are given the same GPUs, which you can edit. "+
 		"Neither pool's TTFT is the one that users see, so TTFT is not tested and no profile is fitted.")
-}
-
-func (im *importer) listUnknowns() {
-	pool := im.pool()
-	im.Unknowns = []Unknown{}
-	add := func(known bool, what, assumed, flag string) {
-		if !known {
-			im.Unknowns = append(im.Unknowns, Unknown{what, assumed, flag})
-		}
-	}
-	isSet := func(key string) bool {
-		return im.stated[key] || slices.ContainsFunc(im.Settings, func(s Setting) bool { return strings.HasSuffix(s.Key, "."+key) })
-	}
-	add(isSet("gpu"), "The GPU", pool.GPU, "--gpu")
-	add(isSet("tp"), "Tensor parallelism", fmt.Sprint(pool.TP), "--tp")
-	add(isSet("weight_dtype"), "The format of the weights", "as the model's config says", "--weight-dtype")
-	router, _ := im.fleet.Cluster.Router.Choice()
-	add(isSet("router") || im.Replicas == 1, "The router", router, "--router")
-	add(isSet("max_num_seqs"), "The limit on the batch", "the engine's default", "--max-num-seqs")
-	add(isSet("max_num_batched_tokens"), "The token budget of a step", "the engine's default", "--max-num-batched-tokens")
-	add(isSet("arrival"), "Bursts within a window", "Poisson arrivals", "--arrival gamma --arrival-cv")
-	add(len(im.total.Input.Bounds) > 0 || im.client.Input != nil, "The spread of input lengths", "lognormal", "--input")
-	add(len(im.total.Output.Bounds) > 0 || im.client.Output != nil, "The spread of output lengths", "lognormal", "--output")
-	add(isSet("max_output") || im.Engine == scenario.VLLM, "The max_tokens that requests declare", "their real length", "--max-tokens")
-	add(false, "Whether long prompts have long replies", "they are independent", "--trace")
-	if im.HitRate > 0 && im.client.Prefix == nil {
-		add(false, "Which prompts share text", "all begin alike", "--prefix or --trace")
-		im.Warnf("one-hit-rate", "One hit rate cannot size a cache or choose a router. All prompts share one text here, so the hit rate stays at %.0f%% whatever you change, "+
-			"and the simulation needs less KV cache than the fleet may. For those questions, replay a log with --trace.", 100*im.HitRate)
-	}
-	if !isSet("gpu") && im.profile != nil {
-		im.Warnf("gpu-assumed", "The metrics do not name the GPU, so the profile was fitted as if it were %s. If it is another, import again with --gpu before you compare hardware.", pool.GPU)
-	}
 }

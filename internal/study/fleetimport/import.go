@@ -3,13 +3,16 @@
 package fleetimport
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"math"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/loadline/loadline/internal/files/atomicfile"
+	"github.com/loadline/loadline/internal/files/badinput"
 	"github.com/loadline/loadline/internal/live/history"
 	"github.com/loadline/loadline/internal/measure/store"
 	"github.com/loadline/loadline/internal/sim/latency/profile"
@@ -60,13 +63,6 @@ type Result struct {
 	// Backtest is absent if the fleet could not be simulated, or no window suits one.
 	Backtest *Backtest `json:"backtest,omitempty"`
 	Files    []string  `json:"files"`
-}
-
-// An Unknown is something that the scenario assumes.
-type Unknown struct {
-	What    string `json:"what"`
-	Assumed string `json:"assumed"`
-	Flag    string `json:"flag"`
 }
 
 // An importer is the state of one import.
@@ -135,22 +131,31 @@ func (im *importer) describeLoad() {
 	}
 }
 
-func (im *importer) writeFiles(objectives []scenario.Objective) error {
-	files := map[string][]byte{ScenarioFile: im.scenarioText(objectives), PeakFile: im.peakText()}
-	if im.profile != nil {
-		text, err := im.profile.YAML()
-		if err != nil {
-			return err
-		}
-		files[ProfileFile] = text
+// clientKeys are the keys of traffic that a user may state. The metrics give the rest.
+var clientKeys = []string{"arrival", "input", "output", "prefix", "max_output"}
+
+func newImporter(s *scenario.Scenario, env study.Env) (*importer, error) {
+	if err := study.CheckOneModel(s, "import"); err != nil {
+		return nil, err
 	}
-	var errs []error
-	for _, name := range []string{ScenarioFile, PeakFile, ProfileFile} {
-		if files[name] != nil {
-			path := filepath.Join(im.env.Out, name)
-			im.Files = append(im.Files, path)
-			errs = append(errs, atomicfile.Create(path, atomicfile.Bytes(files[name])))
+	im := &importer{env: env, fleet: study.WithoutWorkload(s), stated: map[string]bool{}}
+	im.client = cmp.Or(s.Clone().Clients["default"], scenario.Default[scenario.Client]())
+	for _, setting := range s.Settings() {
+		if setting.Origin == "default" {
+			continue
 		}
+		keys := strings.Split(setting.Path, ".")
+		isLoad := slices.Contains([]string{"requests", "sessions", "duration", "warmup", "stages"}, keys[0])
+		if isLoad || keys[0] == "clients" && (len(keys) < 3 || keys[1] != "default" || !slices.Contains(clientKeys, keys[2])) {
+			return nil, badinput.At(setting.Origin, 0, setting.Path, "the traffic comes from the metrics, and import takes only %s; "+
+				"give this to the command that runs the scenario", strings.Join(clientKeys, ", "))
+		}
+		im.stated[keys[len(keys)-1]] = true
+		im.stated[keys[min(len(keys)-1, 2)]] = true
+		im.stated[keys[min(len(keys)-1, 1)]] = true
 	}
-	return errors.Join(errs...)
+	if len(s.Cluster.Pools) > 1 {
+		return nil, s.Locate(badinput.Field(&s.Cluster.Pools, "import finds the pools itself; describe one replica"))
+	}
+	return im, nil
 }

@@ -354,7 +354,7 @@ func TestATailThatTheSimulationLacksIsWarnedOf(t *testing.T) {
 			Windows: []Check{{RatePerS: c.rate}},
 			Shares:  []Shares{{Metric: "TTFT", BoundsMs: []float64{500}, Observed: []float64{c.observed}, Predicted: []float64{c.predicted}}},
 		}}}
-		im.judge()
+		im.warnOfErrors()
 		if len(im.Warnings) > 0 != c.warns {
 			t.Errorf("%+v gives %q", c, im.Warnings)
 		}

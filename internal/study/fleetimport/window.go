@@ -80,10 +80,10 @@ func (im *importer) scenarioOf(i int, requests float64) *scenario.Scenario {
 			pool.Replicas = max(1, int(math.Round(w.PrefillReplicas)))
 		}
 	}
-	rate, life := share*im.Rates[i], max(w.E2E.Mean(), 1)
-	warmup := min(3*life, maxSimulatedRequests/rate)
-	measured := min(max(requests/rate, 5*life), maxSimulatedRequests/rate)
-	client.Input, client.Output = dealt(client.Input, rate*measured, s.Seed+int64(2*i)), dealt(client.Output, rate*measured, s.Seed+int64(2*i+1))
+	rate, lifetime := share*im.Rates[i], max(w.E2E.Mean(), 1)
+	warmup := min(3*lifetime, maxSimulatedRequests/rate)
+	measured := min(max(requests/rate, 5*lifetime), maxSimulatedRequests/rate)
+	client.Input, client.Output = stratified(client.Input, rate*measured, s.Seed+int64(2*i)), stratified(client.Output, rate*measured, s.Seed+int64(2*i+1))
 	client.Rate, client.Exact = scenario.Rate(rate), true
 	s.Clients = map[string]*scenario.Client{"default": client}
 	s.Seed += int64(i)
@@ -92,20 +92,21 @@ func (im *importer) scenarioOf(i int, requests float64) *scenario.Scenario {
 	return s
 }
 
-// dealt turns an empirical distribution into n lengths in a shuffled order. A short simulation
+// stratified turns an empirical distribution into n lengths in a shuffled order. A short simulation
 // then has the window's mean, where random draws would miss it by some percent.
-func dealt(d *scenario.Numbers, n float64, seed int64) *scenario.Numbers {
+func stratified(d *scenario.Numbers, n float64, seed int64) *scenario.Numbers {
 	if d.Kind != "empirical" || len(d.Weights) != len(d.Values) {
 		return d
 	}
-	deck, total, owed := &scenario.Numbers{Kind: "stair"}, floats.Sum(d.Weights), 0.5
+	sample := &scenario.Numbers{Kind: "stair"}
+	total, remainder := floats.Sum(d.Weights), 0.5
 	for i, value := range d.Values {
-		for owed += max(n, 1) * d.Weights[i] / total; owed >= 1; owed-- {
-			deck.Values = append(deck.Values, value)
+		for remainder += max(n, 1) * d.Weights[i] / total; remainder >= 1; remainder-- {
+			sample.Values = append(sample.Values, value)
 		}
 	}
-	rng.New(rng.Root(seed)).Shuffle(len(deck.Values), func(i, j int) { deck.Values[i], deck.Values[j] = deck.Values[j], deck.Values[i] })
-	return deck
+	rng.New(rng.Root(seed)).Shuffle(len(sample.Values), func(i, j int) { sample.Values[i], sample.Values[j] = sample.Values[j], sample.Values[i] })
+	return sample
 }
 
 // simulate predicts a window's metrics, counted in the buckets of the observed ones.

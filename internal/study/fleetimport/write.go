@@ -1,13 +1,17 @@
 package fleetimport
 
 import (
+	"errors"
 	"fmt"
 	"math"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/loadline/loadline/internal/files/atomicfile"
 	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/scenario"
 )
@@ -81,12 +85,7 @@ func (im *importer) clusterText(s *scenario.Scenario) []byte {
 }
 
 func (im *importer) statesTraffic() bool {
-	for _, key := range clientKeys {
-		if im.stated[key] {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(clientKeys, func(key string) bool { return im.stated[key] })
 }
 
 // peakText writes a scenario that holds the highest load steady, for long enough to see its tails.
@@ -112,3 +111,23 @@ func lengthsText(d *scenario.Numbers) string {
 }
 
 func decimal(v float64) string { return strconv.FormatFloat(study.Rounded(v, 4), 'f', -1, 64) }
+
+func (im *importer) writeFiles(objectives []scenario.Objective) error {
+	files := map[string][]byte{ScenarioFile: im.scenarioText(objectives), PeakFile: im.peakText()}
+	if im.profile != nil {
+		text, err := im.profile.YAML()
+		if err != nil {
+			return err
+		}
+		files[ProfileFile] = text
+	}
+	var errs []error
+	for _, name := range []string{ScenarioFile, PeakFile, ProfileFile} {
+		if files[name] != nil {
+			path := filepath.Join(im.env.Out, name)
+			im.Files = append(im.Files, path)
+			errs = append(errs, atomicfile.Create(path, atomicfile.Bytes(files[name])))
+		}
+	}
+	return errors.Join(errs...)
+}
