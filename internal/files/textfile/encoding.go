@@ -49,7 +49,7 @@ func (t *invalidBytes) Transform(dst, src []byte, atEOF bool) (written, read int
 			t.lines++
 		case r == utf8.RuneError && size == 1:
 			noteInvalidBytes(t.name, t.lines+1)
-			r = standIn(src[read])
+			r = substitute(src[read])
 		}
 		written += utf8.EncodeRune(dst[written:], r)
 		read += size
@@ -57,8 +57,8 @@ func (t *invalidBytes) Transform(dst, src []byte, atEOF bool) (written, read int
 	return written, read, nil
 }
 
-// standIn is the character with a byte's number, moved up where that is a control code, which YAML refuses.
-func standIn(b byte) rune {
+// substitute is the character with a byte's number, moved up where that is a control code, which YAML refuses.
+func substitute(b byte) rune {
 	if b < 0xa0 {
 		return rune(b) + 0x80
 	}

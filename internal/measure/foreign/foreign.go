@@ -58,8 +58,8 @@ type Request struct {
 	gaps gjson.Result
 }
 
-// telltale matches a field that stands near the start of each tool's files, and in none of ours.
-var telltale = regexp.MustCompile(`"(completed|mean_ttft_ms|benchmarks|guidellm_version|load_summary|request_latency|request_throughput|request_start_ns)"\s*:|"end_time"\s*:[^{}]*"(request|info|error)"`)
+// signature matches a field that stands near the start of each tool's files, and in none of ours.
+var signature = regexp.MustCompile(`"(completed|mean_ttft_ms|benchmarks|guidellm_version|load_summary|request_latency|request_throughput|request_start_ns)"\s*:|"end_time"\s*:[^{}]*"(request|info|error)"`)
 
 // usualFiles are looked for in a tool's output folder, those with more detail first.
 var usualFiles = []string{"profile_export.jsonl", "profile_export_aiperf.json", "benchmarks.json", "per_request_lifecycle_metrics.json", "summary_lifecycle_metrics.json"}
@@ -105,7 +105,7 @@ func looksForeign(path string) bool {
 	}
 	defer f.Close()
 	head, err := f.Head()
-	return err == nil && textfile.IsJSON(head) && telltale.Match(head)
+	return err == nil && textfile.IsJSON(head) && signature.Match(head)
 }
 
 func readFile(path string) ([]*Run, error) {

@@ -111,16 +111,16 @@ func (r *agentReader) span(fields attributes, key string, unit time.Duration) cl
 	return span
 }
 
-// A stretch is some recorded work: a request, or a sub-agent. Its times are on its agent's clock.
-type stretch struct {
+// An interval is some recorded work: a request, or a sub-agent. Its times are on its agent's clock.
+type interval struct {
 	start, end clock.Time
 	last       []int // the nodes that must have ended for it to be over
 }
 
 // readAgent adds the requests of an agent, whose first waits for some nodes and then a delay. It returns its last nodes.
 func (r *agentReader) readAgent(agent attributes, after []int, delay clock.Time) []int {
-	previous := stretch{start: noTime, end: noTime, last: after}
-	var branches []stretch // that the previous request started
+	previous := interval{start: noTime, end: noTime, last: after}
+	var branches []interval // that the previous request started
 	for _, item := range items(agent["requests"]) {
 		if r.err != nil {
 			return nil
@@ -143,14 +143,14 @@ func (r *agentReader) readAgent(agent attributes, after []int, delay clock.Time)
 			last = []int{len(r.requests) - 1}
 		}
 		start = max(start, 0)
-		previous = stretch{start, start + max(0, r.span(fields, "api_time", time.Second)), last}
+		previous = interval{start, start + max(0, r.span(fields, "api_time", time.Second)), last}
 		branches = branches[:0]
 	}
 	return join(previous, branches).last
 }
 
-// join is the stretch that ends when a request and the sub-agents that it started have all ended.
-func join(request stretch, branches []stretch) stretch {
+// join is the interval that ends when a request and the sub-agents that it started have all ended.
+func join(request interval, branches []interval) interval {
 	joined := request
 	for i, branch := range branches {
 		if i == 0 {
@@ -168,7 +168,7 @@ func join(request stretch, branches []stretch) stretch {
 
 // readBranch adds a branch, and appends it to those that its parent waits for. It starts after
 // the parent's request, and after those of its siblings that had ended when it began.
-func (r *agentReader) readBranch(fields attributes, parent stretch, siblings []stretch) []stretch {
+func (r *agentReader) readBranch(fields attributes, parent interval, siblings []interval) []interval {
 	const maxSiblings = 1000
 	if len(siblings) == maxSiblings {
 		r.check("requests", fmt.Errorf("one request starts more than the limit of %d sub-agents", maxSiblings))
@@ -180,13 +180,13 @@ func (r *agentReader) readBranch(fields attributes, parent stretch, siblings []s
 	if fields["requests"].Get("0.t").Float() == 0 && logged-duration >= max(parent.start, 0) {
 		start = logged - duration
 	}
-	earlier := slices.DeleteFunc(slices.Clone(siblings), func(s stretch) bool { return s.end > start })
+	earlier := slices.DeleteFunc(slices.Clone(siblings), func(s interval) bool { return s.end > start })
 	awaited := join(parent, earlier)
 	last := r.readAgent(fields, awaited.last, max(0, start-max(awaited.end, 0)))
 	if fields["status"].Str == "async_launched" { // It runs in the background.
 		return siblings
 	}
-	return append(siblings, stretch{start, start + duration, last})
+	return append(siblings, interval{start, start + duration, last})
 }
 
 // readRequest adds a node, unless the options leave the request out.

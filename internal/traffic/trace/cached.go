@@ -1,7 +1,10 @@
 package trace
 
 import (
+	"cmp"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/loadline/loadline/internal/core/call"
 	"github.com/loadline/loadline/internal/core/notice"
@@ -68,7 +71,7 @@ type recordedReuse struct {
 func (u *recordedReuse) fillPrompt(nodes []workload.Node, i int, r *row, own rng.Key, private bool) {
 	node, tokens := &nodes[i], int(r.prompt[0].Len)
 	node.History = workload.NoHistory
-	node.New = appendPrefix(node.New[:0], u.donor(nodes, i, r.cached), r.cached)
+	node.New = appendPrefix(node.New[:0], u.sharedText(nodes, i, r.cached), r.cached)
 	isLongest := i == 0 && tokens > call.Tokens(u.longest)
 	if rest := tokens - call.Tokens(node.New); rest > 0 {
 		node.New = append(node.New, call.Segment{ID: uint64(own), Len: int32(rest), Private: private && !isLongest})
@@ -78,8 +81,8 @@ func (u *recordedReuse) fillPrompt(nodes []workload.Node, i int, r *row, own rng
 	}
 }
 
-// donor returns the text that the cached part of node i comes from. It is too short if the real cache was warm before the log began.
-func (u *recordedReuse) donor(nodes []workload.Node, i, cached int) []call.Segment {
+// sharedText returns the text that the cached part of node i comes from. It is too short if the real cache was warm before the log began.
+func (u *recordedReuse) sharedText(nodes []workload.Node, i, cached int) []call.Segment {
 	var previous []call.Segment
 	if i > 0 && nodes[i-1].History == workload.NoHistory && len(nodes[i-1].New) < maxCopied {
 		previous = append(slices.Clip(nodes[i-1].New), nodes[i-1].Reply)
@@ -94,4 +97,43 @@ func (u *recordedReuse) donor(nodes []workload.Node, i, cached int) []call.Segme
 		return previous
 	}
 	return u.common
+}
+
+// cacheApart matches the names under which Anthropic, Bedrock and Langfuse count cached tokens apart from the input.
+var cacheApart = regexp.MustCompile(`(?i)(cache_?(read|creation|write)(_?input_?token\w*)?|input_cache\w+)$`)
+
+// readInputCount returns the length of the whole prompt, and notes how much of it was cached.
+func (r *rowReader) readInputCount() int {
+	input := r.tokens(inputField)
+	counted := r.cells.has(cachedField) || r.cells.has(cacheWriteField) && r.naming.stated[cachedField] != ignoreColumn
+	if !r.cells.has(inputField) || !counted {
+		return input
+	}
+	cached, written := r.optionalTokens(cachedField), r.optionalTokens(cacheWriteField)
+	r.request.cached = cached
+	if cached+written > 0 && r.countsCacheApart(input, cached+written) {
+		r.cache.separate++
+		input = min(input+cached+written, MaxTokens)
+	}
+	if cached > input {
+		r.fail(cachedField, "%d is more than the whole prompt, of %d tokens; set trace.cached_tokens=separate", cached, input)
+	}
+	return input
+}
+
+// countsCacheApart reports whether the row's input count leaves out the tokens that were read from the cache or written to it.
+func (r *rowReader) countsCacheApart(input, cache int) bool {
+	if r.options.CachedTokens != "auto" {
+		return r.options.CachedTokens == "separate"
+	}
+	total, visible := r.optionalTokens(totalField), input+r.optionalTokens(outputField)
+	switch {
+	case cache > input, total == visible+cache:
+		return true
+	case total == visible: // Gateways that add the cached tokens up keep the provider's names for them.
+		return false
+	}
+	name := cmp.Or(r.cells[cachedField].name, r.cells[cacheWriteField].name)
+	inputName := strings.ToLower(r.cells[inputField].name)
+	return cacheApart.MatchString(name) && !strings.Contains(inputName, "prompt") && !strings.HasPrefix(inputName, "gen_ai")
 }

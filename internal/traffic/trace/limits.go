@@ -2,10 +2,7 @@ package trace
 
 import (
 	"fmt"
-	"iter"
 	"strings"
-
-	"github.com/tidwall/gjson"
 )
 
 // Limits by count. A few bytes of JSON can stand for a value that takes hundreds once it is read.
@@ -68,29 +65,4 @@ func endOfString(json string, start int) int {
 		}
 	}
 	return i
-}
-
-// items walks a list without copying it. Any other value, except null, is a list of one.
-func items(list gjson.Result) iter.Seq2[int, gjson.Result] {
-	return func(yield func(int, gjson.Result) bool) {
-		if !list.IsArray() {
-			if list.Type != gjson.Null {
-				yield(0, list)
-			}
-			return
-		}
-		i := -1
-		list.ForEach(func(_, item gjson.Result) bool {
-			i++
-			return yield(i, item)
-		})
-	}
-}
-
-// length counts the items of a list, and is 0 for any other value.
-func length(list gjson.Result) int {
-	if !list.IsArray() {
-		return 0
-	}
-	return int(list.Get("#").Int())
 }

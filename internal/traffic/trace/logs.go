@@ -2,21 +2,13 @@ package trace
 
 import (
 	"cmp"
-	"maps"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
 
-	"github.com/loadline/loadline/internal/core/clock"
-	"github.com/loadline/loadline/internal/core/notice"
-	"github.com/loadline/loadline/internal/core/rng"
 	"github.com/loadline/loadline/internal/files/textfile"
-	"github.com/loadline/loadline/internal/traffic/trace/spool"
-	"github.com/loadline/loadline/result"
 )
 
 // This file holds what the logs of gateways, providers and agents need beyond the names of their fields.
@@ -90,93 +82,12 @@ func (r *rowReader) optionalTokens(f field) int {
 	return r.tokens(f)
 }
 
-// cacheApart matches the names under which Anthropic, Bedrock and Langfuse count cached tokens apart from the input.
-var cacheApart = regexp.MustCompile(`(?i)(cache_?(read|creation|write)(_?input_?token\w*)?|input_cache\w+)$`)
-
-// readInputCount returns the length of the whole prompt, and notes how much of it was cached.
-func (r *rowReader) readInputCount() int {
-	input := r.tokens(inputField)
-	counted := r.cells.has(cachedField) || r.cells.has(cacheWriteField) && r.naming.stated[cachedField] != ignoreColumn
-	if !r.cells.has(inputField) || !counted {
-		return input
-	}
-	cached, written := r.optionalTokens(cachedField), r.optionalTokens(cacheWriteField)
-	r.request.cached = cached
-	if cached+written > 0 && r.countsCacheApart(input, cached+written) {
-		r.cache.separate++
-		input = min(input+cached+written, MaxTokens)
-	}
-	if cached > input {
-		r.fail(cachedField, "%d is more than the whole prompt, of %d tokens; set trace.cached_tokens=separate", cached, input)
-	}
-	return input
-}
-
-// countsCacheApart reports whether the row's input count leaves out the tokens that were read from the cache or written to it.
-func (r *rowReader) countsCacheApart(input, cache int) bool {
-	if r.options.CachedTokens != "auto" {
-		return r.options.CachedTokens == "separate"
-	}
-	total, visible := r.optionalTokens(totalField), input+r.optionalTokens(outputField)
-	switch {
-	case cache > input, total == visible+cache:
-		return true
-	case total == visible: // Gateways that add the cached tokens up keep the provider's names for them.
-		return false
-	}
-	name := cmp.Or(r.cells[cachedField].name, r.cells[cacheWriteField].name)
-	inputName := strings.ToLower(r.cells[inputField].name)
-	return cacheApart.MatchString(name) && !strings.Contains(inputName, "prompt") && !strings.HasPrefix(inputName, "gen_ai")
-}
-
 // countsReasoningApart reports whether the row's output count leaves out its reasoning tokens, as Gemini's and Langfuse's do.
 func (r *rowReader) countsReasoningApart(output int) bool {
 	q := &r.request
 	input := r.optionalTokens(inputField)
 	name := textfile.Fold(r.cells[reasoningField].name)
 	return r.optionalTokens(totalField) == input+output+q.reasoning || strings.Contains(name, "thoughts") || strings.HasPrefix(name, "usagedetails")
-}
-
-// readOutcome reads how long the request took, for calibrate. A replay does not need it, so a value that cannot be read is passed over.
-func (r *rowReader) readOutcome() {
-	q := &r.request
-	e2e := r.latency(e2eField, endField)
-	if e2e == result.Unknown {
-		return
-	}
-	q.outcome = Outcome{Known: true, TTFT: r.latency(ttftField, firstTokenField), E2E: e2e}
-	if r.hasFailed() {
-		q.outcome.Status = result.Failed
-	}
-	if r.cells.has(endField) && q.at != noTime {
-		q.end = q.at + e2e
-	}
-}
-
-// latency reads a duration whose name gives its unit, or else a moment after the arrival.
-func (r *rowReader) latency(duration, moment field) clock.Time {
-	if c := &r.cells[duration]; c.text != "" && unitInName(c.name) != 0 {
-		if span, err := readSpan(strings.TrimSpace(c.text), unitInName(c.name), r.decimal); err == nil {
-			return span
-		}
-	}
-	if c := &r.cells[moment]; c.text != "" && r.request.at != noTime {
-		if at, err := r.times.readLike(c); err == nil && at >= r.request.at {
-			return at - r.request.at
-		}
-	}
-	return result.Unknown
-}
-
-func (r *rowReader) hasFailed() bool {
-	status := &r.cells[statusField]
-	if code, err := strconv.Atoi(status.text); err == nil {
-		return code >= 400
-	}
-	if strings.EqualFold(status.name, "error") {
-		return status.text != "" && status.text != "false"
-	}
-	return slices.Contains([]string{"failure", "failed", "error", "errored", "timeout", "timed_out", "rejected", "canceled", "cancelled"}, strings.ToLower(status.text))
 }
 
 // calls reads LLMServingSim's session: whole prompts, each followed by the time of a tool call.
@@ -237,82 +148,23 @@ func (r *rowReader) flushReply() {
 	r.reply.id = ""
 }
 
-// isBailian reports whether rows name the previous turn of their chat, as in Alibaba's Bailian traces.
-func (r *rowReader) isBailian() bool {
-	return r.cells[parentChatField].name != "" && r.cells.has(chatField)
-}
-
-// chatThreads joins rows that name their parent into sessions, in whatever order they come.
-type chatThreads struct {
-	held    spool.Spool // by the hash of their own id
-	parents map[int64]int64
-}
-
-func chatKey(id string) int64 { return int64(rng.Key(0).Name(strings.TrimSuffix(id, ".0"))) }
-
-func (c *chatThreads) hold(record []byte, id, parent string) error {
-	if c.parents == nil {
-		c.parents = map[int64]int64{}
+func (r *rowReader) object(line int, object gjson.Result) error {
+	r.line = line
+	r.naming.readObject(&r.cells, object)
+	list, isPage := r.pageItems(object)
+	if !isPage {
+		return r.readWanted(object)
 	}
-	if !isNull(parent) && !strings.HasPrefix(parent, "-") {
-		if root := c.root(chatKey(parent)); root != chatKey(id) {
-			c.parents[chatKey(id)] = root
+	line += strings.Count(object.Raw[:max(0, strings.Index(object.Raw, list.Raw))], "\n")
+	offset := 0
+	for _, item := range items(list) {
+		skipped := strings.Index(list.Raw[offset:], item.Raw)
+		r.line = line + strings.Count(list.Raw[offset:offset+skipped], "\n")
+		line, offset = r.line+strings.Count(item.Raw, "\n"), offset+skipped+len(item.Raw)
+		r.naming.readObject(&r.cells, item)
+		if err := r.readWanted(item); err != nil {
+			return err
 		}
 	}
-	return c.held.Add(chatKey(id), record)
-}
-
-// root finds the first turn of a chat, and shortens the way to it.
-func (c *chatThreads) root(key int64) int64 {
-	root := key
-	for parent, found := c.parents[root]; found; parent, found = c.parents[root] {
-		root = parent
-	}
-	for key != root {
-		next := c.parents[key]
-		c.parents[key] = root
-		key = next
-	}
-	return root
-}
-
-func (c *chatThreads) join(l *loader) error {
-	defer c.held.Close()
-	var d decoder
-	var rows []row
-	return each(&c.held, func(key int64, record []byte) error {
-		rows = d.decode(rows[:0], record)
-		return l.add(&rows[0], strconv.FormatInt(c.root(key), 36))
-	})
-}
-
-// telltales match the names of fields that plainly hold something which changes a replay.
-var telltales = []struct {
-	field        field
-	pattern      *regexp.Regexp
-	what, remedy string
-}{
-	{timeField, regexp.MustCompile(`time|date|arriv|^created|edat$`), "the arrival time", "set trace.columns.time to it"},
-	{hashesField, regexp.MustCompile(`hashes|hashid|blockid|blockhash|prefixhash`), "the hash ids of the prompt's blocks", "set trace.columns.hash_ids to it"},
-	{cachedField, regexp.MustCompile(`cache.*(tok|len|read|count)|(tok|len).*cache`), "the count of cached tokens", "set trace.columns.cached to it"},
-	{imagesField, regexp.MustCompile(`(image|audio|video)s?(tok|count|url)|num(image|audio|video)`), "media", "the media count only through the prompt's length"},
-	{modelField, regexp.MustCompile(`model(name|id|group)?$`), "the model", "set trace.columns.model to it"},
-}
-
-// noteUnreadFields names the fields that look as if they matter, and that were not read.
-func (r *rowReader) noteUnreadFields() {
-	names := slices.Sorted(maps.Keys(r.naming.seen))
-	for _, t := range telltales {
-		if r.found[t.field] || r.naming.stated[t.field] != "" {
-			continue
-		}
-		i := slices.IndexFunc(names, func(name string) bool {
-			isDetail := strings.Contains(name, "_details.") // OpenAI lists every kind of token there, mostly as 0.
-			return r.naming.seen[name].field == unknownField && !isDetail && t.pattern.MatchString(textfile.Fold(name))
-		})
-		if i >= 0 {
-			r.notices.Notef(notice.About("trace-unread-field", fieldNames[t.field][0]),
-				"no column was taken as %s; if %s holds that, %s.", t.what, textfile.Quote(names[i]), t.remedy)
-		}
-	}
+	return nil
 }

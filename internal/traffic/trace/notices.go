@@ -2,10 +2,12 @@ package trace
 
 import (
 	"fmt"
+	"maps"
+	"regexp"
+	"slices"
 	"strings"
 	"time"
 
-	"github.com/loadline/loadline/internal/core/call"
 	"github.com/loadline/loadline/internal/core/clock"
 	"github.com/loadline/loadline/internal/core/notice"
 	"github.com/loadline/loadline/internal/files/textfile"
@@ -106,66 +108,16 @@ func (l *loader) warnOfUnused() {
 	unused("header", o.Header != "" && l.format != traceV2, "this is not a TraceV2")
 }
 
-// promptEvidence weighs whether a session's later rows are whole prompts or additions.
-type promptEvidence struct {
-	followUps int // that could be either
-	suggested promptForm
-	grown     int // longer than the previous prompt and its reply
-	repeating int // begin with the block that the previous row began with
-}
-
-func (e *promptEvidence) observe(requests []row) {
-	for i := 1; i < len(requests); i++ {
-		before, r := &requests[i-1], &requests[i]
-		if r.form < likelyWhole {
-			continue
-		}
-		e.followUps++
-		e.suggested = r.form
-		if call.Tokens(r.prompt) > call.Tokens(before.prompt)+int(before.reply.Len) {
-			e.grown++
-		}
-		if len(r.prompt) > 0 && len(before.prompt) > 0 && r.prompt[0].ID != freshID && r.prompt[0].ID == before.prompt[0].ID {
-			e.repeating++
-		}
-	}
-}
-
-func (e *promptEvidence) deltas(option string) bool {
-	if option != "auto" {
-		return option == "delta"
-	}
-	return e.suggested == likelyAdded && 2*e.repeating <= e.followUps
-}
-
-func (e *promptEvidence) addNotices(l *notice.List, option string) {
-	if e.followUps == 0 || option != "auto" {
-		return
-	}
-	const (
-		code     = "trace-prompts"
-		asDeltas = "a session's later rows were read as additions to its earlier turns and replies"
-		asWhole  = "a session's later rows were read as whole prompts"
-	)
-	switch deltas := e.deltas(option); {
-	case deltas && 10*e.grown >= 9*e.followUps:
-		l.Warnf(code, asDeltas+", but they grow as whole prompts do; set trace.prompts to whole or delta to say which.")
-	case deltas:
-		l.Notef(code, asDeltas+"; if they are whole prompts, set trace.prompts=whole.")
-	case 2*(e.grown+e.repeating) < e.followUps:
-		l.Warnf(code, asWhole+", but most are too short to hold the turn before; set trace.prompts to whole or delta to say which.")
-	default:
-		l.Notef(code, asWhole+"; if they add to the earlier turns, set trace.prompts=delta.")
-	}
-}
-
 // noteTimeUnit shows what a guessed time unit implies, and warns if few services see such a pace.
 func (l *loader) noteTimeUnit() {
 	span := l.latest - l.earliest
 	if l.guessedUnit == 0 || !l.timed() || span <= 0 {
 		return
 	}
-	other := map[bool]string{true: "1ms", false: "1s"}[l.guessedUnit == time.Second]
+	other := "1s"
+	if l.guessedUnit == time.Second {
+		other = "1ms"
+	}
 	say := l.notices.Notef
 	if gap := span / clock.Time(l.rows-1); gap < 500*time.Microsecond || gap > 5*time.Minute {
 		say = l.notices.Warnf
@@ -179,4 +131,35 @@ func roughly(span clock.Time) clock.Time {
 		return span.Round(time.Second)
 	}
 	return span.Round(time.Microsecond)
+}
+
+// fieldHints match the names of fields that plainly hold something which changes a replay.
+var fieldHints = []struct {
+	field        field
+	pattern      *regexp.Regexp
+	what, remedy string
+}{
+	{timeField, regexp.MustCompile(`time|date|arriv|^created|edat$`), "the arrival time", "set trace.columns.time to it"},
+	{hashesField, regexp.MustCompile(`hashes|hashid|blockid|blockhash|prefixhash`), "the hash ids of the prompt's blocks", "set trace.columns.hash_ids to it"},
+	{cachedField, regexp.MustCompile(`cache.*(tok|len|read|count)|(tok|len).*cache`), "the count of cached tokens", "set trace.columns.cached to it"},
+	{imagesField, regexp.MustCompile(`(image|audio|video)s?(tok|count|url)|num(image|audio|video)`), "media", "the media count only through the prompt's length"},
+	{modelField, regexp.MustCompile(`model(name|id|group)?$`), "the model", "set trace.columns.model to it"},
+}
+
+// noteUnreadFields names the fields that look as if they matter, and that were not read.
+func (r *rowReader) noteUnreadFields() {
+	names := slices.Sorted(maps.Keys(r.naming.seen))
+	for _, t := range fieldHints {
+		if r.found[t.field] || r.naming.stated[t.field] != "" {
+			continue
+		}
+		i := slices.IndexFunc(names, func(name string) bool {
+			isDetail := strings.Contains(name, "_details.") // OpenAI lists every kind of token there, mostly as 0.
+			return r.naming.seen[name].field == unknownField && !isDetail && t.pattern.MatchString(textfile.Fold(name))
+		})
+		if i >= 0 {
+			r.notices.Notef(notice.About("trace-unread-field", fieldNames[t.field][0]),
+				"no column was taken as %s; if %s holds that, %s.", t.what, textfile.Quote(names[i]), t.remedy)
+		}
+	}
 }
