@@ -1,17 +1,11 @@
 package dayplan
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"slices"
 
-	"github.com/loadline/loadline/internal/core/clock"
-	"github.com/loadline/loadline/internal/files/badinput"
 	"github.com/loadline/loadline/internal/runner"
-	"github.com/loadline/loadline/internal/sim/cluster"
 	"github.com/loadline/loadline/internal/study"
-	"github.com/loadline/loadline/internal/study/design"
 	"github.com/loadline/loadline/result"
 	"github.com/loadline/loadline/scenario"
 )
@@ -20,8 +14,8 @@ import (
 type confirmation struct {
 	scenario *scenario.Scenario
 	days     []jointDay // by seed
-	// squeezed says that the models' fewest replicas did not fit the nodes, so some were taken away.
-	squeezed bool
+	// reduced says that the models' fewest replicas did not fit the nodes, so some were taken away.
+	reduced bool
 	// unbounded is the first seed's day without the budget. It is run only if a model missed for want of GPUs.
 	unbounded *result.Summary
 }
@@ -38,7 +32,7 @@ const maxRounds = 6
 func (p *planner) confirm(ctx context.Context) error {
 	for round := 1; ; round++ {
 		c := &confirmation{scenario: p.chosenScenario()}
-		if err := c.fitFloors(); err != nil {
+		if err := c.fitMinimums(); err != nil {
 			return err
 		}
 		var err error
@@ -117,7 +111,7 @@ func (p *planner) makeSafer(ctx context.Context, c *confirmation) (changed bool,
 			return false, nil
 		}
 		last := c.days[seed].outcomes[i]
-		if m.shortOfGPUsS(last.summary) > 0 || c.squeezed {
+		if m.shortOfGPUsS(last.summary) > 0 || c.reduced {
 			alone, err := m.tryDay(ctx, m.chosen.setting, seed, true)
 			if err != nil || alone.passed() || alone.miss.Limit.Missed == nil {
 				return false, err
@@ -138,7 +132,7 @@ func (m *model) makeSafer(ctx context.Context, last outcome, seed int) (changed 
 		if !possible {
 			break
 		}
-		var t *tried
+		var t *attempt
 		for range seeds {
 			t, err = m.tryDay(ctx, at, seed, false)
 			if err != nil {
@@ -158,66 +152,10 @@ func (m *model) makeSafer(ctx context.Context, last outcome, seed int) (changed 
 	return false, nil
 }
 
-// fitFloors takes replicas from the least urgent pools until the fewest that each keeps fit the nodes.
-func (c *confirmation) fitFloors() error {
-	s := c.scenario
-	_, replicas, err := design.Describe(s)
-	if err != nil {
-		return s.Locate(err)
-	}
-	for {
-		_, err := cluster.New(clock.NewVirtual(), s, replicas, cluster.Options{})
-		if err == nil {
-			return nil
-		}
-		pool := poolToSqueeze(s, err)
-		if pool == nil {
-			return s.Locate(err)
-		}
-		c.squeezed = true
-		if pool.Scaling != nil {
-			pool.Scaling.Min--
-		} else {
-			pool.Replicas--
-		}
-	}
-}
-
-// poolToSqueeze returns the least urgent pool that can spare a replica of the GPU which, by err, has run out. It returns nil if there is none.
-func poolToSqueeze(s *scenario.Scenario, err error) *scenario.Pool {
-	bad, _ := errors.AsType[*badinput.Error](err)
-	var gpu string
-	var spare []*scenario.Pool
-	for _, name := range design.PoolNames(s) {
-		pool := s.Cluster.Pools[name]
-		floor, least := &pool.Replicas, 1
-		if pool.Scaling != nil {
-			floor = &pool.Scaling.Min
-			if pool.Role != design.Prefill {
-				least = 0
-			}
-		}
-		if bad != nil && bad.Field == floor {
-			gpu = cluster.GPUName(pool.GPU)
-		}
-		if *floor > least {
-			spare = append(spare, pool)
-		}
-	}
-	spare = slices.DeleteFunc(spare, func(pool *scenario.Pool) bool { return cluster.GPUName(pool.GPU) != gpu })
-	if len(spare) == 0 {
-		return nil
-	}
-	fixed := scenario.Scaling{}
-	return slices.MaxFunc(spare, func(a, b *scenario.Pool) int {
-		return cmp.Or(cmp.Compare(cmp.Or(a.Scaling, &fixed).Priority, cmp.Or(b.Scaling, &fixed).Priority), a.Replicas-b.Replicas)
-	})
-}
-
 // missedForGPUs reports whether the i-th model missed on a day on which the nodes had too little room.
 func (c *confirmation) missedForGPUs(i int, m *model) bool {
 	seed := c.firstMiss(i)
-	return seed >= 0 && m.fixed.passed() && (c.squeezed || m.shortOfGPUsS(c.days[seed].summary) > 0)
+	return seed >= 0 && m.fixed.passed() && (c.reduced || m.shortOfGPUsS(c.days[seed].summary) > 0)
 }
 
 // measureNeed finds how many GPUs the plan would take without the budget, if that made a model miss.

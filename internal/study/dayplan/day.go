@@ -1,7 +1,6 @@
 package dayplan
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -38,21 +37,12 @@ func (d *day) startOf(window int) clock.Time {
 	return clock.Time(float64(d.length) / windows * float64(window))
 }
 
-// A demand is what one model is asked for over the day.
-type demand struct {
-	clients                 map[string]bool
-	requests, input, output [windows]float64
-	// share is each window's tokens as a share of those of the busiest stretch, which is peakWindows long from peak.
-	share             [windows]float64
-	peak, peakWindows int
-}
-
-// survey settles the day's length, and counts its traffic without simulating any of it.
-func (p *planner) survey(ctx context.Context) error {
+// countTraffic chooses the day's length, and counts its traffic without simulating any of it.
+func (p *planner) countTraffic(ctx context.Context) error {
 	if err := p.checkArrivals(); err != nil {
 		return p.base.Locate(err)
 	}
-	if err := p.settleLength(ctx); err != nil {
+	if err := p.chooseLength(ctx); err != nil {
 		return err
 	}
 	byLabel := map[string]*demand{}
@@ -126,9 +116,9 @@ func (p *planner) checkArrivals() error {
 	return nil
 }
 
-// settleLength gives the scenario a duration, unless its traffic ends by itself.
-func (p *planner) settleLength(ctx context.Context) error {
-	const leastLength, aftermath = scenario.Duration(time.Hour), scenario.Duration(10 * time.Minute)
+// chooseLength gives the scenario a duration, unless its traffic ends by itself.
+func (p *planner) chooseLength(ctx context.Context) error {
+	const leastLength, recoveryTime = scenario.Duration(time.Hour), scenario.Duration(10 * time.Minute)
 	s := p.base
 	length, ends := leastLength, len(s.Stages) > 0
 	for _, c := range s.Clients {
@@ -137,10 +127,10 @@ func (p *planner) settleLength(ctx context.Context) error {
 			length = max(length, c.Diurnal.Period)
 		}
 		for _, spike := range c.Spikes {
-			length = max(length, spike.At+spike.For+aftermath)
+			length = max(length, spike.At+spike.For+recoveryTime)
 		}
 		for _, w := range c.Windows {
-			length = max(length, w.From+aftermath, w.To)
+			length = max(length, w.From+recoveryTime, w.To)
 		}
 	}
 	if !study.Limited(s) && !ends {
@@ -177,69 +167,7 @@ func (p *planner) eachSession(ctx context.Context, see func(*workload.Session)) 
 		}
 	}
 	var options runner.Options
-	options.Policies.Admitter, options.Driver.OnSession = admitting{}, see
+	options.Policies.Admitter, options.Driver.OnSession = modelAdmitter{}, see
 	_, err := p.target("counting the traffic").Run(ctx, s, options)
 	return err
-}
-
-func (d *demand) add(window, input, output int, clients []string) {
-	d.requests[window]++
-	d.input[window] += float64(input)
-	d.output[window] += float64(output)
-	for _, name := range clients {
-		d.clients[name] = true
-	}
-}
-
-func sum(values []float64) (total float64) {
-	for _, v := range values {
-		total += v
-	}
-	return total
-}
-
-// findPeak weighs input and output tokens equally. Where requests are few it joins windows, so that chance does not make the peak.
-func (d *demand) findPeak() {
-	const enoughRequests = 200
-	d.peakWindows = 1
-	for busiest := slices.Max(d.requests[:]); float64(d.peakWindows)*busiest < enoughRequests && windows%(2*d.peakWindows) == 0; {
-		d.peakWindows *= 2
-	}
-	allInput, allOutput := cmp.Or(sum(d.input[:]), 1), cmp.Or(sum(d.output[:]), 1)
-	for w := range windows {
-		from := w - w%d.peakWindows
-		if to := from + d.peakWindows; d.requests[w] > 0 {
-			d.share[w] = sum(d.input[from:to])/allInput + sum(d.output[from:to])/allOutput
-		}
-	}
-	highest := slices.Max(d.share[:])
-	d.peak = slices.Index(d.share[:], highest)
-	d.peak -= d.peak % d.peakWindows
-	for w := range windows {
-		d.share[w] /= highest
-	}
-}
-
-// atPeak returns the model alone, with each of its clients sending for ever at the rate that it has at the model's peak.
-func (m *model) atPeak() *scenario.Scenario {
-	s, day, d := m.alone(), &m.planner.day, &m.demand
-	classes := s.Classes
-	s.Limits = *scenario.Default[scenario.Limits]()
-	s.Classes, s.Cluster.Failures = classes, nil
-	for name, c := range s.Clients {
-		c.Rate = scenario.Rate(sum(day.sessions[name][d.peak:d.peak+d.peakWindows]) / day.startOf(d.peakWindows).Seconds())
-		if c.Rate == 0 || !d.clients[name] {
-			delete(s.Clients, name)
-			continue
-		}
-		c.Curve, c.Ramp = scenario.Curve{}, nil
-		c.UserRate, c.OneSession = 0, false
-		c.MaxRequests, c.MaxSessions = 0, 0
-		c.Arrival.Counts = scenario.Default[scenario.Arrival]().Counts
-		if t := c.Trace; t != nil {
-			t.IgnoreTimes, t.Wrap = true, true
-			t.Order, t.Replay = "shuffle", scenario.Default[scenario.Trace]().Replay
-		}
-	}
-	return s
 }

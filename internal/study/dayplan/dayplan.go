@@ -1,8 +1,8 @@
 // Package dayplan plans a platform for a day: several models, pools that scale, or a budget of nodes.
 //
 // It first counts the day's traffic (day.go). Each model is then planned alone. Short steady runs choose its layout
-// (layout.go), and runs of the whole day find its fixed size and its scaling (size.go). Last, all models run together
-// on the nodes, on several seeds (confirm.go). A day passes only if each of its periods does (judge.go).
+// (layout.go and capacity.go), and runs of the whole day find its fixed size and its scaling (size.go).
+// Last, all models run together on the nodes, on several seeds (confirm.go). A day passes only if each of its periods does (judge.go).
 package dayplan
 
 import (
@@ -69,7 +69,7 @@ func (r Request) Run(ctx context.Context, env study.Env) (study.Answer, error) {
 type planner struct {
 	Request
 	env study.Env
-	// base is the scenario with a length, and with stand-ins for what is yet to be chosen, so that it is valid.
+	// base is the scenario with a length, and with placeholders for what is yet to be chosen, so that it is valid.
 	base   *scenario.Scenario
 	day    day
 	models []*model
@@ -80,7 +80,7 @@ type planner struct {
 }
 
 func (p *planner) plan(ctx context.Context) error {
-	if err := p.survey(ctx); err != nil {
+	if err := p.countTraffic(ctx); err != nil {
 		return err
 	}
 	eachModel := func(do func(*model, context.Context) error) error {

@@ -2,21 +2,16 @@ package dayplan
 
 import (
 	"cmp"
-	"context"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/loadline/loadline/internal/core/notice"
 	"github.com/loadline/loadline/internal/files/badinput"
-	"github.com/loadline/loadline/internal/measure/metrics"
-	"github.com/loadline/loadline/internal/runner"
 	"github.com/loadline/loadline/internal/sim/cluster"
 	"github.com/loadline/loadline/internal/sim/gpu"
 	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/internal/study/design"
-	"github.com/loadline/loadline/policy"
-	"github.com/loadline/loadline/result"
 	"github.com/loadline/loadline/scenario"
 )
 
@@ -36,7 +31,7 @@ type model struct {
 	reason string
 	limit  *study.Limit
 	// fixed is the smallest fleet that carries the day without scaling, and chosen the plan's own.
-	fixed, chosen *tried
+	fixed, chosen *attempt
 }
 
 // A pool holds what the scenario says of one, which the plan keeps to.
@@ -89,7 +84,7 @@ func (m *model) addPool(name string) error {
 	cfg := m.planner.base.Cluster.Pools[name]
 	own := &pool{name: name, role: cfg.Role, weight: max(1, cfg.Replicas), scales: cfg.Scaling != nil}
 	m.pools = append(m.pools, own)
-	m.planner.provide(name)
+	m.planner.raiseDefaults(name)
 	scaling := cfg.Scaling
 	if scaling == nil {
 		return nil
@@ -104,8 +99,8 @@ func (m *model) addPool(name string) error {
 	return nil
 }
 
-// provide changes the engine's defaults that would otherwise decide the fleet's size, as the plan of a fixed fleet does.
-func (p *planner) provide(name string) {
+// raiseDefaults changes the engine's defaults that would otherwise decide the fleet's size, as the plan of a fixed fleet does.
+func (p *planner) raiseDefaults(name string) {
 	cfg := p.base.Cluster.Pools[name]
 	slots := cfg.Engine.MaxLoRAs
 	design.GivenIn(withOnlyPool(p.base, name), nil).ChunkPrompts(cfg)
@@ -180,87 +175,14 @@ func (m *model) scales() bool {
 	return slices.ContainsFunc(m.pools, func(p *pool) bool { return p.scales })
 }
 
-// floor is the fewest replicas that the scenario allows. It is 0 only if the model may scale to zero.
-func (m *model) floor() int {
-	floor := 0
+// minReplicas is the fewest replicas that the scenario allows. It is 0 only if the model may scale to zero.
+func (m *model) minReplicas() int {
+	fewest := 0
 	for _, p := range m.pools {
-		floor += max(p.min, 1)
+		fewest += max(p.min, 1)
 	}
 	if slices.ContainsFunc(m.pools, func(p *pool) bool { return p.scales && p.min == 0 }) {
 		return 0
 	}
-	return floor
-}
-
-// alone returns the scenario without the budget, and with the other models' pools idle. Their clients are left out too, unless stages divide a rate among all.
-func (m *model) alone() *scenario.Scenario {
-	s := m.planner.base.Clone()
-	isOthers := func(name string) bool {
-		return name != "" && !slices.ContainsFunc(m.pools, func(p *pool) bool { return p.name == name })
-	}
-	for name, p := range s.Cluster.Pools {
-		if isOthers(name) {
-			idle(s, p)
-		}
-	}
-	s.Cluster.Failures = slices.DeleteFunc(s.Cluster.Failures, func(f scenario.Failure) bool { return isOthers(f.Pool) })
-	if len(s.Stages) == 0 {
-		maps.DeleteFunc(s.Clients, func(name string, _ *scenario.Client) bool { return !m.demand.clients[name] })
-	}
-	s.Cluster.Nodes = nil
-	return s
-}
-
-// idle makes a pool one replica that holds its model whatever its GPU, for runs in which it gets no request.
-func idle(s *scenario.Scenario, p *scenario.Pool) {
-	const ampleMemory = 1 << 44
-	p.Replicas, p.Scaling = 1, nil
-	if cmp.Or(p.Model, s.Model) != "" {
-		p.GPUSpec.Memory = ampleMemory
-	}
-}
-
-// withAmpleNodes replaces the budget by one that never runs out. A pool cannot sleep without one.
-func withAmpleNodes(s *scenario.Scenario) *scenario.Scenario {
-	s.Cluster.Nodes = map[string]*scenario.Nodes{}
-	for _, p := range s.Cluster.Pools {
-		nodes := scenario.Default[scenario.Nodes]()
-		nodes.GPUsPerNode, nodes.Count = gpuLimit, len(s.Cluster.Pools)
-		s.Cluster.Nodes[cluster.GPUName(p.GPU)] = nodes
-	}
-	return s
-}
-
-// admitting lets in the requests of one model, or none if it is nil.
-type admitting struct{ model *model }
-
-func (a admitting) Admit(r policy.Request, _ policy.Fleet) bool {
-	return a.model != nil && r.Model == a.model.label
-}
-
-// target runs the model alone, and returns summaries of its requests only.
-func (m *model) target(doing string, args ...any) study.Target {
-	target := m.planner.target("%s: "+doing, append([]any{m.title()}, args...)...)
-	run := target.Run
-	target.Run = func(ctx context.Context, s *scenario.Scenario, options runner.Options) (*result.Summary, error) {
-		if len(m.planner.models) > 1 {
-			options.Policies.Admitter = admitting{m}
-		}
-		summary, err := run(ctx, s, options)
-		if summary == nil {
-			return nil, err
-		}
-		return m.ownPart(summary), err
-	}
-	return target
-}
-
-// ownPart returns a summary with the model's own figures and verdicts in place of those of the whole run.
-func (m *model) ownPart(whole *result.Summary) *result.Summary {
-	own := *whole
-	if m.label != "" {
-		own.Figures, own.SLOs = whole.Models[m.label].Figures, whole.Models[m.label].SLOs
-	}
-	own.SLOs = slices.DeleteFunc(slices.Clone(own.SLOs), func(slo result.SLO) bool { return metrics.MetricOf(study.ObjectiveOf(slo)).WholeRun })
-	return &own
+	return fewest
 }

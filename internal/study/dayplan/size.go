@@ -15,26 +15,26 @@ import (
 	"github.com/loadline/loadline/scenario"
 )
 
-// A setting is a model's bounds, in replicas of all its pools, and a rung on the ladder of targets.
-type setting struct{ min, max, rung int }
+// A setting is a model's bounds, in replicas of all its pools, and the index of its target in targetFactors.
+type setting struct{ min, max, targetIndex int }
 
-// ladder holds the targets that are tried, as multiples of a full replica's signal. Some are above 1
+// targetFactors holds the targets that are tried, as multiples of a full replica's signal. Some are above 1
 // because a scaler keeps the size that its highest recent reading asked for, and readings scatter.
-var ladder = []float64{0.4, 0.55, 0.7, 0.85, 1, 1.2, 1.45}
+var targetFactors = []float64{0.4, 0.55, 0.7, 0.85, 1, 1.2, 1.45}
 
-const firstRung = 4
+const firstTarget = 4
 
 // searchMargin is the share of each latency bound that a day must leave over on one seed, so that it is likely to pass on others.
 const searchMargin = 0.05
 
-// tried is a setting with the day that the model had on it, alone.
-type tried struct {
+// An attempt is a setting with the day that the model had on it, alone.
+type attempt struct {
 	setting
 	outcome
 	gpuHours, usd float64
 }
 
-func (t *tried) passed() bool { return t.miss == nil }
+func (t *attempt) passed() bool { return t.miss == nil }
 
 // applyTo gives the model's pools their layout and a setting, within what the scenario itself states.
 func (m *model) applyTo(s *scenario.Scenario, at setting) {
@@ -46,7 +46,7 @@ func (m *model) applyTo(s *scenario.Scenario, at setting) {
 	for i, p := range m.pools {
 		cfg := s.Cluster.Pools[p.name]
 		if !p.scales {
-			cfg.Replicas = max(most[i], struckReplicas(s, p.name))
+			cfg.Replicas = max(most[i], replicasForFailures(s, p.name))
 			continue
 		}
 		if p.role == design.Prefill {
@@ -55,13 +55,13 @@ func (m *model) applyTo(s *scenario.Scenario, at setting) {
 		scaling := cfg.Scaling
 		scaling.Max = min(max(most[i], p.min), cmp.Or(p.max, math.MaxInt))
 		scaling.Min = min(max(fewest[i], p.min), scaling.Max)
-		scaling.Target = cmp.Or(p.target, m.targetFor(p, scaling, at.rung))
+		scaling.Target = cmp.Or(p.target, m.targetFor(p, scaling, at.targetIndex))
 		cfg.Replicas = min(max(first[i], scaling.Min), scaling.Max)
 	}
 }
 
-// struckReplicas is how many replicas a pool must have for the scenario's failures to find theirs.
-func struckReplicas(s *scenario.Scenario, pool string) (replicas int) {
+// replicasForFailures is how many replicas a pool must have for the scenario's failures to find theirs.
+func replicasForFailures(s *scenario.Scenario, pool string) (replicas int) {
 	for _, f := range s.Cluster.Failures {
 		if f.Pool == pool || f.Pool == "" {
 			replicas = max(replicas, f.Replica+f.Count)
@@ -70,9 +70,9 @@ func struckReplicas(s *scenario.Scenario, pool string) (replicas int) {
 	return replicas
 }
 
-func (m *model) targetFor(p *pool, scaling *scenario.Scaling, rung int) float64 {
+func (m *model) targetFor(p *pool, scaling *scenario.Scaling, targetIndex int) float64 {
 	const digits, lowestKV, highestKV = 2, 0.01, 0.95
-	target := study.Rounded(ladder[rung]*m.layout.fullAt(p, scaling.Signal), digits)
+	target := study.Rounded(targetFactors[targetIndex]*m.layout.fullAt(p, scaling.Signal), digits)
 	if scaling.Signal == "kv" {
 		return max(min(target, highestKV), lowestKV, scaling.DownTarget)
 	}
@@ -85,7 +85,7 @@ func (m *model) choosesTarget() bool {
 }
 
 // tryDay runs the model alone on a setting. With stopEarly, the run ends at the first period that misses.
-func (m *model) tryDay(ctx context.Context, at setting, seed int, stopEarly bool) (*tried, error) {
+func (m *model) tryDay(ctx context.Context, at setting, seed int, stopEarly bool) (*attempt, error) {
 	s := study.Reseeded(m.alone(), seed)
 	m.applyTo(s, at)
 	if slices.ContainsFunc(m.pools, func(p *pool) bool { return p.scales && s.Cluster.Pools[p.name].Scaling.Sleep != nil }) {
@@ -109,7 +109,7 @@ func (m *model) tryDay(ctx context.Context, at setting, seed int, stopEarly bool
 	if err != nil && (!stopped || summary == nil || ctx.Err() != nil) {
 		return nil, err
 	}
-	t := &tried{setting: at, outcome: judge.outcome(summary)}
+	t := &attempt{setting: at, outcome: judge.outcome(summary)}
 	t.gpuHours, t.usd = m.costIn(summary)
 	return t, nil
 }
@@ -153,13 +153,13 @@ func (m *model) size(ctx context.Context) error {
 
 // sizeFixed moves from the steady runs' estimate in growing strides until it has a count that passes and one that does not, and then bisects.
 func (m *model) sizeFixed(ctx context.Context) error {
-	lowest := max(m.floor(), len(m.pools))
+	lowest := max(m.minReplicas(), len(m.pools))
 	n := max(lowest, min(m.layout.needs(1), m.layout.limit()))
 	// A spike that is shorter than a window may need far more than the estimate.
 	highest := max(lowest, min(m.layout.limit(), 16*n))
 	failed, passed := lowest-1, highest+1
 	for stride := 1; passed-failed > 1; stride *= 2 {
-		t, err := m.tryDay(ctx, setting{n, n, firstRung}, 0, n < highest)
+		t, err := m.tryDay(ctx, setting{n, n, firstTarget}, 0, n < highest)
 		if err != nil {
 			return err
 		}
@@ -181,9 +181,9 @@ func (m *model) sizeFixed(ctx context.Context) error {
 
 // sizeScaling keeps the fixed fleet's size as the max. It raises the min only if no target will do without that.
 func (m *model) sizeScaling(ctx context.Context) error {
-	most, failedMin := m.fixed.max, m.floor()-1
-	for fewest := m.floor(); fewest < most; fewest = m.raised(fewest, most) {
-		found, err := m.findTarget(ctx, setting{fewest, most, firstRung})
+	most, failedMin := m.fixed.max, m.minReplicas()-1
+	for fewest := m.minReplicas(); fewest < most; fewest = m.raised(fewest, most) {
+		found, err := m.findTarget(ctx, setting{fewest, most, firstTarget})
 		if err != nil {
 			return err
 		}
@@ -224,7 +224,7 @@ func (m *model) offer(ctx context.Context, at setting) (better bool, err error) 
 	return true, nil
 }
 
-// findTarget climbs the ladder while that passes and saves, or else descends it until a target passes.
+// findTarget raises the target while that passes and saves, or else lowers it until it passes.
 func (m *model) findTarget(ctx context.Context, at setting) (found bool, err error) {
 	const worthARun = 0.98
 	found, err = m.offer(ctx, at)
@@ -232,15 +232,15 @@ func (m *model) findTarget(ctx context.Context, at setting) (found bool, err err
 		return found, err
 	}
 	if !found {
-		for !found && err == nil && at.rung > 0 {
-			at.rung--
+		for !found && err == nil && at.targetIndex > 0 {
+			at.targetIndex--
 			found, err = m.offer(ctx, at)
 		}
 		return found, err
 	}
-	for saves := true; saves && err == nil && at.rung < len(ladder)-1; {
+	for saves := true; saves && err == nil && at.targetIndex < len(targetFactors)-1; {
 		before := m.chosen.gpuHours
-		at.rung++
+		at.targetIndex++
 		_, err = m.offer(ctx, at)
 		saves = m.chosen.gpuHours < worthARun*before
 	}
@@ -254,11 +254,11 @@ func (m *model) safer(at setting, o outcome) (setting, bool) {
 	case wasFull && at.max >= m.layout.limit():
 		return at, false
 	case wasFull && !m.scales():
-		return setting{at.max + 1, at.max + 1, at.rung}, true
+		return setting{at.max + 1, at.max + 1, at.targetIndex}, true
 	case wasFull:
 		at.max++
-	case at.min > 0 && at.rung > 0 && m.choosesTarget():
-		at.rung--
+	case at.min > 0 && at.targetIndex > 0 && m.choosesTarget():
+		at.targetIndex--
 	default:
 		at.min = max(at.min+1, len(m.pools))
 	}
