@@ -56,7 +56,8 @@ func (o *Objective) UnmarshalText(text []byte) error {
 func (o *Objective) parseRate(bound string) error {
 	var rate Rate
 	err := rate.UnmarshalText([]byte(bound))
-	o.Bound, o.Unit = float64(rate), metric.PerSecond
+	o.Bound = float64(rate)
+	o.Unit = metric.PerSecond
 	return err
 }
 
@@ -86,7 +87,8 @@ func (o *Objective) parseLatency(bound string) error {
 	}
 	var limit Duration
 	err := limit.UnmarshalText([]byte(bound))
-	o.Bound, o.Unit = float64(limit)/1e6, metric.Milliseconds
+	o.Bound = float64(limit) / 1e6
+	o.Unit = metric.Milliseconds
 	return err
 }
 

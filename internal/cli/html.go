@@ -51,7 +51,8 @@ func (p *printer) illustrate(draw func(*html.Document)) { p.html.draw = draw }
 func (p *printer) watch(s *scenario.Scenario, options *runner.Options) func(*result.Summary) {
 	run := &html.Run{Scenario: s}
 	if p.html.path != "" {
-		options.OnRecord, options.OnCounts = run.Watch(), func(counts *metrics.Collector) { run.Counts = counts }
+		options.OnRecord = run.Watch()
+		options.OnCounts = func(counts *metrics.Collector) { run.Counts = counts }
 	}
 	return func(summary *result.Summary) {
 		run.Summary = summary

@@ -74,7 +74,8 @@ func addTimeFlag(cmd *cobra.Command, into *time.Time, name, help string) {
 // complete checks the flags, and fills in the rest of the query.
 func (f *importFlags) complete() error {
 	q := &f.query
-	q.Window, q.Timeout = time.Duration(f.window), time.Duration(f.timeout)
+	q.Window = time.Duration(f.window)
+	q.Timeout = time.Duration(f.timeout)
 	q.Token = strings.TrimSpace(os.Getenv(q.TokenVariable))
 	switch {
 	case q.URL == "":

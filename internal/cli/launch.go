@@ -47,7 +47,8 @@ var schedulerOf = [][2]string{
 // addLaunchFlags gives a verb --on. Shards that run together are never retried.
 func addLaunchFlags(out *printer, together bool) *launchFlags {
 	f, flags := &launchFlags{out: out}, out.cmd.Flags()
-	f.job.Verb, f.job.Together = out.cmd.Name(), together
+	f.job.Verb = out.cmd.Name()
+	f.job.Together = together
 	flags.StringVar(&f.on, "on", "", "Run the shards on this `scheduler`, slurm or kubernetes, and merge them. The nodes must see --out.")
 	_ = out.cmd.RegisterFlagCompletionFunc("on", cobra.FixedCompletions([]string{onSlurm, onKubernetes}, cobra.ShellCompDirectiveNoFileComp))
 	if together {
@@ -154,7 +155,8 @@ func (f *launchFlags) runStudy(ctx context.Context, batch *study.Batch) error {
 	if err := batch.CheckCurrent(); err != nil {
 		return err
 	}
-	f.job.FolderFlag, f.job.Shards = "--resume", min(f.job.Shards, batch.Jobs())
+	f.job.FolderFlag = "--resume"
+	f.job.Shards = min(f.job.Shards, batch.Jobs())
 	f.job.Missing = func() []int { return batch.MissingShards(f.job.Shards) }
 	return f.run(ctx, batch.Dir(), batch.Definition)
 }
@@ -179,7 +181,8 @@ func (v *launchView) Progress(s *launch.Status) {
 	}
 	v.line.Showf(float64(s.Ended)/float64(max(1, s.Ended+s.Running+s.Waiting)), "%s", text)
 	if !v.line.Live() && text != v.last && time.Since(v.logged) >= logEvery {
-		v.logged, v.last = time.Now(), text
+		v.logged = time.Now()
+		v.last = text
 		v.out.log("", text)
 	}
 }

@@ -108,7 +108,8 @@ func (m *measurement) run(ctx context.Context) (*result.Summary, error) {
 }
 
 func (m *measurement) prepare(ctx context.Context) (err error) {
-	m.counts, m.lastShown = metrics.NewCollector(m.scenario), time.Now()
+	m.counts = metrics.NewCollector(m.scenario)
+	m.lastShown = time.Now()
 	hooks := m.options.Driver
 	hooks.Tally = m.tally
 	if m.options.Out != "" {

@@ -59,7 +59,8 @@ func (f *fleet) reportModels(summary *result.Summary) {
 		replicas := map[string]*latency.Replica{}
 		for poolName, pool := range summary.Cluster.Pools {
 			if pool.Model == name {
-				own.Cluster.Pools[poolName], replicas[poolName] = pool, f.replicas[poolName]
+				own.Cluster.Pools[poolName] = pool
+				replicas[poolName] = f.replicas[poolName]
 			}
 		}
 		f.reportStepTimes(replicas, *f.lengths[name], own)

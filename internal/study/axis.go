@@ -228,7 +228,8 @@ func (a *Axis) add(s *scenario.Scenario, label string) error {
 	}
 	for i := range secret {
 		if secret[i] {
-			shown[i], value.Set[i] = placeholder, "null"
+			shown[i] = placeholder
+			value.Set[i] = "null"
 		}
 	}
 	value.Label = Label(strings.Join(shown, "+"))

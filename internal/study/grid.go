@@ -47,7 +47,8 @@ func (axes Axes) Find(values string) (point int, err error) {
 				full := axis.Name + "=" + string(value.Label)
 				choices = append(choices, full)
 				if text == full || text == string(value.Label) || slices.Contains(value.secret, strings.TrimPrefix(text, axis.Name+"=")) {
-					chosen[i], matches = j, matches+1
+					chosen[i] = j
+					matches = matches + 1
 				}
 			}
 		}
@@ -71,7 +72,8 @@ func (axes Axes) Varies(keys ...string) bool {
 func (axes Axes) at(point int) []Value {
 	values := make([]Value, len(axes))
 	for i, axis := range slices.Backward(axes) {
-		values[i], point = axis.Values[point%len(axis.Values)], point/len(axis.Values)
+		values[i] = axis.Values[point%len(axis.Values)]
+		point = point / len(axis.Values)
 	}
 	return values
 }

@@ -23,7 +23,8 @@ func Estimate(samples []float64) Interval {
 	if slices.Min(samples) == slices.Max(samples) { // summing would blur an exact figure
 		exact := Interval{Mean: samples[0], N: len(samples)}
 		if len(samples) > 1 {
-			exact.Low, exact.High = new(exact.Mean), new(exact.Mean)
+			exact.Low = new(exact.Mean)
+			exact.High = new(exact.Mean)
 		}
 		return exact
 	}

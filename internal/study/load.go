@@ -60,7 +60,8 @@ func LoadOf(s *scenario.Scenario, knob string) (*Load, error) {
 		if err != nil {
 			return nil, s.Locate(err)
 		}
-		rates[name], slots[name] = clientRate, float64(c.Concurrency)
+		rates[name] = clientRate
+		slots[name] = float64(c.Concurrency)
 		rate, concurrency = rate+clientRate, concurrency+float64(c.Concurrency)
 		l.Shaped = l.Shaped || isShaped(c)
 	}
@@ -92,7 +93,8 @@ func LoadOf(s *scenario.Scenario, knob string) (*Load, error) {
 		}
 		if l.timed[name] && l.Knob == ByRate {
 			perSpeed := l.Level / s.Clients[name].Replay().Speed
-			l.Min, l.Max = max(l.Min, perSpeed/1e3), min(l.Max, perSpeed*1e5)
+			l.Min = max(l.Min, perSpeed/1e3)
+			l.Max = min(l.Max, perSpeed*1e5)
 		}
 	}
 	return l, nil
@@ -143,7 +145,8 @@ const usersDuration = scenario.Duration(time.Hour)
 // for hours, so a run that waited for them would mostly measure a load that is fading.
 func (l *Load) recycleUsers(c *scenario.Client) {
 	s := l.scenario
-	l.Users, c.Trace.Wrap = true, true
+	l.Users = true
+	c.Trace.Wrap = true
 	if !Limited(s) && len(s.Stages) == 0 {
 		s.Duration = s.Warmup + usersDuration
 	}
@@ -185,7 +188,8 @@ func (l *Load) Seed() int64 { return l.scenario.Seed }
 // WithTiesSpread returns the same load with trace.spread set for each trace that keeps to its times.
 func (l *Load) WithTiesSpread() *Load {
 	spread := *l
-	spread.scenario, spread.TiedShare = l.scenario.Clone(), 0
+	spread.scenario = l.scenario.Clone()
+	spread.TiedShare = 0
 	for name, c := range spread.scenario.Clients {
 		if l.timed[name] {
 			c.Trace.Spread = true

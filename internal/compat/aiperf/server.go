@@ -40,10 +40,12 @@ func (t *translator) readServer() {
 	}
 	s.Wait = compat.Seconds(t.amount("--wait-for-model-timeout", 0))
 	s.Silence = compat.Seconds(t.positive("--request-timeout-seconds", usualTimeoutSeconds))
-	t.client.Timeout, s.Template = s.Silence, "extra"
+	t.client.Timeout = s.Silence
+	s.Template = "extra"
 	t.serverCounts = t.isOn("--use-server-token-count")
 	if t.isOn("--apply-chat-template") {
-		s.Template, t.serverCounts = "included", true
+		s.Template = "included"
+		t.serverCounts = true
 	}
 	t.readReplies()
 	t.readConnections()

@@ -37,7 +37,8 @@ func (t *statistics) add(r *endedRequest, s *samples) {
 	if failure := r.failure(); failure != nil {
 		i := slices.IndexFunc(t.errors, func(e errorCount) bool { return e.Details == *failure })
 		if i < 0 {
-			i, t.errors = len(t.errors), append(t.errors, errorCount{Details: *failure})
+			i = len(t.errors)
+			t.errors = append(t.errors, errorCount{Details: *failure})
 		}
 		t.errors[i].Count++
 		return

@@ -45,7 +45,8 @@ func translate(d *compat.Draft, flags compat.Section, seeds runSeeds, trial int)
 	t.scenario = d.Scenario
 	t.scenario.Clients = map[string]*scenario.Client{mainClient: t.client}
 	t.readServer()
-	t.scenario.Seed, t.scenario.Server.Salt = seeds.traffic, seeds.salt
+	t.scenario.Seed = seeds.traffic
+	t.scenario.Server.Salt = seeds.salt
 	t.readData()
 	t.readLoad(trial == 0 || t.isOn("--no-profile-run-disable-warmup-after-first"))
 	t.readCacheBust()

@@ -83,7 +83,8 @@ func (c *client) addWindow(native *scenario.Client, p *phase) {
 	if rate := c.meanRate(p); rate != native.Rate {
 		w.Rate = rate
 	}
-	native.Windows, native.Exact = append(native.Windows, w), c.Concurrency == 0
+	native.Windows = append(native.Windows, w)
+	native.Exact = c.Concurrency == 0
 }
 
 // meanRate allows for a daily wave, of which BLIS states the peak.
@@ -131,7 +132,8 @@ func (c *client) setPace(n *scenario.Client, p *phase) {
 	n.Arrival = cmp.Or(p.Arrival, &c.Arrival).native()
 	if c.Diurnal != nil {
 		n.Diurnal = scenario.Default[scenario.Diurnal]()
-		n.Diurnal.Peak, n.Diurnal.Ratio = scenario.Duration(time.Duration(c.Diurnal.PeakHour)*time.Hour), c.Diurnal.Ratio
+		n.Diurnal.Peak = scenario.Duration(time.Duration(c.Diurnal.PeakHour) * time.Hour)
+		n.Diurnal.Ratio = c.Diurnal.Ratio
 	}
 	if c.Drain != nil {
 		n.Drain = &scenario.Drain{At: duration(c.Drain.StartUs), Over: duration(c.Drain.RampUs)}

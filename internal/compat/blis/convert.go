@@ -102,8 +102,10 @@ func merge(parts []*spec) *spec {
 		if part.AggregateRate > 0 {
 			part.reweigh(whole.AggregateRate)
 		}
-		whole.Clients, whole.Cohorts = append(whole.Clients, part.Clients...), append(whole.Cohorts, part.Cohorts...)
-		whole.Seed, whole.HorizonUs = cmp.Or(whole.Seed, part.Seed), max(whole.HorizonUs, part.HorizonUs)
+		whole.Clients = append(whole.Clients, part.Clients...)
+		whole.Cohorts = append(whole.Cohorts, part.Cohorts...)
+		whole.Seed = cmp.Or(whole.Seed, part.Seed)
+		whole.HorizonUs = max(whole.HorizonUs, part.HorizonUs)
 		whole.NumRequests += part.NumRequests
 		maps.Copy(whole.Goodput, part.Goodput)
 	}

@@ -149,7 +149,8 @@ func (n *instanceCounters) add(r *result.Record, blockSize int) {
 	default:
 		n.running++
 	}
-	n.input, n.preemptions = n.input+int64(r.Input), n.preemptions+r.Preemptions
+	n.input = n.input + int64(r.Input)
+	n.preemptions = n.preemptions + r.Preemptions
 	addLatency(&n.ttft, metrics.TTFT, r)
 	addLatency(&n.delay, metrics.Queue, r)
 	if r.Scheduled != result.Unknown {

@@ -111,7 +111,8 @@ func (d *distribution) numbers(scale float64, exact func(float64) float64) *scen
 		n.Kind = "empirical"
 		value := func(key string) float64 { v, _ := strconv.ParseFloat(key, 64); return v }
 		for _, key := range slices.SortedFunc(maps.Keys(p), func(a, b string) int { return cmp.Or(cmp.Compare(value(a), value(b)), cmp.Compare(a, b)) }) {
-			n.Values, n.Weights = append(n.Values, exact(value(key))), append(n.Weights, p[key])
+			n.Values = append(n.Values, exact(value(key)))
+			n.Weights = append(n.Weights, p[key])
 		}
 	}
 	return n

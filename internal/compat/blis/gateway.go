@@ -107,7 +107,8 @@ func (t *translation) shedBelow(minPriority int, when scenario.Shed) {
 			rules[class] = &scenario.Shed{} // or * would stand for it
 		}
 	}
-	t.Scenario.Cluster.Gateway.Shed, t.shedsByLoad = rules, len(rules) > 0
+	t.Scenario.Cluster.Gateway.Shed = rules
+	t.shedsByLoad = len(rules) > 0
 }
 
 func (t *translation) setFlowControl() {

@@ -124,7 +124,8 @@ func (t *translation) splitByGPU(name string, whole *scenario.Pool, instances ma
 		if !first {
 			own += "-" + on.gpu
 		}
-		pools[freeName(own, func(name string) bool { return pools[name] != nil })], first = pool, false
+		pools[freeName(own, func(name string) bool { return pools[name] != nil })] = pool
+		first = false
 	}
 }
 

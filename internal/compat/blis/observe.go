@@ -182,7 +182,8 @@ func (o *observation) finish(env *compat.Env, summary *result.Summary) {
 			r.row.First = cmp.Or(r.row.First, r.row.Last)
 		}
 		if r.Observed != nil {
-			r.row.Finish, r.row.Chunks = r.Observed.Finish, len(r.Observed.Chunks)
+			r.row.Finish = r.Observed.Finish
+			r.row.Chunks = len(r.Observed.Chunks)
 		}
 	}
 	if len(o.requests) > 0 && o.header.WarmUp > 0 {

@@ -77,7 +77,8 @@ func (t *translation) setTiers(s compat.Section) {
 		}
 		tier := t.addTier(fmt.Sprintf("disk%d", i+1), diskSize, chunk, t.readDevice(disk))
 		tier.Concurrency = max(count(disk.Key("n_read_threads"), 16), count(disk.Key("n_write_threads"), 16))
-		tier.Shared, tier.WriteThrough = disk.Key("locality").Choice("", "", "local", "remote") == "remote", new(true)
+		tier.Shared = disk.Key("locality").Choice("", "", "local", "remote") == "remote"
+		tier.WriteThrough = new(true)
 	}
 }
 

@@ -72,7 +72,8 @@ func (o *runResults) keep(c *call.Call) {
 	}
 	r.row.SetPrompt(c.Prompt)
 	if len(c.Prompt) > 0 && c.Prompt[0].Role == call.System && !c.Prompt[0].Private {
-		r.row.Group, r.row.Prefix = o.prefixName(client.Prefix, c.Prompt[0].ID, c.User), int(c.Prompt[0].Len)
+		r.row.Group = o.prefixName(client.Prefix, c.Prompt[0].ID, c.User)
+		r.row.Prefix = int(c.Prompt[0].Len)
 	}
 	if r.Status == result.OK {
 		r.row.Last = r.Done

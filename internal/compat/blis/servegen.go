@@ -90,7 +90,8 @@ func (w *spec) expandServeGen(d *compat.Draft, g serveGen) {
 			if len(hand) > 0 {
 				c := cohortOf(hand, atS)
 				c.ID, c.Class = p.name+"-"+classes[i], classes[i]
-				c.Spike.StartUs, c.Spike.DurationUs = startUs, int64(g.windowS)*1e6
+				c.Spike.StartUs = startUs
+				c.Spike.DurationUs = int64(g.windowS) * 1e6
 				w.Cohorts = append(w.Cohorts, c)
 			}
 		}

@@ -67,7 +67,8 @@ func (s *stats) add(r *result.Record) {
 	s.Latency = append(s.Latency, latency)
 	s.TotalLatency = s.TotalLatency + latency
 	s.Queuing, s.GPUTime = append(s.Queuing, (r.Scheduled-r.Sent).Seconds()), append(s.GPUTime, (r.Done-r.Scheduled).Seconds())
-	s.KVTime, s.HitTokens = append(s.KVTime, r.Wait.Transfer.Seconds()), append(s.HitTokens, r.Cached)
+	s.KVTime = append(s.KVTime, r.Wait.Transfer.Seconds())
+	s.HitTokens = append(s.HitTokens, r.Cached)
 	s.Decode = append(s.Decode, append([]float64{ttft}, slices.Repeat([]float64{gap.Seconds()}, max(0, r.Output-1))...))
 	s.Sizes = append(s.Sizes, [2]int{r.Input, r.Output})
 }

@@ -101,7 +101,8 @@ func judge(slos []slo, of map[string]compat.Samples) verdicts {
 			v.Observed = new(values.Quantile(s.Percentile))
 			v.Met = *v.Observed <= s.Value
 		}
-		all.AllMet, all.Results = all.AllMet && v.Met, append(all.Results, v)
+		all.AllMet = all.AllMet && v.Met
+		all.Results = append(all.Results, v)
 	}
 	return all
 }

@@ -98,9 +98,11 @@ func countsOf(requests []*sentRequest) counts {
 		case result.OK:
 			n.Completed++
 		case result.Canceled, result.Unfinished:
-			n.Canceled, canceled[r.Session] = n.Canceled+1, true
+			n.Canceled = n.Canceled + 1
+			canceled[r.Session] = true
 		default:
-			n.Errored, errored[r.Session] = n.Errored+1, true
+			n.Errored = n.Errored + 1
+			errored[r.Session] = true
 		}
 		if r.EndsSession && r.SessionOK {
 			n.SuccessfulSessions++
@@ -113,7 +115,8 @@ func countsOf(requests []*sentRequest) counts {
 			n.CanceledSessions++
 		}
 	}
-	n.Sessions, n.ErroredSessions = len(starts), len(errored)
+	n.Sessions = len(starts)
+	n.ErroredSessions = len(errored)
 	n.IncompleteSessions = n.Sessions - n.SuccessfulSessions - n.ErroredSessions - n.CanceledSessions
 	n.ErrorRate, n.CancellationRate = compat.Ratio(float64(n.Errored), float64(n.Requests)), compat.Ratio(float64(n.Canceled), float64(n.Requests))
 	n.DispatchRate = compat.Ratio(float64(n.Sessions-1), (last - first).Seconds())

@@ -157,7 +157,8 @@ func dispatchOf(r *sentRequest) dispatch {
 	}
 	d.History = []message{}
 	if last := len(body.Messages) - 1; last >= 0 {
-		body.Prompt, d.History = body.Messages[last].Content, body.Messages[:last]
+		body.Prompt = body.Messages[last].Content
+		d.History = body.Messages[:last]
 	}
 	d.Channels = map[string]textChannel{"text": {body.Prompt, r.plannedNewPrompt}}
 	return d

@@ -73,7 +73,8 @@ func (l *log) begin(s *workload.Session) {
 		}
 		session.nodes = append(session.nodes, context)
 	}
-	l.open[s.Index], l.planned = session, l.planned+len(s.Nodes)
+	l.open[s.Index] = session
+	l.planned = l.planned + len(s.Nodes)
 }
 
 func (l *log) end(c *call.Call) {

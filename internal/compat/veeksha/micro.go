@@ -62,7 +62,8 @@ func durationOf(s float64) scenario.Duration {
 
 func (m *microbenchmark) readCommon(file compat.Section) micro.Common {
 	c := m.config
-	c.outputDir, c.performance = get(c, file.Key("output_dir"), "microbench_output"), new(performance)
+	c.outputDir = get(c, file.Key("output_dir"), "microbench_output")
+	c.performance = new(performance)
 	c.Set(file.Key("seed"), "seed", get(c, file.Key("seed"), int64(42)))
 	c.server(func(name string) compat.Section { return file.Key(name) }, "http://localhost:8000/v1")
 	c.Set(file, "server.api_key_env", "none") // Veeksha's microbenchmarks send only the key that they are given
@@ -103,7 +104,8 @@ func (m *microbenchmark) decode(file compat.Section, common micro.Common) {
 	if slices.Max(o.Batches) >= o.StepTokens {
 		file.Key("batch_sizes").Failf("each must be below the engine_chunk_size of %d", o.StepTokens)
 	}
-	m.files, m.performance.window = decodeFiles, &windowOptions{Least: maxObserved, Strategy: "all", Anchored: true, Streaming: true}
+	m.files = decodeFiles
+	m.performance.window = &windowOptions{Least: maxObserved, Strategy: "all", Anchored: true, Streaming: true}
 	m.benchmark = o
 }
 

@@ -100,7 +100,8 @@ func stressFiles(r *micro.Result, o micro.StressOptions, traffic string) []file 
 		} {
 			named[rows[0][i]], row = value, append(row, compat.Decimal(value))
 		}
-		points.Results, rows = append(points.Results, named), append(rows, row)
+		points.Results = append(points.Results, named)
+		rows = append(rows, row)
 	}
 	return resultFiles(r.Subject, points, rows)
 }

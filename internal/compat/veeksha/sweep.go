@@ -85,7 +85,8 @@ func (s *sweepSummary) add(o *measuredRun) {
 	if o.window != nil {
 		run.Window = new(o.window.Gaps)
 	}
-	s.Count, s.Runs = s.Count+1, append(s.Runs, run)
+	s.Count = s.Count + 1
+	s.Runs = append(s.Runs, run)
 }
 
 func (s *sweepSummary) files() []file {

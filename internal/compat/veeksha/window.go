@@ -85,7 +85,8 @@ func decodeWindowOf(succeeded []*sentRequest, o windowOptions) *decodeWindow {
 		chosen = []stretch{slices.MaxFunc(chosen, func(a, b stretch) int { return cmp.Compare(a.DurationS, b.DurationS) })}
 	}
 	for i := range chosen {
-		chosen[i].Index, w.Windows.TotalS = i, w.Windows.TotalS+chosen[i].DurationS
+		chosen[i].Index = i
+		w.Windows.TotalS = w.Windows.TotalS + chosen[i].DurationS
 	}
 	w.Windows.Selected = len(chosen)
 	w.Windows.Each = chosen

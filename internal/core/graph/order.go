@@ -24,7 +24,8 @@ func Order[K cmp.Ordered, N any](nodes map[K]N, parents func(N) []K) (order, cyc
 			cycle = append(path[slices.Index(path, key):], key)
 			return false
 		}
-		placed[key], path = false, append(path, key)
+		placed[key] = false
+		path = append(path, key)
 		for _, parent := range parents(node) {
 			if !visit(parent) {
 				return false

@@ -24,7 +24,8 @@ func (p place) isDefault() bool { return p.def.IsValid() && equal(p.value, p.def
 // deref follows a pointer that is set. An optional scalar has no default to equal.
 func (p place) deref() place {
 	if p.value.Kind() == reflect.Pointer && !p.value.IsNil() {
-		p.value, p.def = p.value.Elem(), reflect.Value{}
+		p.value = p.value.Elem()
+		p.def = reflect.Value{}
 	}
 	return p
 }

@@ -108,7 +108,8 @@ func (d *dialect) encodePrompt(r *wireRequest, e *encoder) {
 		e.prompt = []call.Segment{{Body: &call.Body{}}}
 	}
 	if first := e.prompt[0]; first.Role == call.ToolDefinitions && r.shape.toolCount > 0 && len(e.prompt) > 1 {
-		e.tools, e.prompt = e.toolOverhead.defineTools(first, r.shape.toolCount), e.prompt[1:]
+		e.tools = e.toolOverhead.defineTools(first, r.shape.toolCount)
+		e.prompt = e.prompt[1:]
 	}
 	if !r.endpoint.generates() {
 		r.texts = d.batchSize
@@ -151,7 +152,8 @@ func (d *dialect) fields(r *wireRequest, c *call.Call, extra fields) fields {
 	} else {
 		r.cap = d.statedCap(body)
 	}
-	r.streams, r.ignoresEOS = body.get("stream") == "true", body.get("ignore_eos") == "true"
+	r.streams = body.get("stream") == "true"
+	r.ignoresEOS = body.get("ignore_eos") == "true"
 	r.natural = r.cap == 0 || leavesLength(extra)
 	if ownCap && r.cap > 0 && (r.ignoresEOS || r.cap < r.output) {
 		r.output = r.cap

@@ -93,7 +93,8 @@ func (r *eventReader) next() (sseEvent, error) {
 			if hasData {
 				r.data = append(r.data, '\n')
 			}
-			r.data, hasData = append(r.data, value...), true
+			r.data = append(r.data, value...)
+			hasData = true
 		case "event":
 			e.isError = string(value) == "error"
 		}
@@ -125,7 +126,8 @@ func (r *eventReader) line() ([]byte, bool) {
 		if len(rest) == 0 || !errors.Is(r.err, io.EOF) {
 			return nil, false
 		}
-		r.start, r.searched = len(r.buffer), 0
+		r.start = len(r.buffer)
+		r.searched = 0
 		return rest, true
 	}
 }
@@ -171,7 +173,8 @@ func (r *eventReader) fill() bool {
 
 func (r *eventReader) makeRoom() {
 	if r.start > 0 {
-		r.buffer, r.start = r.buffer[:copy(r.buffer, r.buffer[r.start:])], 0
+		r.buffer = r.buffer[:copy(r.buffer, r.buffer[r.start:])]
+		r.start = 0
 	}
 	if held := len(r.buffer); held == cap(r.buffer) {
 		size := max(firstBufferBytes, held+min(held, r.allowance))

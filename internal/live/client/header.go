@@ -25,7 +25,8 @@ func (t *Target) headerOf(f *inFlight) http.Header {
 	// Each header is sent under both its current and its older name.
 	set := func(name, older, value string) {
 		if value != "" && !strings.ContainsFunc(value, unicode.IsControl) && t.server.header[name] == nil && t.server.header[older] == nil {
-			header[name], header[older] = []string{value}, []string{value}
+			header[name] = []string{value}
+			header[older] = []string{value}
 		}
 	}
 	set(api.ClassHeader, api.GatewayClassHeader, record.Class)

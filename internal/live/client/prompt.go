@@ -91,10 +91,12 @@ func (w *promptWriter) messages(prompt []call.Segment) iter.Seq[message] {
 			m.content = prompt[start:end]
 			switch {
 			case m.role == "user":
-				m.content, nextUser = shorten(m.content, nextUser), w.template.perTurn
+				m.content = shorten(m.content, nextUser)
+				nextUser = w.template.perTurn
 			case m.role == "system" && start == 0:
 				own := max(0, w.template.withSystem-w.template.lone) // it may replace a longer default
-				m.content, nextUser = shorten(m.content, own), w.template.withSystem-own
+				m.content = shorten(m.content, own)
+				nextUser = w.template.withSystem - own
 			}
 			for _, s := range m.content {
 				if s.Body != nil {

@@ -47,7 +47,8 @@ func (t *Target) fillRecord(record *result.Record, f *inFlight) {
 // as a simulated one does, unless its client carries over only the answers.
 func (t *Target) keepReply(c *call.Call, f *inFlight) {
 	r, hide := &f.reply, t.server.secrets.reply
-	c.Record.Observed.Text, c.Record.Observed.Logprobs = hide(string(r.answer)), r.logprobs
+	c.Record.Observed.Text = hide(string(r.answer))
+	c.Record.Observed.Logprobs = r.logprobs
 	reasoning := r.reasoning
 	if client := t.server.clients[c.Record.Client]; client != nil && client.History == "answers" {
 		reasoning = nil

@@ -163,7 +163,8 @@ func (r *reply) add(c *chunk, at clock.Time) *failure {
 
 func (r *reply) addTokens(c *chunk, at clock.Time) {
 	if len(r.chunks) == 0 {
-		r.firstBytes, r.firstTokens = c.size(), c.usage.completion
+		r.firstBytes = c.size()
+		r.firstTokens = c.usage.completion
 		if r.onFirst != nil {
 			r.onFirst()
 		}
@@ -206,7 +207,8 @@ func (r *reply) keepToolCall(piece toolCall) {
 	switch {
 	case i >= 0:
 		c := &r.toolCalls[i]
-		c.id, c.name = cmp.Or(c.id, piece.id), cmp.Or(c.name, piece.name)
+		c.id = cmp.Or(c.id, piece.id)
+		c.name = cmp.Or(c.name, piece.name)
 		c.arguments = append(c.arguments, piece.arguments...)
 	case len(r.toolCalls) < maxToolCalls:
 		r.toolCalls = append(r.toolCalls, piece)
@@ -267,11 +269,14 @@ func (r *reply) count(tokenize func(string) int) tokens {
 		t.output, t.counter = r.usage.completion, result.ByUsage
 	case tokenize != nil:
 		t.reasoning = tokenize(string(r.reasoning))
-		t.output, t.counter = t.reasoning+tokenize(string(r.answer)+string(r.toolText)), result.ByTokenizer
+		t.output = t.reasoning + tokenize(string(r.answer)+string(r.toolText))
+		t.counter = result.ByTokenizer
 	case r.streamed:
-		t.output, t.counter = len(r.chunks), result.ByChunks
+		t.output = len(r.chunks)
+		t.counter = result.ByChunks
 	default:
-		t.output, t.counter = text.Count(string(r.reasoning))+text.Count(string(r.answer)+string(r.toolText)), result.ByEstimate
+		t.output = text.Count(string(r.reasoning)) + text.Count(string(r.answer)+string(r.toolText))
+		t.counter = result.ByEstimate
 	}
 	switch {
 	case t.counter == result.ByTokenizer:

@@ -25,7 +25,8 @@ const NothingMeasured = "No request was measured."
 func (t *Target) Report(summary *result.Summary) {
 	notices := t.server.notices
 	r := report{Target: t, audit: &t.audit, List: &notices, summary: summary}
-	summary.Model, summary.Server = t.server.Model(), r.describe()
+	summary.Model = t.server.Model()
+	summary.Server = r.describe()
 	r.judgeServer()
 	r.judgeStalls()
 	r.judgeSendLag()

@@ -162,7 +162,8 @@ func (c *scraper) readCacheSize(page prom.Page) {
 		blocks, _ := strconv.ParseUint(config.Labels["num_gpu_blocks"], 10, 30)
 		size, _ := strconv.ParseUint(config.Labels["block_size"], 10, 16)
 		if blocks > 0 && size > 0 {
-			c.totals.KVBlocks, c.totals.BlockSize = int(blocks), int(size)
+			c.totals.KVBlocks = int(blocks)
+			c.totals.BlockSize = int(size)
 			return
 		}
 	}

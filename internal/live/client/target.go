@@ -138,7 +138,8 @@ func (t *Target) perform(ctx context.Context, f *inFlight) {
 	dialect := s.dialect
 	dialect.model = f.model
 	f.request, f.failure = dialect.request(&f.call, f.shape, &s.prompts)
-	f.reply.endpoint, f.reply.bounds = f.request.endpoint, boundsOf(&f.request)
+	f.reply.endpoint = f.request.endpoint
+	f.reply.bounds = boundsOf(&f.request)
 	if dialect.stream {
 		const usualChunks = 256 // A longer reply may not come, and thousands may be open.
 		f.reply.chunks = make([]clock.Time, 0, min(f.request.output, usualChunks))

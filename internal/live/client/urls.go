@@ -33,7 +33,8 @@ func newServerURLs(address scenario.Address, options *scenario.Server) (serverUR
 	if !isWhole && !versioned.MatchString(written) {
 		apiPath += "/v1"
 	}
-	s.apiPath, s.root = apiPath, versioned.ReplaceAllString(apiPath, "")
+	s.apiPath = apiPath
+	s.root = versioned.ReplaceAllString(apiPath, "")
 	for _, e := range endpoints {
 		s.endpoints[e] = s.inAPI(e.path)
 	}
@@ -46,7 +47,8 @@ func newServerURLs(address scenario.Address, options *scenario.Server) (serverUR
 		if strings.HasPrefix(s.root+path, written+"/") { // both give the /v1
 			written = s.root
 		}
-		s.endpoints[chosen].Path, s.endpoints[chosen].RawQuery = written+path, cmp.Or(query, base.RawQuery)
+		s.endpoints[chosen].Path = written + path
+		s.endpoints[chosen].RawQuery = cmp.Or(query, base.RawQuery)
 	}
 	return s, nil
 }

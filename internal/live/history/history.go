@@ -88,7 +88,8 @@ func (h *Histogram) Add(other Histogram) {
 	h.Count += other.Count
 	h.Sum += other.Sum
 	if h.Bounds == nil {
-		h.Bounds, h.Below = other.Bounds, slices.Clone(other.Below)
+		h.Bounds = other.Bounds
+		h.Below = slices.Clone(other.Below)
 		return
 	}
 	for i := range other.Below {

@@ -183,7 +183,8 @@ func (r *reader) histograms(ctx context.Context, q prom.Quantity) []Histogram {
 func (r *reader) trim() {
 	h, asked := r.history, r.windows
 	for !h.Windows[0].Complete {
-		h.Windows, h.From = h.Windows[1:], h.From.Add(h.Window)
+		h.Windows = h.Windows[1:]
+		h.From = h.From.Add(h.Window)
 	}
 	for !h.Windows[len(h.Windows)-1].Complete {
 		h.Windows = h.Windows[:len(h.Windows)-1]

@@ -18,7 +18,8 @@ func (s *Server) resolveAdapter(ex *exchange, name string) (base string, refusal
 	}
 	ex.adapter = name
 	if before, after, cut := strings.Cut(name, ":"); cut && after != "" && !all.Names(name) && s.isBaseModel(before) {
-		base, ex.adapter = before, after
+		base = before
+		ex.adapter = after
 	}
 	entry, _ := all.Find(ex.adapter)
 	if entry == nil || base != "" && s.modelNamed(base) != s.modelNamed(entry.Model) {

@@ -63,7 +63,8 @@ func unitVector(key rng.Key, dimensions int) []float32 {
 	random, vector, squares := rng.New(key), make([]float32, dimensions), 0.0
 	for i := range vector {
 		x := random.NormFloat64()
-		vector[i], squares = float32(x), squares+x*x
+		vector[i] = float32(x)
+		squares = squares + x*x
 	}
 	for i := range vector {
 		vector[i] /= float32(math.Sqrt(squares))

@@ -176,7 +176,8 @@ func (ex *exchange) label(header http.Header) *api.Error {
 		if ex.adapter != "" {
 			c.UseAdapter(ex.adapter)
 		}
-		c.Record.Session, c.Record.Node = int(ex.serial), c.index
+		c.Record.Session = int(ex.serial)
+		c.Record.Node = c.index
 	}
 	return nil
 }

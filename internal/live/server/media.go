@@ -68,7 +68,8 @@ func measure(kind call.MediaKind, file []byte) *call.Media {
 	if kind == call.Audio {
 		size.Seconds = wavSeconds(file)
 	} else if config, _, err := image.DecodeConfig(bytes.NewReader(file)); err == nil {
-		size.Width, size.Height = min(config.Width, maxPixelsAcross), min(config.Height, maxPixelsAcross)
+		size.Width = min(config.Width, maxPixelsAcross)
+		size.Height = min(config.Height, maxPixelsAcross)
 	}
 	return size
 }

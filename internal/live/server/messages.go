@@ -224,7 +224,8 @@ func finishedMessage(r *response) anthropicMessage {
 	if c.hasAnswer() {
 		message.Content = append(message.Content, blockOf(r, false, c.answerText()))
 	}
-	message.StopReason, message.Usage = new(stopReason(c)), usageOf(c, c.length())
+	message.StopReason = new(stopReason(c))
+	message.Usage = usageOf(c, c.length())
 	return message
 }
 

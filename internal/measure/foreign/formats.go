@@ -122,8 +122,10 @@ func (f *format) read(object gjson.Result) *Run {
 	if rate := number(f.requestsPerS); s.DurationS == 0 && rate > 1e-9 {
 		s.DurationS = ok / rate
 	}
-	s.TTFT, s.TPOT = f.distribution(r, object, f.ttft), f.distribution(r, object, f.tpot)
-	s.ITL, s.E2E = f.distribution(r, object, f.itl), f.distribution(r, object, f.e2e)
+	s.TTFT = f.distribution(r, object, f.ttft)
+	s.TPOT = f.distribution(r, object, f.tpot)
+	s.ITL = f.distribution(r, object, f.itl)
+	s.E2E = f.distribution(r, object, f.e2e)
 	if s.ITL != nil {
 		s.ITL.Count = max(1, s.Tokens.Output-int64(ok))
 	}

@@ -96,7 +96,8 @@ func readAIPerf(object gjson.Result) *Run {
 	r := aiperf.read(object)
 	phases := slices.DeleteFunc(object.Get("input_config.phases").Array(), func(phase gjson.Result) bool { return phase.Get("exclude_from_results").Bool() })
 	if len(phases) == 1 {
-		r.Rate, r.Concurrency = max(0, phases[0].Get("rate").Num), r.count(phases[0].Get("concurrency"))
+		r.Rate = max(0, phases[0].Get("rate").Num)
+		r.Concurrency = r.count(phases[0].Get("concurrency"))
 		r.KnowsLoad = r.Rate > 0 || r.Concurrency > 0 && phases[0].Get("type").Str == "concurrency"
 	}
 	return r

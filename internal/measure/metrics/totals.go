@@ -92,7 +92,8 @@ func (t *Totals) cover(sent int, firstDue, lastDue, lastDone clock.Time) {
 		t.FirstDue = firstDue
 	}
 	t.Sent += sent
-	t.LastDue, t.LastDone = max(t.LastDue, lastDue), max(t.LastDone, lastDone)
+	t.LastDue = max(t.LastDue, lastDue)
+	t.LastDone = max(t.LastDone, lastDone)
 }
 
 func (t *Totals) addReason(reason string, n int) {

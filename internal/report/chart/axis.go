@@ -69,7 +69,8 @@ func (a Axis) pixelScale(values []float64, tickCount float64, tight bool) *pixel
 		r.low, r.high = r.low/1.15, r.high*1.15
 		marks = logMarks(r.low, r.high, tickCount)
 	} else {
-		r.low, r.high = min(r.low, 0), max(r.high, 0)
+		r.low = min(r.low, 0)
+		r.high = max(r.high, 0)
 		if r.low == r.high {
 			r.high = 1
 		}

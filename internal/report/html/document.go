@@ -76,7 +76,8 @@ func (d *Document) Tiles(tiles ...Tile) { d.content.Tiles = append(d.content.Til
 
 // Warn lists what may mislead, and the causes for which the figures cannot be trusted at all.
 func (d *Document) Warn(warnings, invalid []string) {
-	d.content.Warnings, d.content.Invalid = append(d.content.Warnings, warnings...), append(d.content.Invalid, invalid...)
+	d.content.Warnings = append(d.content.Warnings, warnings...)
+	d.content.Invalid = append(d.content.Invalid, invalid...)
 }
 
 // Section starts a titled part of the page. One that stays empty is left out.

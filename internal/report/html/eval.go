@@ -47,7 +47,8 @@ func scoreByLoad(score *eval.Score, levels []eval.Level, load string) chart.Plot
 		}
 		point := chart.Point{X: level.Load, Y: s.Value}
 		if s.Stderr != nil {
-			point.Low, point.High = new(s.Value-*s.Stderr), new(s.Value+*s.Stderr)
+			point.Low = new(s.Value - *s.Stderr)
+			point.High = new(s.Value + *s.Stderr)
 		}
 		all.Points = append(all.Points, point)
 		if c := s.Counts; c != nil && c.Answered() > 0 {

@@ -89,7 +89,8 @@ func (d *Document) cache(s *result.Summary) {
 		nearest = "the server's cache"
 	}
 	if tiers != nil {
-		hitRate, bars.Note = wholeRunHitRate(s.Cluster), "Over the whole run, with any warm-up"
+		hitRate = wholeRunHitRate(s.Cluster)
+		bars.Note = "Over the whole run, with any warm-up"
 	}
 	inTiers := 0.0
 	for _, tier := range tiers {

@@ -142,7 +142,8 @@ func (v sweepView) curves(m sweep.Metric, axis string) chart.Plot {
 		name := strings.Join(others, " ")
 		i := slices.IndexFunc(plot.Series, func(s chart.Series) bool { return s.Name == name })
 		if i < 0 {
-			i, plot.Series = len(plot.Series), append(plot.Series, chart.Series{Name: name, Style: chart.LineAndDots})
+			i = len(plot.Series)
+			plot.Series = append(plot.Series, chart.Series{Name: name, Style: chart.LineAndDots})
 		}
 		x, _ := strconv.ParseFloat(string(p.Values[axis]), 64)
 		point := chart.Point{X: x, Y: value.Mean, Low: value.Low, High: value.High, Name: report.PointTitle(v.Result, &p)}
@@ -180,7 +181,8 @@ func (v sweepView) bars(m sweep.Metric) chart.Bars {
 		if value.Low != nil {
 			row.Low = new(max(*value.Low, 0)) // no metric is below 0, though a wide interval may reach there
 		}
-		bars.Rows, largest = append(bars.Rows, row), max(largest, value.Mean)
+		bars.Rows = append(bars.Rows, row)
+		largest = max(largest, value.Mean)
 	}
 	bars.Rules = slices.DeleteFunc(v.bounds(m), func(rule chart.Rule) bool { return rule.At > 3*largest })
 	return bars

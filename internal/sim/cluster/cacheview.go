@@ -80,7 +80,8 @@ func (v *cacheView) begin(cl *call.Call) {
 
 func (v *cacheView) spans(c *promptBlocks) []kv.Span {
 	if c.turn != v.turn {
-		c.turn, c.spans = v.turn, kv.AppendSpans(c.spans[:0], v.call.Adapter, v.call.Prompt, c.blockSize)
+		c.turn = v.turn
+		c.spans = kv.AppendSpans(c.spans[:0], v.call.Adapter, v.call.Prompt, c.blockSize)
 	}
 	return c.spans
 }

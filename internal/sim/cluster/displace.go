@@ -17,7 +17,8 @@ func (p *pool) displace(has int) (placement, bool) {
 			if n == nil {
 				break
 			}
-			at.nodes, victims = append(at.nodes, n), more
+			at.nodes = append(at.nodes, n)
+			victims = more
 		}
 		if len(at.nodes) < count {
 			continue

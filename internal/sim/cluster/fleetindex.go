@@ -109,7 +109,8 @@ func (x *fleetIndex) trueKVUse(i uint32) float64 {
 func (x *fleetIndex) read(i uint32) engine.Snapshot {
 	s := x.entries[i].replica.engine.Snapshot()
 	x.kvUse[i] = s.KVUse
-	x.kvUntil[i], x.cacheUntil[i] = s.KVUntil, s.CacheUntil
+	x.kvUntil[i] = s.KVUntil
+	x.cacheUntil[i] = s.CacheUntil
 	x.firstCacheUntil = min(x.firstCacheUntil, s.CacheUntil)
 	return s
 }
@@ -131,8 +132,10 @@ func (x *fleetIndex) joinClass(e *indexEntry, l load) {
 		if class.replicas == nil {
 			class.replicas = newReplicaSet(cap(x.entries))
 		}
-		class.load, class.position = l, len(x.classes)
-		x.classes, x.classOf[l] = append(x.classes, class), class
+		class.load = l
+		class.position = len(x.classes)
+		x.classes = append(x.classes, class)
+		x.classOf[l] = class
 	}
 	e.class = class
 	class.size++
@@ -150,7 +153,8 @@ func (x *fleetIndex) leaveClass(e *indexEntry) {
 		return
 	}
 	last := x.classes[len(x.classes)-1]
-	x.classes[class.position], last.position = last, class.position
+	x.classes[class.position] = last
+	last.position = class.position
 	x.classes = x.classes[:len(x.classes)-1]
 	delete(x.classOf, class.load)
 	x.spareClasses.Put(class)

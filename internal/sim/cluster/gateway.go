@@ -63,7 +63,8 @@ func (g *gateway) batchIsFull() bool {
 func (g *gateway) send(f *routedRequest) {
 	if g.cfg.Queue.Batch > 0 {
 		if now := g.cluster.loop.Now(); now >= g.batchEnd {
-			g.batched, g.batchEnd = 0, now+clock.Time(g.cfg.Queue.Poll)
+			g.batched = 0
+			g.batchEnd = now + clock.Time(g.cfg.Queue.Poll)
 		}
 		g.batched++
 	}

@@ -83,7 +83,8 @@ func (x *holderIndex) hitOf(blocks int32, words int) hit {
 	}
 	x.hits = slices.Grow(x.hits, 1)[:len(x.hits)+1]
 	h := &x.hits[len(x.hits)-1]
-	h.blocks, h.replicas = blocks, slices.Grow(h.replicas[:0], words)[:words]
+	h.blocks = blocks
+	h.replicas = slices.Grow(h.replicas[:0], words)[:words]
 	clear(h.replicas)
 	return *h
 }

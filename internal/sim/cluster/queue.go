@@ -99,7 +99,8 @@ func (q *queue) push(f *routedRequest) {
 	f.flow = q.flowOf(f)
 	b.waiting.PushBack(&f.link)
 	if len(f.flow.waiting) == 0 {
-		f.flow.served, f.flow.seq = max(f.flow.served, b.served), f.seq
+		f.flow.served = max(f.flow.served, b.served)
+		f.flow.seq = f.seq
 		heap.Push(&b.turns, f.flow)
 	}
 	heap.Push(&f.flow.waiting, f)

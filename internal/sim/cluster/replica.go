@@ -238,7 +238,8 @@ func (rs *loadReporter) add(r *replica) {
 
 func (rs *loadReporter) publish() {
 	for _, r := range rs.pending {
-		r.reported, r.changed = r.liveGauges(), false
+		r.reported = r.liveGauges()
+		r.changed = false
 		r.engine.Watch()
 	}
 	rs.pending = rs.pending[:0]

@@ -43,8 +43,10 @@ const (
 // hold gives a call its state.
 func (c *Cluster) hold(cl *call.Call) *routedRequest {
 	f := c.spare.Get()
-	f.cluster, f.link.Item = c, f
-	f.call, cl.Held = cl, f
+	f.cluster = c
+	f.link.Item = f
+	f.call = cl
+	cl.Held = f
 	return f
 }
 
@@ -67,7 +69,8 @@ func (c *Cluster) newRequest(cl *call.Call) *routedRequest {
 
 // waitAs puts f in a stage that its timer ends after a delay.
 func (f *routedRequest) waitAs(stage stage, delay clock.Time) {
-	f.stage, f.since = stage, f.cluster.loop.Now()
+	f.stage = stage
+	f.since = f.cluster.loop.Now()
 	f.expireAt(f.since + delay)
 }
 
@@ -137,7 +140,8 @@ func (c *Cluster) finish(f *routedRequest) {
 	if f.service != nil {
 		f.service.inFlight--
 	}
-	f.call, cl.Held = nil, nil
+	f.call = nil
+	cl.Held = nil
 	f.budget, f.lostOn = nil, nil
 	c.spare.Put(f)
 	c.meter.inFlight.add(c.loop.Now(), -1)

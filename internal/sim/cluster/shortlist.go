@@ -107,7 +107,8 @@ func (l *shortlist) best(f *routedRequest) []uint32 {
 			}
 			score := l.score(scores[i], l.trueKVUse(replica))
 			if score > highest {
-				highest, l.tied = score, l.tied[:0]
+				highest = score
+				l.tied = l.tied[:0]
 			}
 			if score == highest {
 				l.tied = append(l.tied, replica)
@@ -148,7 +149,8 @@ func (l *shortlist) listCells(c *Cluster) {
 			proxy := l.proxies[len(l.cells)]
 			proxy.inFlight = int(class.inFlight)
 			proxy.reported = gauges{waiting: int(class.waiting), running: int(class.running)}
-			proxy.cacheView.turn, proxy.cacheView.tokens = c.view.turn, int(h.blocks)*l.blocks.blockSize
+			proxy.cacheView.turn = c.view.turn
+			proxy.cacheView.tokens = int(h.blocks) * l.blocks.blockSize
 			l.cells = append(l.cells, cell{h.replicas, class.replicas})
 		}
 	}

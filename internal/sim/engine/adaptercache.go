@@ -23,7 +23,8 @@ func (c *adapterCache) touch(a *adapter) bool {
 	if had {
 		c.order.Remove(&e.place)
 	} else {
-		e.held, e.place.Item = true, a
+		e.held = true
+		e.place.Item = a
 		c.used += a.size
 	}
 	c.order.PushBack(&e.place)

@@ -26,7 +26,8 @@ func (e *Engine) Counters() Counters {
 	now := e.loop.Now()
 	counters, m := e.counters, e.meter
 	m.set(now, 0, 0)
-	counters.RunningSeconds, counters.KVSeconds = m.runningNs/1e9, m.blockNs/1e9/float64(e.replica.KVBlocks)
+	counters.RunningSeconds = m.runningNs / 1e9
+	counters.KVSeconds = m.blockNs / 1e9 / float64(e.replica.KVBlocks)
 	counters.TokenizingSeconds, counters.StreamingSeconds = e.api.busySeconds(now)
 	if e.stepping {
 		counters.Busy += now - e.stepStart

@@ -94,7 +94,8 @@ func (s *SteadyDecodes) joinDrafting(r *Request, until int, terms Membership) {
 		nextTokens: 1 + k.engine.drafter.accepted(r.draws), watchFills: terms.WatchFills,
 	}
 	if len(d.members) == 0 {
-		d.minLeft, d.blockSize = math.MaxInt32, newDivisor(k.BlockSize)
+		d.minLeft = math.MaxInt32
+		d.blockSize = newDivisor(k.BlockSize)
 	}
 	d.insert(m)
 	d.demand += int(m.nextBlocks - m.blocks)
@@ -119,7 +120,8 @@ func (s *SteadyDecodes) leaveDrafting(r *Request) (blocks, lastTokens int) {
 		s.watching--
 		d.filling = list.Without(d.filling, r)
 	}
-	r.Output, r.draws = int(m.context)-r.Input, m.draws
+	r.Output = int(m.context) - r.Input
+	r.draws = m.draws
 	if s.scheduled {
 		m.blocks = m.nextBlocks
 	}

@@ -43,7 +43,8 @@ func (r *Request) stream(isFirstChunk bool) {
 
 	first := c.Record.First == result.Unknown
 	if first {
-		c.Record.First, c.WaitAtFirst = now, c.Record.Wait
+		c.Record.First = now
+		c.WaitAtFirst = c.Record.Wait
 	}
 	if r.Finished() {
 		r.closeRecord(now)

@@ -183,7 +183,8 @@ func (e *Engine) timeDecodeSteps(now clock.Time) []clock.Time {
 		end += max(duration, f.curve.At(context, windowed))
 	}
 	b.DecodeContext, b.DecodeWindowed = context, windowed
-	e.stepStart, e.stepEnd = start, min(end, clock.Never)
+	e.stepStart = start
+	e.stepEnd = min(end, clock.Never)
 	return durations[:ended]
 }
 

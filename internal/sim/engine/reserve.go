@@ -37,7 +37,8 @@ func (v Reservation) Holds() bool { return v.request != nil && v.request.phase =
 // Fill is SubmitDecode for a call that holds a reservation. Its KV starts to move at once.
 func (v Reservation) Fill(prefilled *Request, link *kv.Link) *Request {
 	r := v.request
-	r.call, r.since = prefilled.call, r.engine.loop.Now()
+	r.call = prefilled.call
+	r.since = r.engine.loop.Now()
 	r.load.reserver = nil
 	r.takeOver(prefilled, link)
 	link.Start(&r.load.transfer, r.load.bytes)

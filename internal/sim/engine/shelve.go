@@ -33,6 +33,7 @@ func (r *Request) Unshelve() {
 }
 
 func (r *Request) redeem() {
-	r.call, r.ticket = r.ticket.Redeem(), nil
+	r.call = r.ticket.Redeem()
+	r.ticket = nil
 	r.engine.owner.(ShelvingOwner).Unshelved(r.call, r)
 }

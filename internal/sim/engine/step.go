@@ -113,7 +113,8 @@ func (e *Engine) scheduleRanks() Turn {
 func (e *Engine) beginStep() {
 	now := e.loop.Now()
 	e.stepping = true
-	e.stepStart, e.stepEnd = now, min(now+e.stepTime(), clock.Never)
+	e.stepStart = now
+	e.stepEnd = min(now+e.stepTime(), clock.Never)
 	if e.loadStall > 0 {
 		e.stepEnd = min(e.stepEnd+e.loadStall, clock.Never)
 		e.adapterLog.Stalled += e.loadStall

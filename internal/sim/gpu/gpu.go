@@ -91,7 +91,8 @@ func withScaledPrices(gpus []GPU) []GPU {
 	h100 := gpus[slices.IndexFunc(gpus, func(g GPU) bool { return g.Name == "h100" })]
 	for i, g := range gpus {
 		if g.USDPerHour == 0 {
-			gpus[i].USDPerHour, gpus[i].PriceScaled = scaledPrice(g, h100), true
+			gpus[i].USDPerHour = scaledPrice(g, h100)
+			gpus[i].PriceScaled = true
 		}
 	}
 	return gpus

@@ -70,7 +70,8 @@ func (f *Fetch) KeepFastest(remaining func(position int) clock.Time) {
 	for i, l := range f.legs {
 		loading = min(loading+l.Reads.Estimate(l.bytes), clock.Never)
 		if total := loading + remaining(int(l.to)); total < best {
-			f.kept, best = i+1, total
+			f.kept = i + 1
+			best = total
 		}
 	}
 }

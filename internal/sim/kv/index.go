@@ -58,7 +58,8 @@ func (x *Index[T]) Remove(key Key) {
 	hole, mask := x.find(key), len(x.slots)-1
 	for i := (hole + 1) & mask; x.slots[i].item != nil; i = (i + 1) & mask {
 		if home := int(x.slots[i].key) & mask; (i-home)&mask >= (i-hole)&mask {
-			x.slots[hole], hole = x.slots[i], i
+			x.slots[hole] = x.slots[i]
+			hole = i
 		}
 	}
 	x.slots[hole] = indexSlot[T]{}

@@ -142,12 +142,14 @@ func (l *Link) update() {
 	for l.queued.Len() > 0 && (l.concurrency == 0 || l.delayed.Len()+len(l.moving) < l.concurrency) {
 		t := l.queued.Front()
 		l.queued.Remove(&t.place)
-		t.stage, t.moves = &l.delayed, min(now+l.latency, clock.Never)
+		t.stage = &l.delayed
+		t.moves = min(now+l.latency, clock.Never)
 		l.delayed.PushBack(&t.place)
 	}
 	for t := l.delayed.Front(); t != nil && t.moves <= now; t = l.delayed.Front() {
 		l.delayed.Remove(&t.place)
-		t.stage, t.finish = nil, l.progress+float64(t.bytes)
+		t.stage = nil
+		t.finish = l.progress + float64(t.bytes)
 		heap.Push(&l.moving, t)
 	}
 }

@@ -82,7 +82,8 @@ func (s *Stack) Store(text []Span, stored, tokens int) {
 		span.Key ^= s.Salt
 		span.To = min(span.To, int32(tokens))
 		if span.To > span.From {
-			s.pieces, shared = append(s.pieces, piece{span, s.BytesPerToken}), span.To
+			s.pieces = append(s.pieces, piece{span, s.BytesPerToken})
+			shared = span.To
 		}
 	}
 	for i, l := range s.levels {
@@ -161,7 +162,8 @@ func (w *write) skip(pieces []piece, privateBytes int64) {
 		has := l.floor(p.From)
 		if e := l.entries[p.Key]; e != nil {
 			l.pin(e)
-			w.targets, has = append(w.targets, target{entry: e}), e.To
+			w.targets = append(w.targets, target{entry: e})
+			has = e.To
 		}
 		l.Figures.SkippedBytes += int64(max(0, l.floor(p.To)-has)) * p.bytesPerToken
 	}

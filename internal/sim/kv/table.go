@@ -50,7 +50,8 @@ func (c *Cache) Open(t *Table, adapter uint64, prompt []call.Segment, reply call
 		t.spans = at.advance(t.spans, segment, int32(c.BlockSize))
 		private = private || isPrivate(segment)
 		if !private {
-			t.shared, t.findable = at.blocks, len(t.spans)
+			t.shared = at.blocks
+			t.findable = len(t.spans)
 		}
 	}
 	t.sharesReply = !private
@@ -142,7 +143,8 @@ func (c *Cache) index(t *Table, to, full int32) {
 			t.holds = append(t.holds, hold{e, t.indexed})
 		}
 		from := t.indexed
-		e.to, t.indexed = span.To, span.To
+		e.to = span.To
+		t.indexed = span.To
 		c.resize(e.node, max(e.node.To, span.To))
 		if c.Checkpoints.Blocks > 0 {
 			c.checkpointSpan(span, from, span.To == full)

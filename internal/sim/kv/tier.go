@@ -174,7 +174,8 @@ func (t *Tier) makeRoom(bytes int64, evicted *evictions) int64 {
 			chunks := (cut + chunkBytes - 1) / chunkBytes
 			cut = chunks * chunkBytes
 			e.To -= int32(chunks) * t.ChunkTokens
-			e.ready, e.earlier = e.To, min(e.earlier, e.To)
+			e.ready = e.To
+			e.earlier = min(e.earlier, e.To)
 		}
 		t.Figures.EvictedBytes += cut
 		t.shrink(e, cut)

@@ -62,7 +62,8 @@ func (s *Shape) weigh(q *quantization) {
 
 	s.Precision = Precision{Base: BF16, KV: BF16}
 	if q != nil {
-		s.Precision.KV, s.Precision.ScaleBlock = cmp.Or(q.kv, BF16), q.scaleBlock
+		s.Precision.KV = cmp.Or(q.kv, BF16)
+		s.Precision.ScaleBlock = q.scaleBlock
 	}
 	s.sumUpPrecision()
 }

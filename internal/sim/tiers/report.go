@@ -59,7 +59,8 @@ func (k *tierKind) summarize(paidSeconds float64) result.Tier {
 	}
 	figures := k.figures
 	if paidSeconds > 0 {
-		figures.Busy, figures.WriteBusy = min(1, reading/paidSeconds), min(1, writing/paidSeconds)
+		figures.Busy = min(1, reading/paidSeconds)
+		figures.WriteBusy = min(1, writing/paidSeconds)
 		figures.USD = k.usdPerHour() * paidSeconds / 3600
 	}
 	return figures

@@ -88,7 +88,8 @@ func (c *calibration) fit(ctx context.Context, s *scenario.Scenario) (_ *Result,
 			return nil, err
 		}
 	}
-	c.Start, poolOf(c.stated).Profile = cmp.Or(c.Start, profile.BuiltIn()), ""
+	c.Start = cmp.Or(c.Start, profile.BuiltIn())
+	poolOf(c.stated).Profile = ""
 	c.spreadOverFleet(s)
 	c.repeatLoads()
 	c.windows, err = split(c.data.Runs, c.Options)

@@ -166,7 +166,8 @@ func (w *batchWatcher) Cost(b *latency.Batch) clock.Time {
 func (c *calibration) covers(ctx context.Context, e *estimate) (profile.Covers, error) {
 	covers := profile.Covers{ShortestPrompt: math.MaxInt}
 	widen := func(shortest, longest, output int) {
-		covers.ShortestPrompt, covers.LongestPrompt = min(covers.ShortestPrompt, shortest), max(covers.LongestPrompt, longest)
+		covers.ShortestPrompt = min(covers.ShortestPrompt, shortest)
+		covers.LongestPrompt = max(covers.LongestPrompt, longest)
 		covers.LongestContext = max(covers.LongestContext, longest+output)
 	}
 	runs := byRun(c.windows)
@@ -185,7 +186,8 @@ func (c *calibration) covers(ctx context.Context, e *estimate) (profile.Covers, 
 	batches, err := each(ctx, runs, func(windows []window) (int, error) {
 		var watcher batchWatcher
 		_, err := simulate(ctx, simulatorWith(e.profile).Adjusted(func(r *latency.Replica) {
-			watcher.StepModel, r.Step = r.Step, &watcher
+			watcher.StepModel = r.Step
+			r.Step = &watcher
 		}), e.server, windows...)
 		return watcher.largest, err
 	})

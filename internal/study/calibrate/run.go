@@ -123,7 +123,8 @@ func (r *Run) detectClosedLoop() {
 	}
 	slices.Sort(rests)
 	if rests[len(rests)*9/10] <= life/50+promptReturn {
-		r.clients, r.rest = clients, rests[len(rests)/2]
+		r.clients = clients
+		r.rest = rests[len(rests)/2]
 	}
 }
 
@@ -150,7 +151,8 @@ func meansOver(windows []window, timings []timing) fit.Means {
 		p.eachScored(timings, func(measured, simulated fit.Means) {
 			for i := range sums {
 				if measured[i] > 0 && simulated[i] > 0 {
-					sums[i], counts[i] = sums[i]+simulated[i], counts[i]+1
+					sums[i] = sums[i] + simulated[i]
+					counts[i] = counts[i] + 1
 				}
 			}
 		})

@@ -170,12 +170,14 @@ func (f *finder) searchAll(ctx context.Context) ([]*search, error) {
 		if err != nil {
 			return searches, err
 		}
-		r.Start, r.Factor = cmp.Or(b.Pass, b.Fail), 1.04
+		r.Start = cmp.Or(b.Pass, b.Fail)
+		r.Factor = 1.04
 	}
 	if err := f.search(ctx, searches[0], 0, r); err != nil || searches[0].Pass == 0 && f.env.Target.Real {
 		return searches, err
 	}
-	r.Start, r.Factor = cmp.Or(searches[0].Pass, searches[0].Fail), 1+max(0.9*r.Tolerance, 0.005)
+	r.Start = cmp.Or(searches[0].Pass, searches[0].Fail)
+	r.Factor = 1 + max(0.9*r.Tolerance, 0.005)
 	others, err := study.Map(ctx, f.Seeds-1, f.env.Target.Workers(), func(i int) (*search, error) {
 		s := new(search)
 		return s, f.search(ctx, s, i+1, r)
@@ -250,7 +252,8 @@ func (f *finder) probe(ctx context.Context, s *search, seed int, level float64, 
 func (f *finder) report(searches []*search, interrupted bool) (*Result, *study.Trial) {
 	r := &Result{Header: study.NewHeader(Kind), CountsRequests: f.load.CountsRequests, Knob: f.load.Knob, Interrupted: interrupted}
 	for _, s := range searches {
-		r.BySeed, r.Probes = append(r.BySeed, s.Pass), append(r.Probes, s.probes...)
+		r.BySeed = append(r.BySeed, s.Pass)
+		r.Probes = append(r.Probes, s.probes...)
 	}
 	slices.SortStableFunc(searches, func(a, b *search) int { return cmp.Compare(a.Pass, b.Pass) })
 	median := searches[(len(searches)-1)/2]
@@ -277,7 +280,8 @@ func (f *finder) report(searches []*search, interrupted bool) (*Result, *study.T
 	}
 	r.RatePerS = median.Pass
 	if r.Knob == study.ByConcurrency {
-		r.RatePerS, r.Concurrency = 0, int(median.Pass)
+		r.RatePerS = 0
+		r.Concurrency = int(median.Pass)
 	}
 	r.Interval = new(study.Estimate(r.BySeed))
 	if f.load.Level > 0 {

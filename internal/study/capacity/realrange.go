@@ -21,7 +21,8 @@ func (f *finder) findRealRange(ctx context.Context, r *Result) error {
 		scaled.env.Target = f.env.Target.Adjusted(func(replica *latency.Replica) { replica.Step = latency.Scaled(replica.Step, factors[i]) })
 		bounds := f.Range
 		bounds.Start = min(max(r.Level()/factors[i], bounds.Min), bounds.Max)
-		bounds.Factor, bounds.Tolerance = 1+2*tolerance, max(tolerance, bounds.Tolerance)
+		bounds.Factor = 1 + 2*tolerance
+		bounds.Tolerance = max(tolerance, bounds.Tolerance)
 		var s search
 		err := scaled.search(ctx, &s, int(r.Seed-f.load.Seed()), bounds)
 		return s.Pass, err

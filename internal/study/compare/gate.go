@@ -168,7 +168,8 @@ func (c *Check) judge(baseline, candidate *side, m metric.Metric, gated int) {
 	spread.standardError /= scale
 	half := spread.halfWidth(twoSided95)
 	if known {
-		c.Change.Low, c.Change.High = new(c.Change.Mean-half), new(c.Change.Mean+half)
+		c.Change.Low = new(c.Change.Mean - half)
+		c.Change.High = new(c.Change.Mean + half)
 	}
 	if c.Threshold == nil {
 		return

@@ -67,7 +67,8 @@ func sectionsOf(saved *store.Results, trends metrics.Trends) ([]section, error) 
 		if i > 0 { // its rates are over the time since the section before it ended
 			totals.FirstDue = previousEnd
 		}
-		sections[i], previousEnd = totals.Figures(), max(previousEnd, totals.LastDone)
+		sections[i] = totals.Figures()
+		previousEnd = max(previousEnd, totals.LastDone)
 	}
 	return sections, err
 }

@@ -48,7 +48,8 @@ func withAmpleNodes(s *scenario.Scenario) *scenario.Scenario {
 	s.Cluster.Nodes = map[string]*scenario.Nodes{}
 	for _, p := range s.Cluster.Pools {
 		nodes := scenario.Default[scenario.Nodes]()
-		nodes.GPUsPerNode, nodes.Count = gpuLimit, len(s.Cluster.Pools)
+		nodes.GPUsPerNode = gpuLimit
+		nodes.Count = len(s.Cluster.Pools)
 		s.Cluster.Nodes[cluster.GPUName(p.GPU)] = nodes
 	}
 	return s

@@ -26,8 +26,10 @@ func (p *planner) answer() *Result {
 	if c == nil {
 		return r
 	}
-	r.Seeds, r.Scenario = p.Seeds, string(c.scenario.YAML())
-	r.Summary, r.Budget = c.days[0].summary, c.budget()
+	r.Seeds = p.Seeds
+	r.Scenario = string(c.scenario.YAML())
+	r.Summary = c.days[0].summary
+	r.Budget = c.budget()
 	r.Met = len(r.Misses()) == 0 && !slices.ContainsFunc(c.days, func(day jointDay) bool { return !day.summary.Met() })
 	// The periods have judged overload, and a pool that reaches the max that the plan chose is no surprise.
 	kept := notice.Of(r.Summary).Without(notice.ScalingCapped).Without(notice.Overloaded)

@@ -167,7 +167,8 @@ func (p *planner) eachSession(ctx context.Context, see func(*workload.Session)) 
 		}
 	}
 	var options runner.Options
-	options.Policies.Admitter, options.Driver.OnSession = modelAdmitter{}, see
+	options.Policies.Admitter = modelAdmitter{}
+	options.Driver.OnSession = see
 	_, err := p.target("counting the traffic").Run(ctx, s, options)
 	return err
 }

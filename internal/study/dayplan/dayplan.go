@@ -40,7 +40,8 @@ const defaultSeeds, defaultMaxGPUs, gpuLimit = 3, 1024, 4096
 
 // Run implements study.Request.
 func (r Request) Run(ctx context.Context, env study.Env) (study.Answer, error) {
-	r.Seeds, r.MaxGPUs = cmp.Or(r.Seeds, defaultSeeds), cmp.Or(r.MaxGPUs, defaultMaxGPUs)
+	r.Seeds = cmp.Or(r.Seeds, defaultSeeds)
+	r.MaxGPUs = cmp.Or(r.MaxGPUs, defaultMaxGPUs)
 	switch {
 	case r.Seeds < 1 || r.Seeds > study.MaxSeeds:
 		return nil, badinput.At("--seeds", 0, "", "write a number from 1 to %d", study.MaxSeeds)
@@ -57,7 +58,8 @@ func (r Request) Run(ctx context.Context, env study.Env) (study.Answer, error) {
 			return nil, err
 		}
 		answer := p.answer()
-		answer.Interrupted, answer.OutOfTime = err != nil, err != nil && study.OutOfTime(ctx)
+		answer.Interrupted = err != nil
+		answer.OutOfTime = err != nil && study.OutOfTime(ctx)
 		if answer.OutOfTime {
 			err = nil
 		}

@@ -59,7 +59,8 @@ func (m *model) atPeak() *scenario.Scenario {
 	s, day, d := m.alone(), &m.planner.day, &m.demand
 	classes := s.Classes
 	s.Limits = *scenario.Default[scenario.Limits]()
-	s.Classes, s.Cluster.Failures = classes, nil
+	s.Classes = classes
+	s.Cluster.Failures = nil
 	for name, c := range s.Clients {
 		c.Rate = scenario.Rate(sum(day.sessions[name][d.peak:d.peak+d.peakWindows]) / day.startOf(d.peakWindows).Seconds())
 		if c.Rate == 0 || !d.clients[name] {
@@ -72,7 +73,8 @@ func (m *model) atPeak() *scenario.Scenario {
 		c.Arrival.Counts = scenario.Default[scenario.Arrival]().Counts
 		if t := c.Trace; t != nil {
 			t.IgnoreTimes, t.Wrap = true, true
-			t.Order, t.Replay = "shuffle", scenario.Default[scenario.Trace]().Replay
+			t.Order = "shuffle"
+			t.Replay = scenario.Default[scenario.Trace]().Replay
 		}
 	}
 	return s

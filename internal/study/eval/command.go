@@ -63,7 +63,8 @@ func (c *Command) run(ctx context.Context, dir string, environment ...string) ([
 	cmd.Env = append(os.Environ(), environment...)
 	cmd.Stdout = c.Output
 	cmd.Stderr = c.Output
-	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(os.Interrupt) }, toEnd
+	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
+	cmd.WaitDelay = toEnd
 	if err := cmd.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
 		return nil, cmp.Or(ctx.Err(), fmt.Errorf("%s failed: %w", words[0], err))
 	}

@@ -64,7 +64,8 @@ func (s *Sheet) Harness(model string) *HarnessResults {
 		h.Shots[t.Name] = t.Shots
 		h.Samples[t.Name] = sampleCounts{t.Available, h.Samples[t.Name].Effective}
 		if g := t.Group; g != nil && h.Results[g.Name] != nil {
-			h.Groups[g.Name], h.GroupSubtasks[g.Name] = h.Results[g.Name], append(h.GroupSubtasks[g.Name], t.Name)
+			h.Groups[g.Name] = h.Results[g.Name]
+			h.GroupSubtasks[g.Name] = append(h.GroupSubtasks[g.Name], t.Name)
 			delete(h.Samples, g.Name)
 		}
 	}
@@ -82,7 +83,8 @@ func (h *HarnessResults) addScore(s *Score) {
 	}
 	h.Results[s.Task][s.Metric+","+s.Filter], h.Results[s.Task][s.Metric+"_stderr,"+s.Filter] = encode(s.Value), stderr
 	h.HigherIsBetter[s.Task][s.Metric] = true
-	h.Samples[s.Task], h.Unanswered[s.Task] = sampleCounts{Effective: s.Counts.Questions}, unanswered{s.Counts.Failed, s.Counts.TimedOut}
+	h.Samples[s.Task] = sampleCounts{Effective: s.Counts.Questions}
+	h.Unanswered[s.Task] = unanswered{s.Counts.Failed, s.Counts.TimedOut}
 }
 
 // save writes the results, and each task's questions and replies.
@@ -115,7 +117,8 @@ func (s *Sheet) writeSamples(w io.Writer, t *task.Task) error {
 		for i, m := range scores[filter][0].marks {
 			line, metrics := m.sample(), []string{}
 			for _, score := range scores[filter] {
-				line[score.Metric], metrics = encode(score.marks[i].point()), append(metrics, score.Metric)
+				line[score.Metric] = encode(score.marks[i].point())
+				metrics = append(metrics, score.Metric)
 			}
 			line["filter"], line["metrics"] = encode(filter), encode(metrics)
 			if err := lines.Encode(line); err != nil {

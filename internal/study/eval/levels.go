@@ -155,7 +155,8 @@ func (p *plan) at(level float64) *scenario.Scenario {
 	s := p.quiet.Clone()
 	s.Clients = map[string]*scenario.Client{}
 	if level > 0 {
-		s.Clients, s.Warmup = p.load.At(level).Clients, p.warmup
+		s.Clients = p.load.At(level).Clients
+		s.Warmup = p.warmup
 	}
 	if s.Server.Salt != 0 { // or each level would find the last one's prompts in the cache
 		s.Server.Salt += int64(slices.Index(p.loads, level))

@@ -68,7 +68,8 @@ func NewSource(tasks []*task.Task, server *scenario.Server, limits Limits) *Sour
 		more = false
 		for _, t := range tasks {
 			if index < len(t.Questions) && (limits.Questions == 0 || len(e.questions) < limits.Questions) {
-				e.questions, more = append(e.questions, questionState{task: t, index: index, status: result.Unfinished}), true
+				e.questions = append(e.questions, questionState{task: t, index: index, status: result.Unfinished})
+				more = true
 			}
 		}
 	}
@@ -99,7 +100,8 @@ func (e *Source) Next(s *workload.Session) error {
 			s.Nodes = append(s.Nodes, node(prompt, length, e.generationBody(p, repeat)))
 		}
 	}
-	p.open, p.status = len(s.Nodes), result.OK
+	p.open = len(s.Nodes)
+	p.status = result.OK
 	return nil
 }
 

@@ -62,7 +62,8 @@ func (r *Result) diagnose(s *scenario.Scenario, counter *tailCounter) {
 			continue
 		}
 		if remedy.proves != "" && remedy.Helps && remedy.Change <= bestChange {
-			r.Cause, bestChange = remedy.proves, remedy.Change
+			r.Cause = remedy.proves
+			bestChange = remedy.Change
 		}
 	}
 	findf := func(format string, args ...any) { r.Findings = append(r.Findings, fmt.Sprintf(format, args...)) }

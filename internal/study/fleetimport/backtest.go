@@ -96,7 +96,8 @@ func (b *Backtest) summarize() {
 			}
 		}
 		if windows > 0 {
-			*b.Observed.All()[k], *b.Predicted.All()[k] = observed/windows, predicted/windows
+			*b.Observed.All()[k] = observed / windows
+			*b.Predicted.All()[k] = predicted / windows
 			sizes[k] = new(100 * missed / windows)
 		}
 	}
@@ -119,7 +120,8 @@ func (b *Backtest) addShares(metric string, seen, simulated []*history.Window, o
 			continue
 		}
 		shares.BoundsMs = append(shares.BoundsMs, study.Rounded(1000*bound, 6))
-		shares.Observed, shares.Predicted = append(shares.Observed, observed/requests), append(shares.Predicted, predicted/requests)
+		shares.Observed = append(shares.Observed, observed/requests)
+		shares.Predicted = append(shares.Predicted, predicted/requests)
 		if min(observed, predicted) > (1-negligible)*requests {
 			break
 		}

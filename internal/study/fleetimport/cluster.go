@@ -192,7 +192,8 @@ func (im *importer) splitPools() {
 	decode := im.pool()
 	other := im.fleet.Clone()
 	prefill := other.Cluster.Pools[slices.Min(slices.Collect(maps.Keys(other.Cluster.Pools)))]
-	decode.Role, prefill.Role = "decode", "prefill"
+	decode.Role = "decode"
+	prefill.Role = "prefill"
 	prefill.Replicas = im.PrefillReplicas
 	prefill.Engine.MaxSeqs = 0
 	im.fleet.Cluster.Pools = map[string]*scenario.Pool{"prefill": prefill, "decode": decode}

@@ -99,7 +99,8 @@ func (im *importer) calibrateAndTest(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		im.Backtest.FittedWindows, im.Backtest.BeforePct = len(fitted), before.ErrorPct
+		im.Backtest.FittedWindows = len(fitted)
+		im.Backtest.BeforePct = before.ErrorPct
 	}
 	im.warnOfErrors()
 	return nil

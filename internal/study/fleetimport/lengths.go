@@ -35,7 +35,8 @@ func lengthsLike(h history.Histogram, longest int) *scenario.Numbers {
 		if last >= 0 && d.Values[last] == value {
 			d.Weights[last] += p.share
 		} else {
-			d.Values, d.Weights = append(d.Values, value), append(d.Weights, p.share)
+			d.Values = append(d.Values, value)
+			d.Weights = append(d.Weights, p.share)
 		}
 	}
 	for i, share := range d.Weights {

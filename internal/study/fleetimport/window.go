@@ -75,7 +75,8 @@ func (im *importer) scenarioOf(i int, requests float64) *scenario.Scenario {
 		share = min(1, maxSimulatedReplicas/math.Round(w.Replicas))
 	}
 	for name, pool := range s.Cluster.Pools {
-		pool.Replicas, pool.Scaling = int(math.Round(share*math.Round(w.Replicas))), nil
+		pool.Replicas = int(math.Round(share * math.Round(w.Replicas)))
+		pool.Scaling = nil
 		if im.history.Split && name == "prefill" {
 			pool.Replicas = max(1, int(math.Round(w.PrefillReplicas)))
 		}
@@ -83,8 +84,10 @@ func (im *importer) scenarioOf(i int, requests float64) *scenario.Scenario {
 	rate, lifetime := share*im.Rates[i], max(w.E2E.Mean(), 1)
 	warmup := min(3*lifetime, maxSimulatedRequests/rate)
 	measured := min(max(requests/rate, 5*lifetime), maxSimulatedRequests/rate)
-	client.Input, client.Output = stratified(client.Input, rate*measured, s.Seed+int64(2*i)), stratified(client.Output, rate*measured, s.Seed+int64(2*i+1))
-	client.Rate, client.Exact = scenario.Rate(rate), true
+	client.Input = stratified(client.Input, rate*measured, s.Seed+int64(2*i))
+	client.Output = stratified(client.Output, rate*measured, s.Seed+int64(2*i+1))
+	client.Rate = scenario.Rate(rate)
+	client.Exact = true
 	s.Clients = map[string]*scenario.Client{"default": client}
 	s.Seed += int64(i)
 	s.Warmup = scenario.Duration(warmup * float64(time.Second))
@@ -135,7 +138,8 @@ func (im *importer) simulate(ctx context.Context, target study.Target, i int, re
 	for _, pool := range s.Cluster.Pools {
 		w.Replicas += float64(pool.Replicas)
 	}
-	w.Running, w.KVUse = steadyMean(summary, "running", s), steadyMean(summary, "kv_use", s)
+	w.Running = steadyMean(summary, "running", s)
+	w.KVUse = steadyMean(summary, "kv_use", s)
 	return w, nil
 }
 

@@ -140,7 +140,8 @@ func (k *Kubernetes) manifest(job *Job) *jobManifest {
 		pod.Volumes = append(pod.Volumes, volume)
 		pod.Containers[0].Mounts = append(pod.Containers[0].Mounts, mount{volume.Name, v.Path})
 	}
-	m.Spec.Template.Metadata.Labels, m.Spec.Template.Spec = labels, pod
+	m.Spec.Template.Metadata.Labels = labels
+	m.Spec.Template.Spec = pod
 	return m
 }
 

@@ -199,7 +199,8 @@ func (s *Slurm) poll(ctx context.Context, job *Job) (*Status, error) {
 			status.failures = append(status.failures, *f)
 		}
 	}
-	status.Ended, status.finished = len(s.ended), status.Waiting+status.Running == 0
+	status.Ended = len(s.ended)
+	status.finished = status.Waiting+status.Running == 0
 	return status, nil
 }
 

@@ -78,7 +78,8 @@ func (m *series) decode(ctx context.Context, at Setting, o DecodeOptions) error 
 		// Longer replies are no cure once they have failed to let more of the batch in.
 		curable := point.MaxDecoding > before || point.MaxDecoding == at.Batch
 		if point.Failed == 0 && w.longest < o.Samples && curable && try < maxTries && 3*at.Output*at.Batch <= maxGaps {
-			at.Output, before = 3*at.Output, point.MaxDecoding
+			at.Output = 3 * at.Output
+			before = point.MaxDecoding
 			continue
 		}
 		m.judgeWindow(&point, w, o.Samples)
@@ -90,7 +91,8 @@ func (m *series) decode(ctx context.Context, at Setting, o DecodeOptions) error 
 // sendBatch returns the successful replies.
 func (m *series) sendBatch(ctx context.Context, at Setting, inTurn bool) (Point, []reply, error) {
 	s, client := m.scenarioAt(at)
-	client.Concurrency, s.Requests = at.Batch, at.Batch
+	client.Concurrency = at.Batch
+	s.Requests = at.Batch
 	if inTurn {
 		client.PrefillConcurrency = 1
 	}

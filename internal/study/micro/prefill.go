@@ -41,7 +41,8 @@ func (m *series) prefill(ctx context.Context, at Setting, o PrefillOptions) erro
 	if !o.Cold {
 		s.WarmupRequests = 1
 	}
-	client.Concurrency, s.Requests = 1, s.WarmupRequests+o.Samples
+	client.Concurrency = 1
+	s.Requests = s.WarmupRequests + o.Samples
 	point, summary, err := m.run(ctx, at, s, runner.Options{})
 	if err != nil {
 		return m.survive(at, err)

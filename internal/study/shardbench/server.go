@@ -24,7 +24,8 @@ func (m *Merged) describeServer() {
 		shard.Requests = p.Summary.Requests.Total
 		shard.Lateness = p.Summary.Lateness
 		if own := p.Summary.Server; own != nil {
-			described, shard.WorstLagMs = append(described, p.Summary), &own.WorstLagMs
+			described = append(described, p.Summary)
+			shard.WorstLagMs = &own.WorstLagMs
 		}
 		if p.Complete && !p.Summary.Interrupted {
 			shard.Status = "done"

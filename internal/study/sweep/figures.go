@@ -62,7 +62,8 @@ func (w *Sweep) runsOf(point int, d depth) (*pointRuns, error) {
 }
 
 func (r *pointRuns) add(o *jobResult, view View) {
-	r.seeds, r.readings = append(r.seeds, o), append(r.readings, o.readings(view))
+	r.seeds = append(r.seeds, o)
+	r.readings = append(r.readings, o.readings(view))
 	if o.Summary.Overloaded || o.Summary.UnsentShare > study.ToleratedErrors {
 		r.overloaded++
 	}
@@ -74,7 +75,8 @@ func (r *pointRuns) add(o *jobResult, view View) {
 func (r *pointRuns) collectSamples() {
 	seeds := len(r.seeds)
 	last := r.readings[seeds-1]
-	r.metrics, r.samples = make([]Metric, 0, len(last)), make([]float64, 0, len(last)*seeds)
+	r.metrics = make([]Metric, 0, len(last))
+	r.samples = make([]float64, 0, len(last)*seeds)
 	for _, wanted := range last {
 		for _, readings := range r.readings[:seeds-1] {
 			if i := indexOf(readings, wanted.Name); i >= 0 {

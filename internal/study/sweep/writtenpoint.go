@@ -35,7 +35,8 @@ func (w *writtenPoint) load(r *Result, i int, withSummary bool) (found bool, err
 	if f == nil {
 		return false, err
 	}
-	w.Point, w.cells = c.outlineOf(f), c.appendCells(w.cells, f)
+	w.Point = c.outlineOf(f)
+	w.cells = c.appendCells(w.cells, f)
 	if withSummary && f.error == "" {
 		w.summary, err = c.sweep.summaryText(i, &w.stored)
 	}

@@ -50,7 +50,8 @@ func (c *client) newFlight(s *session, node int, due clock.Time) *flight {
 // enter moves the request to the end of the client's list for a phase.
 func (r *flight) enter(p phase, l *list.List[flight]) {
 	r.leave()
-	r.session.nodes[r.node].phase, r.list = p, l
+	r.session.nodes[r.node].phase = p
+	r.list = l
 	l.PushBack(&r.link)
 }
 
@@ -126,7 +127,8 @@ func (r *flight) send() {
 	c, d := r.client, r.client.driver
 	r.enter(flying, &c.flying)
 	r.prepare()
-	r.sent, r.number = d.loop.Now(), d.progress.Sent
+	r.sent = d.loop.Now()
+	r.number = d.progress.Sent
 	r.compose()
 	// A simulated cluster takes a request at once, so one that waits only for headers holds no slot.
 	r.prefills = c.prefills.capped() && (c.PrefillUntil != "headers" || d.loop.IsWall())
@@ -299,7 +301,8 @@ func (r *flight) abandon() {
 	}
 	r.leave()
 	r.First(nil)
-	r.session, s.lent = nil, true
+	r.session = nil
+	s.lent = true
 	d.progress.InFlight--
 	s.end(r.node, left, r.group)
 }

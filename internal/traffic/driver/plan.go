@@ -82,7 +82,8 @@ func (d *Driver) planPaces(st *stage) error {
 				client: c, stage: st, arrival: cmp.Or(st.Arrival, &c.Arrival), ramp: *cmp.Or(st.Ramp, c.Ramp, &scenario.Ramp{}),
 				rate: float64(c.TotalRate()), concurrency: cmp.Or(st.Concurrency, c.Concurrency), prefills: cmp.Or(st.PrefillConcurrency, c.PrefillConcurrency),
 			}
-			st.paces, total = append(st.paces, p), total+p.rate
+			st.paces = append(st.paces, p)
+			total = total + p.rate
 		}
 	}
 	for _, p := range st.paces {

@@ -198,7 +198,8 @@ func (s *session) prompt(i int) []call.Segment {
 			earlier, h := s.prompt(planned.History), &s.nodes[planned.History]
 			n.prompt.from = h.prompt.from
 			if int(h.prompt.to) != len(s.text) {
-				n.prompt.from, s.text = int32(len(s.text)), append(s.text, earlier...)
+				n.prompt.from = int32(len(s.text))
+				s.text = append(s.text, earlier...)
 			}
 			if h.reply.Len > 0 {
 				s.text = append(s.text, h.reply)
@@ -214,7 +215,8 @@ func (s *session) prompt(i int) []call.Segment {
 func (s *session) asHistory(reply call.Segment, reasoning int) call.Segment {
 	if reasoning > 0 && s.client.History == "answers" {
 		// The answer alone is not a prefix of what the model wrote, so it is other text to a cache.
-		reply.ID, reply.Len = uint64(rng.Key(reply.ID).Name("answer")), max(reply.Len-int32(reasoning), 0)
+		reply.ID = uint64(rng.Key(reply.ID).Name("answer"))
+		reply.Len = max(reply.Len-int32(reasoning), 0)
 	}
 	return reply
 }

@@ -42,7 +42,8 @@ func (r *flight) Shelve(_ *call.Call, holder call.Holder) call.Ticket {
 	t.holder = holder
 	t.pace, t.group = s.pace, r.group
 	t.index, t.number = s.Index, r.number
-	t.user, t.replica = int32(s.User), int32(record.Replica)
+	t.user = int32(s.User)
+	t.replica = int32(record.Replica)
 	t.due, t.sent = r.due, r.sent
 	t.gateway, t.frontEnd = wait.Gateway, wait.FrontEnd
 	t.step = wait.Step

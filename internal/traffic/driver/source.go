@@ -52,7 +52,8 @@ func (c *client) connectFeed() (err error) {
 	f.source = options.Sources[c.name]
 	if f.source != nil {
 		timed, tells := f.source.(interface{ Timed() bool })
-		f.timed, f.finite = tells && timed.Timed(), true
+		f.timed = tells && timed.Timed()
+		f.finite = true
 		return nil
 	}
 	if c.Trace == nil {
@@ -63,7 +64,8 @@ func (c *client) connectFeed() (err error) {
 		return fmt.Errorf("the trace of %s has not been opened", c)
 	}
 	f.source = f.trace
-	f.timed, f.finite = f.trace.Timed(), !c.Trace.Wrap
+	f.timed = f.trace.Timed()
+	f.finite = !c.Trace.Wrap
 	if f.finite {
 		f.length = f.trace.Len()
 	}

@@ -30,7 +30,8 @@ func (l *loader) noteAdapters(requests []row) {
 // useAdapters has the rows ask for a scenario's adapters, and refuses a trace that names one which the scenario lacks.
 func (r *Reader) useAdapters(served scenario.Adapters) error {
 	l := r.loaded
-	r.assembler.served, r.assembler.dropsAdapters = served, len(served) == 0
+	r.assembler.served = served
+	r.assembler.dropsAdapters = len(served) == 0
 	if len(served) == 0 {
 		return nil
 	}

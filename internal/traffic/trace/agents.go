@@ -216,7 +216,8 @@ func (r *agentReader) readRequest(fields, agent attributes, isFirst bool, after 
 	if rest := input - len(r.ids)*r.trie.blockTokens; rest > 0 {
 		q.prompt = append(q.prompt, fresh(rest))
 	}
-	q.reply, q.delay = fresh(max(1, output)), think
+	q.reply = fresh(max(1, output))
+	q.delay = think
 	q.graph = graphNode{stated: true, id: len(r.requests) - 1, after: append(q.graph.after, after...), history: workload.NoHistory}
 	r.segments += len(q.prompt) + len(after)
 	if r.segments > maxSessionSegments {

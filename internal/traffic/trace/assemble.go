@@ -94,7 +94,8 @@ func (a *assembler) fill(nodes []workload.Node, requests []row, i int) error {
 	node, r := &nodes[i], &requests[i]
 	key := a.key.Index(uint64(i))
 	if a.think != nil && len(node.After) > 0 {
-		node.Think, node.NotBefore = a.think.Time(key.Name("think"), 0), 0
+		node.Think = a.think.Time(key.Name("think"), 0)
+		node.NotBefore = 0
 	}
 	if limit := clock.Time(a.options.MaxThink); limit > 0 {
 		node.Think = min(node.Think, limit)
@@ -117,12 +118,14 @@ func (a *assembler) fill(nodes []workload.Node, requests []row, i int) error {
 	for j := range node.New {
 		segment := &node.New[j]
 		if segment.ID == freshID {
-			segment.ID, segment.Private = uint64(key.Index(uint64(j)+1)), private
+			segment.ID = uint64(key.Index(uint64(j) + 1))
+			segment.Private = private
 		}
 		input += int(segment.Len)
 	}
 	if node.Reply.ID == freshID {
-		node.Reply.ID, node.Reply.Private = uint64(key.Index(0)), private
+		node.Reply.ID = uint64(key.Index(0))
+		node.Reply.Private = private
 	}
 	a.inputs = append(a.inputs, input)
 	if input > MaxTokens {
@@ -143,7 +146,8 @@ func (a *assembler) fillPrompt(nodes []workload.Node, requests []row, i int) {
 	node, r := &nodes[i], &requests[i]
 	before := continued(requests, i)
 	if r.graph.stated {
-		before, node.History = node.History, workload.NoHistory
+		before = node.History
+		node.History = workload.NoHistory
 	}
 	anonymous := len(r.prompt) == 1 && r.prompt[0].ID == freshID
 	switch {
@@ -152,7 +156,8 @@ func (a *assembler) fillPrompt(nodes []workload.Node, requests []row, i int) {
 	case before < 0 || r.form == complete:
 		node.New = append(node.New, r.prompt...)
 	case r.form == added || a.deltas:
-		node.History, node.New = before, append(node.New, r.prompt...)
+		node.History = before
+		node.New = append(node.New, r.prompt...)
 	case anonymous:
 		a.continueWhole(nodes, node, before, int(r.prompt[0].Len))
 	default:
@@ -176,9 +181,11 @@ const maxCopied = 256
 func (a *assembler) continueWhole(nodes []workload.Node, node *workload.Node, before, tokens int) {
 	switch withReply := a.historyTokens(nodes, before); {
 	case tokens > withReply:
-		node.History, tokens = before, tokens-withReply
+		node.History = before
+		tokens = tokens - withReply
 	case tokens >= a.inputs[before] && len(nodes[before].New) < maxCopied: // the reply was dropped, or the request retried
-		node.History, node.New = nodes[before].History, append(node.New, nodes[before].New...)
+		node.History = nodes[before].History
+		node.New = append(node.New, nodes[before].New...)
 		tokens -= a.inputs[before]
 	}
 	if tokens > 0 {
@@ -201,10 +208,12 @@ func (a *assembler) fillReply(node *workload.Node, r *row, key rng.Key) {
 		}
 	}
 	if most := a.options.MaxOutput; most > 0 {
-		node.Reply.Len, node.MaxOutput = int32(min(int(node.Reply.Len), most)), min(node.MaxOutput, most)
+		node.Reply.Len = int32(min(int(node.Reply.Len), most))
+		node.MaxOutput = min(node.MaxOutput, most)
 	}
 	if a.declaredCap > 0 {
-		node.Reply.Len, node.MaxOutput = min(node.Reply.Len, int32(a.declaredCap)), a.declaredCap
+		node.Reply.Len = min(node.Reply.Len, int32(a.declaredCap))
+		node.MaxOutput = a.declaredCap
 	}
 	node.Reasoning = min(r.reasoning, int(node.Reply.Len))
 }

@@ -123,7 +123,8 @@ func (e *encoder) segment(s *call.Segment) {
 	if s.Body != nil {
 		flags |= hasBody
 		if !e.written[s.ID] {
-			flags, e.written[s.ID] = flags|hasNewBody, true
+			flags = flags | hasNewBody
+			e.written[s.ID] = true
 		}
 	}
 	e.buf = append(e.buf, flags)

@@ -18,7 +18,8 @@ func (l *loader) read() error {
 	info, err := os.Stat(l.file)
 	isFolder := err == nil && info.IsDir()
 	if _, err := os.Stat(filepath.Join(l.file, store.SessionsFile)); isFolder && err == nil {
-		l.file, isFolder = filepath.Join(l.file, store.SessionsFile), false
+		l.file = filepath.Join(l.file, store.SessionsFile)
+		isFolder = false
 	}
 	if isFolder || l.options.Pool > 0 {
 		return l.readFiles(isFolder)

@@ -29,7 +29,8 @@ func (a *assembler) linkAsStated(nodes []workload.Node, requests []row) error {
 		if a.options.Replay == "serial" && i > 0 && !slices.Contains(node.After, i-1) {
 			node.After = append(node.After, i-1)
 		}
-		node.Think, node.NotBefore = max(0, r.delay), r.graph.notBefore
+		node.Think = max(0, r.delay)
+		node.NotBefore = r.graph.notBefore
 	}
 	return nil
 }

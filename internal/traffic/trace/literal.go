@@ -110,7 +110,8 @@ func (l *literals) appendPiece(prompt []call.Segment, role call.Role, piece stri
 	length, known := l.lengths[key]
 	if !known {
 		length = l.count(piece, continues)
-		l.lengths[key], l.newPieces = length, append(l.newPieces, newPiece{len(prompt), key})
+		l.lengths[key] = length
+		l.newPieces = append(l.newPieces, newPiece{len(prompt), key})
 	}
 	return append(prompt, call.Segment{ID: id, Len: length + int32(framing), Role: role, Body: &call.Body{Text: piece}})
 }
@@ -151,9 +152,11 @@ func (l *literals) reply(words string, stated int) call.Segment {
 	length, known := l.lengths[id]
 	switch {
 	case stated > 0 && l.tokenizer == nil:
-		length, l.stated = int32(stated), true
+		length = int32(stated)
+		l.stated = true
 	case !known:
-		length, l.estimated = l.count(words, false), l.tokenizer == nil
+		length = l.count(words, false)
+		l.estimated = l.tokenizer == nil
 	}
 	l.lengths[id] = length
 	return call.Segment{ID: id, Len: length, Role: call.Assistant}

@@ -113,7 +113,8 @@ func (l *loader) admit(r *row) bool {
 		return false
 	}
 	if r.at != noTime {
-		l.earliest, l.latest = min(l.earliest, r.at), max(l.latest, r.at)
+		l.earliest = min(l.earliest, r.at)
+		l.latest = max(l.latest, r.at)
 	}
 	if l.options.MaxInput > 0 && call.Tokens(r.prompt) > l.options.MaxInput {
 		l.tooLong.add(r.line)

@@ -78,7 +78,8 @@ func (l *loader) keepMemo(name string) error {
 	err := each(&l.sessions, func(key int64, record []byte) error {
 		size += len(record)
 		if size <= maxMemoBytes {
-			m.keys, m.records = append(m.keys, key), append(m.records, slices.Clone(record))
+			m.keys = append(m.keys, key)
+			m.records = append(m.records, slices.Clone(record))
 		}
 		return nil
 	})
@@ -94,7 +95,8 @@ func (l *loader) keepMemo(name string) error {
 func (m *memo) restore(l *loader) error {
 	options := l.options
 	*l = m.loader
-	l.options, l.literal.options = options, options
+	l.options = options
+	l.literal.options = options
 	for i, record := range m.records {
 		if err := l.sessions.Add(m.keys[i], record); err != nil {
 			return err

@@ -238,8 +238,10 @@ func (r *rowReader) conversation(f field) {
 		if answer.role != call.Assistant || asker != call.User && asker != call.Tool {
 			continue
 		}
-		q.prompt, read = r.literal.prompt(q.prompt, messages[read:i], 0), i
-		q.reply, r.err = r.literal.reply(answer.text, 0), r.literal.err
+		q.prompt = r.literal.prompt(q.prompt, messages[read:i], 0)
+		read = i
+		q.reply = r.literal.reply(answer.text, 0)
+		r.err = r.literal.err
 		segments += len(q.prompt)
 		if segments > maxSessionSegments {
 			r.check(f, errSessionTooLarge)

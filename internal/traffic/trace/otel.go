@@ -172,7 +172,8 @@ func (r *spanReader) span(span gjson.Result, session string) {
 	q.model = cmp.Or(a["gen_ai.request.model"].Str, a["gen_ai.response.model"].Str, a["llm.model_name"].Str)
 	input = r.readCached(a, input)
 	if input > 0 && isRedacted(messages) {
-		q.prompt, q.form = append(q.prompt, fresh(input)), likelyWhole
+		q.prompt = append(q.prompt, fresh(input))
+		q.form = likelyWhole
 	} else {
 		system, err := systemMessage(a["gen_ai.system_instructions"], a["gen_ai.tool.definitions"])
 		r.check("gen_ai.system_instructions", err)

@@ -94,7 +94,8 @@ func pin(requests []row, observed []*observation) (sent []row) {
 			contexts[i] = contexts[history]
 			if observed[history] == nil { // it was never sent, so its text becomes this prompt's own
 				before := &requests[history]
-				q.prompt, q.graph.history = slices.Concat(before.prompt, []call.Segment{before.reply}, q.prompt), before.graph.history
+				q.prompt = slices.Concat(before.prompt, []call.Segment{before.reply}, q.prompt)
+				q.graph.history = before.graph.history
 				contexts[i] -= call.Tokens(before.prompt) + int(before.reply.Len)
 			}
 		} else {

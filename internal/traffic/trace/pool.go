@@ -40,7 +40,8 @@ func (l *loader) readPools(files []string) error {
 		joined.reset(1)
 		for _, pool := range pools {
 			picked := &pool[random.IntN(len(pool))]
-			joined.line, joined.reply.Len = picked.line, max(joined.reply.Len, picked.output)
+			joined.line = picked.line
+			joined.reply.Len = max(joined.reply.Len, picked.output)
 			joined.prompt = appendOnNewLine(joined.prompt, picked.prompt)
 		}
 		if err := l.add(&joined, ""); err != nil {

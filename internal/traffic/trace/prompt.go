@@ -41,7 +41,8 @@ func (r *rowReader) readPrompt() {
 		r.readText(stated)
 	case cells.has(inputIDsField):
 		ids := r.readIDs(inputIDsField)
-		q.prompt, q.form = appendBlocks(q.prompt, r.textKey, ids, 1, len(ids)), complete
+		q.prompt = appendBlocks(q.prompt, r.textKey, ids, 1, len(ids))
+		q.form = complete
 	case cells.has(hashesField) && len(r.readIDs(hashesField)) > 0:
 		r.readBlocks(stated)
 	case cells.has(inputField):
@@ -50,7 +51,8 @@ func (r *rowReader) readPrompt() {
 		r.failWithoutPrompt()
 	}
 	if cells.has(newInputField) {
-		q.newTokens, q.form = r.tokens(newInputField), added
+		q.newTokens = r.tokens(newInputField)
+		q.form = added
 		if len(q.prompt) == 0 || q.newTokens == 0 {
 			q.prompt = append(q.prompt[:0], fresh(q.newTokens))
 		}
@@ -254,7 +256,8 @@ func appendBlocks(prompt []call.Segment, text rng.Key, ids []uint64, size, token
 		}
 		prompt, tokens = append(prompt, call.Segment{}), tokens-length
 		last := &prompt[len(prompt)-1]
-		last.ID, last.Len = uint64(key), int32(length)
+		last.ID = uint64(key)
+		last.Len = int32(length)
 	}
 	if tokens > 0 {
 		prompt = append(prompt, fresh(tokens))

@@ -179,7 +179,8 @@ func (r *rowReader) turns(session string) {
 		if i == 0 && count > 1 && r.role() == call.System {
 			system = r.literal.prompt(nil, r.parts(), 0)
 		} else if r.readRequest() {
-			r.request.prompt, system = slices.Insert(r.request.prompt, 0, system...), nil
+			r.request.prompt = slices.Insert(r.request.prompt, 0, system...)
+			system = nil
 			r.request.form = added
 			r.addRow(session)
 		}
@@ -315,7 +316,8 @@ func (r *rowReader) readGraph() {
 			r.fail(graphField, "parent_nodes has %d twice", parent)
 			return
 		}
-		g.after, seen[parent] = append(g.after, parent), true
+		g.after = append(g.after, parent)
+		seen[parent] = true
 	}
 	if history := context.Get("history_parent"); history.Type != gjson.Null {
 		g.history = whole("history_parent", history)

@@ -94,7 +94,8 @@ func (t *timeline) newSession() *openSession {
 		return new(openSession)
 	}
 	s := t.spare[len(t.spare)-1]
-	t.spare, s.visited = t.spare[:len(t.spare)-1], 0
+	t.spare = t.spare[:len(t.spare)-1]
+	s.visited = 0
 	return s
 }
 

@@ -252,7 +252,8 @@ func (r *traceV2Reader) readTimes() {
 			q.outcome.Status = cmp.Or(traceV2Failures[status], result.Failed)
 		}
 	}
-	q.delay, q.delayWins = r.micros("think_time_us"), true
+	q.delay = r.micros("think_time_us")
+	q.delayWins = true
 }
 
 func (r *traceV2Reader) readPrompt() {

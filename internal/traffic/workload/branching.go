@@ -31,7 +31,8 @@ func (g *Generator) drawBranches() {
 			g.stream.Reset(key.Index(fieldLinks))
 			if layer > 0 {
 				g.linkBack(n, key, starts[layer-1], starts[layer])
-				n.Think, r = g.think.Time(key, fieldThink), &g.later
+				n.Think = g.think.Time(key, fieldThink)
+				r = &g.later
 			}
 			if layer < len(starts)-2 {
 				g.linkOn(i, key, layer)

@@ -109,7 +109,8 @@ func (g *Generator) addPrefix(n *Node, owner rng.Key, input int) (taken int) {
 	text := call.Segment{ID: uint64(g.prefixText(owner)), Len: int32(p.Tokens), Role: call.System}
 	if p.Within || p.Fraction > 0 {
 		taken = min(cmp.Or(p.Tokens, int(p.Fraction*float64(input))), input)
-		text.Len, text.Role = int32(taken), call.User
+		text.Len = int32(taken)
+		text.Role = call.User
 	}
 	if text.Len > 0 {
 		n.New = append(n.New, text)

@@ -208,7 +208,8 @@ func (g *Generator) drawTurns() {
 			replying := min(clock.Seconds(clock.Time(c.AssumedTPOT).Seconds()*float64(before.Reply.Len)), Horizon)
 			n.NotBefore = max(n.NotBefore, min(before.NotBefore+think+replying, Horizon))
 		} else {
-			n.After, n.Think = append(n.After, turn), think
+			n.After = append(n.After, turn)
+			n.Think = think
 		}
 		if c.History != "none" {
 			g.inherit(n, turn)

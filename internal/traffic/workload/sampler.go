@@ -114,7 +114,8 @@ func newSampler[T float64 | scenario.Duration](d *scenario.Distribution[T], leas
 		values := weighted(len(d.Values), d.Weights)
 		s.draw = func() float64 { return float64(d.Values[values.pick(r)]) }
 	case "stair":
-		s.draw, s.inTurn = stair(d, &s.drawn), true
+		s.draw = stair(d, &s.drawn)
+		s.inTurn = true
 	}
 	return s
 }

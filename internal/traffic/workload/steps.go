@@ -32,7 +32,8 @@ func (g *Generator) newSteps() []step {
 		}
 		for _, parent := range s.Parents() {
 			p := slices.Index(names, parent)
-			steps[i].parents, steps[p].leaf = append(steps[i].parents, p), false
+			steps[i].parents = append(steps[i].parents, p)
+			steps[p].leaf = false
 		}
 	}
 	return steps

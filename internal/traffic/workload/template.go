@@ -67,7 +67,8 @@ func (r template) with(g *Generator, input, output, reasoning *scenario.Numbers,
 			r.literals = nil
 		}
 		if output != nil {
-			l.output, l.defaults[1] = outputs, false
+			l.output = outputs
+			l.defaults[1] = false
 		}
 	}
 	if reasoning != nil {

@@ -55,7 +55,8 @@ func (s *scheduler) nextWithSlot(next *engine.Request) (r *request, rest *engine
 			return stateOf(recalled), next
 		}
 		if next == nil {
-			s.adapterPass.onlyParked, s.adapterPass.running = s.waiting.Len() == 0, s.running.Len()
+			s.adapterPass.onlyParked = s.waiting.Len() == 0
+			s.adapterPass.running = s.running.Len()
 			return nil, nil
 		}
 		r, next = stateOf(next), s.waiting.Behind(next)

@@ -20,7 +20,8 @@ func (h *leafHeap) push(n *node) {
 func (h *leafHeap) remove(n *node) {
 	i, size := n.slot, len(*h)-1
 	rest, last := (*h)[:size], (*h)[size]
-	*h, n.slot = rest, notEvictable
+	*h = rest
+	n.slot = notEvictable
 	if i == size {
 		return
 	}

@@ -33,7 +33,8 @@ const (
 func (s *scheduler) remainingTokens() float64 {
 	a := &s.adder
 	if !a.knowsReserve {
-		a.runningReserve, a.knowsReserve = s.ratio*float64(s.runningOutputLeft()), true
+		a.runningReserve = s.ratio * float64(s.runningOutputLeft())
+		a.knowsReserve = true
 	}
 	return float64(s.available()-a.promised) - a.runningReserve
 }

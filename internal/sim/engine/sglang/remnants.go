@@ -23,7 +23,8 @@ func (q *remnantQueue) oldest() *remnant { return &q.all[q.evicted] }
 
 func (q *remnantQueue) push(r remnant) {
 	if len(q.all) == cap(q.all) && q.evicted >= len(q.all)/2 {
-		q.all, q.evicted = append(q.all[:0], q.all[q.evicted:]...), 0
+		q.all = append(q.all[:0], q.all[q.evicted:]...)
+		q.evicted = 0
 	}
 	q.all = append(q.all, r)
 }

@@ -262,7 +262,8 @@ func (s *scheduler) Add(arrived *engine.Request) {
 	r := s.spareRequests.Get()
 	*r = request{}
 	r.Request, r.input = arrived, arrived.Input
-	r.ignoreEOS, r.handedOff = s.ignoresEOS(arrived), arrived.NeedsPull()
+	r.ignoreEOS = s.ignoresEOS(arrived)
+	r.handedOff = arrived.NeedsPull()
 	r.State, r.adapter = r, arrived.Adapter
 	r.inRunning.Item, r.inHeld.Item = r, r
 	context := min(s.rank.MaxModelLen, s.rank.Blocks*s.page)

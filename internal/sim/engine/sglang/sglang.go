@@ -73,7 +73,8 @@ func (k *Kind) NewScheduler(rank *engine.Rank) engine.Scheduler {
 	s := &scheduler{Kind: k, rank: rank, page: rank.BlockSize, ratio: k.firstRatio, chunkSize: math.MaxInt32}
 	s.free = rank.Blocks * s.page
 	s.tree = newRadixTree(&k.spareNodes)
-	s.current, s.previous = new(batch), new(batch)
+	s.current = new(batch)
+	s.previous = new(batch)
 	if k.chunking {
 		s.chunkSize = max(rank.MaxBatchedTokens, s.page)
 	}

@@ -19,7 +19,8 @@ func (s *scheduler) joinSteady(b *batch) {
 		}
 	}
 	if joined {
-		b.decodes, s.active = withoutSteady(b.decodes), withoutSteady(s.active)
+		b.decodes = withoutSteady(b.decodes)
+		s.active = withoutSteady(s.active)
 	}
 }
 
@@ -38,7 +39,8 @@ func (s *scheduler) resume(d engine.Departure) *request {
 	r := stateOf(d.Request)
 	r.steady = false
 	r.generated, r.out = r.Output, r.Output
-	r.kv, r.pages = r.total()-1, d.Blocks
+	r.kv = r.total() - 1
+	r.pages = d.Blocks
 	if d.LastTokens > 0 {
 		r.lastTokens = d.LastTokens
 		r.rejected = 1 + s.rank.Drafts - d.LastTokens

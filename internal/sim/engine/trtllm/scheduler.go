@@ -167,7 +167,8 @@ func (s *scheduler) releaseFinished() {
 func (s *scheduler) resume(d engine.Departure) {
 	r := stateOf(d.Request)
 	r.steady = false
-	r.computed, r.blocks = r.total()-1, d.Blocks
+	r.computed = r.total() - 1
+	r.blocks = d.Blocks
 	if d.LastTokens > 0 {
 		r.rejected = 1 + s.rank.Drafts - d.LastTokens
 	}
@@ -237,7 +238,8 @@ func (s *scheduler) Refusal(input, output, _ int) string {
 func (s *scheduler) Add(arrived *engine.Request) {
 	r := s.spare.Get()
 	*r = request{}
-	r.Request, arrived.State = arrived, r
+	r.Request = arrived
+	arrived.State = r
 	r.inRunning.Item, r.inHeld.Item = r, r
 	s.cache.Open(&r.table, r.Call().Adapter, r.Call().Prompt, r.Reply())
 	if s.cache.PrefixCaching {

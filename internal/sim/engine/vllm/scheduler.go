@@ -88,7 +88,8 @@ func (s *scheduler) stateOf(base *engine.Request) *request {
 		return r
 	}
 	r := s.spare.Get()
-	r.Request, r.place.Item = base, r
+	r.Request = base
+	r.place.Item = r
 	r.status, r.inSkipped = waiting, false
 	r.forgetKV()
 	r.unseen = 0

@@ -55,7 +55,8 @@ func (s *scheduler) activateDue(d engine.Departure) {
 
 func (s *scheduler) restore(r *request, d engine.Departure) {
 	r.status = active
-	r.computed, r.blocks = r.total()-1, d.Blocks
+	r.computed = r.total() - 1
+	r.blocks = d.Blocks
 	s.active = insertInOrder(s.active, r)
 }
 

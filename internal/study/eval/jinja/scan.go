@@ -41,14 +41,16 @@ var (
 func (p *parser) text() (text, opener string) {
 	at := openerPattern.FindStringIndex(p.rest)
 	if at == nil {
-		text, p.rest = p.rest, ""
+		text = p.rest
+		p.rest = ""
 		return text, ""
 	}
 	text = p.rest[:at[0]]
 	opener = p.rest[at[0]:at[1]]
 	p.rest = p.rest[at[1]:]
 	if rest, trims := strings.CutPrefix(p.rest, "-"); trims {
-		text, p.rest = strings.TrimRightFunc(text, IsSpace), rest
+		text = strings.TrimRightFunc(text, IsSpace)
+		p.rest = rest
 	}
 	return text, opener
 }
@@ -82,7 +84,8 @@ func (p *parser) advance() {
 	}
 	p.skipSpace()
 	take := func(kind tokenKind, text string) bool {
-		p.token, p.rest = token{kind, text}, p.rest[len(text):]
+		p.token = token{kind, text}
+		p.rest = p.rest[len(text):]
 		return text != ""
 	}
 	switch {

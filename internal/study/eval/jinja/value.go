@@ -37,7 +37,8 @@ func (d *Dict) Set(key string, v Value) {
 		d.Values[i] = v
 		return
 	}
-	d.Keys, d.Values = append(d.Keys, key), append(d.Values, v)
+	d.Keys = append(d.Keys, key)
+	d.Values = append(d.Values, v)
 }
 
 // FromJSON reads valid JSON.

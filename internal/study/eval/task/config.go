@@ -137,7 +137,8 @@ func (e setting) section() section {
 		if _, twice := s.entries[key]; twice {
 			e.child(key, pair[0]).failf("this key is given twice; keep one")
 		}
-		s.entries[key], s.order = e.child(key, pair[1]), append(s.order, key)
+		s.entries[key] = e.child(key, pair[1])
+		s.order = append(s.order, key)
 	}
 	return s
 }

@@ -41,7 +41,8 @@ func (d document) errorf(key, format string, args ...any) error {
 }
 
 func (l *loader) placeData(tasks int) error {
-	l.folder, l.splits = cmp.Or(os.Getenv("LOADLINE_EVAL_DATA"), "data"), map[string]string{}
+	l.folder = cmp.Or(os.Getenv("LOADLINE_EVAL_DATA"), "data")
+	l.splits = map[string]string{}
 	for _, given := range l.Data {
 		info, err := os.Stat(given)
 		switch split, file, named := strings.Cut(given, "="); {

@@ -44,7 +44,8 @@ func readMeasures(config section, t *Task) (all []Measure) {
 			filters = append(filters, readFilter(step))
 		}
 		for _, m := range metrics {
-			m.Filter, m.filters = chain.get("name").text("none"), filters
+			m.Filter = chain.get("name").text("none")
+			m.filters = filters
 			if slices.ContainsFunc(all, func(other Measure) bool { return other.Metric == m.Metric && other.Filter == m.Filter }) {
 				e.failf("%s is taken twice under the name %s; give each filter a name of its own", m.Metric, m.Filter)
 			}

@@ -152,7 +152,8 @@ func (t *Task) keepConfig(config section) {
 
 func (t *Task) readGeneration(config section) {
 	arguments := config.get("generation_kwargs").section()
-	t.Repeats, t.Sampling = config.get("repeats").count(1, 1, maxRepeats), map[string]json.RawMessage{}
+	t.Repeats = config.get("repeats").count(1, 1, maxRepeats)
+	t.Sampling = map[string]json.RawMessage{}
 	t.Stop = []string{config.get("fewshot_delimiter").text("\n\n")}
 	for _, key := range arguments.keys() {
 		switch e := arguments.get(key); key {

@@ -51,7 +51,8 @@ type TraceV2Row struct {
 
 // SetPrompt counts a prompt's tokens, and those of each kind of media in it.
 func (r *TraceV2Row) SetPrompt(prompt []call.Segment) {
-	r.Input, r.Media = call.Tokens(prompt), nil
+	r.Input = call.Tokens(prompt)
+	r.Media = nil
 	for _, segment := range prompt {
 		if segment.Body == nil || segment.Body.Media == nil {
 			continue

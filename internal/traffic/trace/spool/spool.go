@@ -133,7 +133,8 @@ func (s *Spool) Cursor() (*Cursor, error) {
 		if err := r.advance(); err != nil {
 			return nil, diskError(err)
 		}
-		c.runs, start = append(c.runs, r), end
+		c.runs = append(c.runs, r)
+		start = end
 	}
 	heap.Init(&c.runs)
 	return c, nil

@@ -128,7 +128,8 @@ func (s *lruStack) compact() {
 		for _, held := range live[:excess] {
 			delete(s.slotOf, held.hash)
 		}
-		live, s.forgot = live[:copy(live, live[excess:])], true
+		live = live[:copy(live, live[excess:])]
+		s.forgot = true
 	}
 	clear(s.sums)
 	s.slots, s.total = live, 0
