@@ -133,7 +133,20 @@ func (f *fleet) Report(summary *result.Summary) {
 // reportStepTimes adds what follows from the step times of one model's pools: trust, ranges and energy.
 func (f *fleet) reportStepTimes(replicas map[string]*latency.Replica, lengths latency.Lengths, summary *result.Summary) {
 	latency.Report(replicas, summary)
+	joinPoolNotices(replicas, summary)
 	latency.ReportCoverage(replicas, lengths, summary)
 	latency.ReportRanges(replicas, f.closed, summary)
 	latency.ReportEnergy(replicas, summary)
+}
+
+// joinPoolNotices says once what several pools each say with a figure of their own.
+func joinPoolNotices(replicas map[string]*latency.Replica, summary *result.Summary) {
+	if len(replicas) < 2 {
+		return
+	}
+	byPool := map[string]notice.List{}
+	for name, replica := range replicas {
+		byPool[name] = replica.Notices
+	}
+	notice.Set(summary, notice.Of(summary).JoinAlike(byPool))
 }

@@ -58,6 +58,14 @@ func TestAReplicaDoesNotSpanTheGapsOfTwoNodes(t *testing.T) {
 	}
 }
 
+func TestAPoolWithNoRoomAtAllIsRefusedInPlainWords(t *testing.T) {
+	s := parse(t, "nodes: {h100: {count: 1, gpus_per_node: 1}}, pools: {a: {served_model_name: a}, b: {served_model_name: b}}")
+	_, err := New(clock.NewVirtual(), s, rigReplicas(s), Options{})
+	if err == nil || !strings.Contains(err.Error(), "no room for a replica of this pool") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestAWideReplicaDisplacesAllThatItsNodesHold(t *testing.T) {
 	r := newRig(t, eachSecond+"nodes: {h100: {count: 2, gpus_per_node: 1}}, pools: {"+
 		"a: {served_model_name: a, replicas: 2, scaling: {min: 0, priority: 1}}, b: {served_model_name: b, tp: 2, replicas: 0, scaling: {min: 0}}}")

@@ -93,6 +93,16 @@ func TestTheKeysInALaunchLineAreHidden(t *testing.T) {
 	}
 }
 
+func TestAFlagIsVariedUnderEitherOfItsNames(t *testing.T) {
+	for _, name := range []string{"server-command", "vllm-command"} {
+		r, err := sweepInto(t, t.TempDir(), study.Simulator, "{requests: 5, rate: 1}", name+"=vllm serve llama-3.1-8b,vllm serve qwen3-8b")
+		studytest.Must(t, err)
+		if r.Done != 2 || r.Failed != 0 {
+			t.Errorf("%s: %d points were done and %d failed", name, r.Done, r.Failed)
+		}
+	}
+}
+
 func TestABugCostsOnlyItsOwnPoint(t *testing.T) {
 	broken := study.Target{Run: func(ctx context.Context, s *scenario.Scenario, options runner.Options) (*result.Summary, error) {
 		if s.Clients["default"].Rate == 2 {

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/loadline/loadline/internal/core/metric"
+	"github.com/loadline/loadline/internal/files/badinput"
 	"github.com/loadline/loadline/internal/runner"
 	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/internal/study/studytest"
@@ -105,5 +106,23 @@ func TestALargeSweepHoldsFewPointsAndWritesAll(t *testing.T) {
 	c, text := finish(t, start(t, study.Simulator, yaml, Options{Vary: []string{"step-time=1ms..101ms:1", "replicas=1..10"}, Seeds: 1}), View{})
 	if written := strings.Count(text, `"seeds_met"`); len(c.Points) > 10 || written != 1010 {
 		t.Errorf("%d points are held and %d written", len(c.Points), written)
+	}
+}
+
+func TestAnAbandonedSweepShowsThePointsThatAreFinished(t *testing.T) {
+	options := Options{Vary: []string{"rate=1..4"}, Seeds: 1}
+	w := start(t, study.Simulator, fixed, options)
+	studytest.Must(t, w.Run(t.Context(), study.Shard{Index: 1, Count: 2}))
+	answer, err := w.SoFar(t.Context())
+	studytest.Must(t, err)
+	if r := answer.(*Result); r.Done != 2 || r.Baseline != 1 {
+		t.Errorf("%d points are shown against point %d", r.Done, r.Baseline)
+	}
+
+	options.Seeds = 2 // The shard then has one seed of each point.
+	w = start(t, study.Simulator, fixed, options)
+	studytest.Must(t, w.Run(t.Context(), study.Shard{Index: 1, Count: 2}))
+	if _, err := w.SoFar(t.Context()); !badinput.Is(err) {
+		t.Errorf("got %v", err)
 	}
 }
