@@ -2,7 +2,6 @@ package scenario
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"math"
 	"path"
@@ -12,7 +11,6 @@ import (
 
 	"github.com/loadline/loadline/internal/files/launchline"
 	"github.com/loadline/loadline/internal/files/schema"
-	"github.com/loadline/loadline/result"
 )
 
 // ServeCommand is the line that starts one replica of the pool on one node, with the pool's engine.
@@ -75,14 +73,6 @@ func (s *Scenario) addLines(patch *schema.Node, lines []poolLine) {
 			s.warnOfRead(line.at, warning.Code, "%s", warning.Text)
 		}
 	}
-}
-
-// ReadWarnings returns, with their codes, those of Validate's warnings that are about launch lines and manifests.
-// The scenario does not keep those texts, so a copy that is parsed from its YAML has none of them.
-func (s *Scenario) ReadWarnings() []result.Notice { return slices.Clone(s.readWarnings) }
-
-func (s *Scenario) warnOfRead(at schema.Origin, code, format string, args ...any) {
-	s.readWarnings.Warnf(code, "%s: %s.", at, fmt.Sprintf(format, args...))
 }
 
 // addModel gives the scenario the model that the lines name, unless it has one. Lines that name different models give them to their pools.

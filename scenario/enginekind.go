@@ -1,8 +1,7 @@
 package scenario
 
 import (
-	"fmt"
-
+	"github.com/loadline/loadline/internal/core/notice"
 	"github.com/loadline/loadline/internal/files/schema"
 )
 
@@ -96,11 +95,11 @@ func checkWholeBlocks(ck *schema.Checker, e *Engine) {
 
 // unusedChunking warns where enable_chunked_prefill was turned on for TensorRT-LLM under the key that all engines
 // share. That key is on by default, so only its origin shows that somebody asked for it.
-func (s *Scenario) unusedChunking() (warnings []string) {
+func (s *Scenario) unusedChunking() (warnings notice.List) {
 	for _, name := range s.Cluster.poolNames() {
 		pool, path := s.Cluster.Pools[name], schema.Join("cluster.pools", name)+".engine.enable_chunked_prefill"
 		if at := s.origins[path]; pool != nil && at.Source != "" && pool.Engine.ChunkedPrefill && !pool.Engine.Chunks() {
-			warnings = append(warnings, fmt.Sprintf("%s (%s) has no effect: for TensorRT-LLM write trtllm.enable_chunked_prefill.", path, at))
+			warnings.Warnf(notice.About(notice.NoEffect, path), "%s (%s) has no effect: for TensorRT-LLM write trtllm.enable_chunked_prefill.", path, at)
 		}
 	}
 	return warnings

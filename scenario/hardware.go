@@ -1,9 +1,9 @@
 package scenario
 
 import (
-	"fmt"
 	"strings"
 
+	"github.com/loadline/loadline/internal/core/notice"
 	"github.com/loadline/loadline/internal/files/schema"
 )
 
@@ -108,7 +108,7 @@ func (p *Pool) checkHardware(ck *schema.Checker) {
 }
 
 // leftOverSpecs warns where a flag chose a GPU while a file's gpu_spec, written for another, still holds.
-func (s *Scenario) leftOverSpecs() (warnings []string) {
+func (s *Scenario) leftOverSpecs() (warnings notice.List) {
 	isFlag := func(source string) bool { return strings.HasPrefix(source, "-") }
 	for _, name := range s.Cluster.poolNames() {
 		pool, path := s.Cluster.Pools[name], schema.Join("cluster.pools", name)
@@ -120,12 +120,13 @@ func (s *Scenario) leftOverSpecs() (warnings []string) {
 		var file string
 		for _, figure := range schema.Values(&pool.GPUSpec, nil) {
 			if at := s.origins[path+".gpu_spec."+figure.Path]; at.Source != "" && !isFlag(at.Source) {
-				keys, file = append(keys, figure.Path), at.Source
+				keys = append(keys, figure.Path)
+				file = at.Source
 			}
 		}
 		if len(keys) > 0 {
-			warnings = append(warnings, fmt.Sprintf("%s names %s, but gpu_spec in %s still replaces its %s; to drop that, add --set %s.gpu_spec=null.",
-				chosen.Source, pool.GPU, file, strings.Join(keys, ", "), path))
+			warnings.Warnf(notice.About("gpu-spec-kept", name), "%s names %s, but gpu_spec in %s still replaces its %s; to drop that, add --set %s.gpu_spec=null.",
+				chosen.Source, pool.GPU, file, strings.Join(keys, ", "), path)
 		}
 	}
 	return warnings

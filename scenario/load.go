@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/loadline/loadline/internal/core/notice"
 	"github.com/loadline/loadline/internal/files/badinput"
 	"github.com/loadline/loadline/internal/files/manifest"
 	"github.com/loadline/loadline/internal/files/schema"
@@ -180,19 +179,6 @@ func (s *Scenario) Clone() *Scenario {
 	clone := schema.Clone(s)
 	clone.origins = maps.Clone(s.origins)
 	return clone
-}
-
-// Validate checks every value, and how they fit together. The warnings name
-// options that were set and have no effect.
-func (s *Scenario) Validate() (warnings []string, err error) {
-	warnings, err = schema.Validate(s, s.origins, s.check)
-	return slices.Concat(s.readWarnings.Texts(notice.Warning), warnings, s.leftOverSpecs(), s.unusedChunking()), err
-}
-
-// Locate adds the option's path, file and line to an error about one of s's own fields.
-func (s *Scenario) Locate(err error) error {
-	schema.Locate(s, s.origins, err)
-	return err
 }
 
 // YAML writes s in full form, leaving out defaults and secrets.

@@ -156,3 +156,14 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestAWarningHasACodeThatNamesItsOption(t *testing.T) {
+	s, err := Parse("test.yaml", []byte("{rate: 1, cluster: {engine: {sglang: {max_prefill_tokens: 100}}}}"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	warnings, err := s.Diagnose()
+	if err != nil || len(warnings) != 1 || warnings[0].Code != "no-effect:cluster.pools.default.engine.sglang" {
+		t.Errorf("got %+v, %v", warnings, err)
+	}
+}

@@ -41,7 +41,7 @@ func runAdapted(t *testing.T, s *scenario.Scenario, options runner.Options) (*re
 	t.Helper()
 	var records []result.Record
 	options.OnRecord = func(r *result.Record) { records = append(records, *r) }
-	summary, err := runner.RunAndAudit(t.Context(), s, options)
+	summary, err := runAndAudit(t.Context(), s, options)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -106,7 +106,7 @@ func runWithRecords(ctx context.Context, s *scenario.Scenario) (*result.Summary,
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	var records []result.Record
-	summary, err := runner.RunAndAudit(ctx, s, runner.Options{
+	summary, err := runAndAudit(ctx, s, runner.Options{
 		OnRecord: func(r *result.Record) { records = append(records, *r) },
 	})
 	return summary, records, err

@@ -46,7 +46,7 @@ func TestRandomDayPlans(t *testing.T) {
 		confirmed++
 		planned, err := r.Planned()
 		studytest.Must(t, err)
-		summary, err := runner.RunAndAudit(t.Context(), planned, runner.Options{})
+		summary, err := runAndAudit(t.Context(), planned, runner.Options{})
 		if err == nil {
 			err = checkBudget(planned, summary)
 		}

@@ -24,7 +24,7 @@ func sameRecords(t *testing.T, text string, ruleOut func(*scenario.Scenario, *ru
 		if i == 1 {
 			ruleOut(s, &options)
 		}
-		if _, err := runner.RunAndAudit(t.Context(), s, options); err != nil {
+		if _, err := runAndAudit(t.Context(), s, options); err != nil {
 			t.Fatalf("%v\n%s", err, text)
 		}
 	}

@@ -41,12 +41,12 @@ func Bench(ctx context.Context, s *scenario.Scenario, options BenchOptions) (*re
 	if err != nil {
 		return nil, err
 	}
-	options.Notices.Add(notice.Warnings(warnings, s.ReadWarnings())...)
+	options.Notices.Add(warnings...)
 	return newBench(s, options).measure(ctx)
 }
 
-func validateBench(s *scenario.Scenario) (warnings []string, err error) {
-	warnings, err = s.Validate()
+func validateBench(s *scenario.Scenario) (warnings notice.List, err error) {
+	warnings, err = s.Diagnose()
 	if err == nil && len(s.Server.URLs) == 0 {
 		err = badinput.Errorf("there is no server to measure; give its address, like --url http://localhost:8000, or try --mock")
 	}
@@ -92,7 +92,8 @@ func newBench(s *scenario.Scenario, options BenchOptions) *bench {
 	if s.MaxInFlight == scenario.Default[scenario.Limits]().MaxInFlight {
 		s.MaxInFlight = maxRealRequests
 	}
-	b := &bench{reached: s, ready: options.Ready, enough: options.Enough, client: client.Options{Salt: options.Salt, Dial: options.Dial, OnStatus: options.OnStatus, OnExchange: options.OnExchange}}
+	b := &bench{reached: s, ready: options.Ready, enough: options.Enough}
+	b.client = client.Options{Salt: options.Salt, Dial: options.Dial, OnStatus: options.OnStatus, OnExchange: options.OnExchange}
 	b.measurement = &measurement{
 		mode: "bench", scenario: s, options: options.Options, loop: clock.NewWall(time.Now()), target: b,
 		connect: b.connect, begin: b.begin,

@@ -14,14 +14,11 @@ import (
 
 // BenchMock is Bench against the scenario's own simulated cluster, served on loopback for as long as it takes.
 func BenchMock(ctx context.Context, s *scenario.Scenario, options BenchOptions) (*result.Summary, error) {
-	warnings, err := s.Validate()
+	warnings, err := validateSimulation(s)
 	if err != nil {
 		return nil, err
 	}
-	if err := checkServed(s); err != nil {
-		return nil, err
-	}
-	options.Notices.Add(notice.Warnings(warnings, s.ReadWarnings())...)
+	options.Notices.Add(warnings...)
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
@@ -32,7 +29,8 @@ func BenchMock(ctx context.Context, s *scenario.Scenario, options BenchOptions) 
 	b.reached = s.Clone()
 	b.reached.Serve.Grace = 0
 	server := &b.reached.Server
-	server.URLs, server.MetricsURLs = []scenario.Address{scenario.Address("http://" + listener.Addr().String())}, nil
+	server.URLs = []scenario.Address{scenario.Address("http://" + listener.Addr().String())}
+	server.MetricsURLs = nil
 	server.APIKeyEnv = cmp.Or(s.Serve.APIKeyEnv, server.APIKeyEnv)
 	var mockWarnings []string
 	mock, err := NewMock(ctx, b.reached, MockOptions{
@@ -55,7 +53,7 @@ func BenchMock(ctx context.Context, s *scenario.Scenario, options BenchOptions) 
 	})
 	b.amend = func(summary *result.Summary) {
 		b.server.Close()
-		_ = stop() // so that its warnings are all in; the error is returned below
+		_ = stop() // A mock gives its last warnings as it stops. The error is returned below.
 		notices := notice.Uncoded(notice.Warning, mockWarnings...)
 		notices.Notef("mock-server", "The server was a mock in this process, so these are the simulated cluster's timings, not a real GPU's.")
 		notice.Attach(summary, notices...)

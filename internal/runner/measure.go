@@ -31,9 +31,11 @@ type Options struct {
 	OnProgress func(Progress)
 	// OnCounts sees the histograms behind the summary, once the run has ended.
 	OnCounts func(*metrics.Collector)
-	Notices  notice.List // They are the caller's own, for the summary.
+	// OnCluster sees a simulation's cluster and its loop, before the run starts.
+	OnCluster func(*cluster.Cluster, *clock.Loop)
+	Notices   notice.List // They are the caller's own, for the summary.
 
-	Driver   driver.Options // its Tally is replaced
+	Driver   driver.Options // Its Tally is replaced.
 	Policies cluster.Options
 	// Enough is asked several times a second during a benchmark, on the loop. Once it says so, the run ends as if its duration were over.
 	Enough func() bool

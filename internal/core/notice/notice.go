@@ -81,18 +81,12 @@ func (l List) Texts(level string) []string {
 	return texts
 }
 
-// Uncoded makes notices of sentences that have no code: those of a summary that the first
-// release saved, and those that scenario.Validate returns.
+// Uncoded makes notices of sentences that have no code, such as those of a summary that the first release saved.
 func Uncoded(level string, sentences ...string) (l List) {
 	for _, text := range sentences {
 		l.Add(Notice{Level: level, Text: text})
 	}
 	return l
-}
-
-// Warnings makes warnings of sentences, each with the code that it has among the coded ones, if any.
-func Warnings(sentences []string, coded List) List {
-	return Of(&result.Summary{Warnings: sentences, Notices: coded})
 }
 
 // Of returns a summary's notices, in the order of its lists of sentences.

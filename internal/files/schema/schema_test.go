@@ -132,7 +132,7 @@ func TestChecksNameTheirField(t *testing.T) {
 		ck.Unused(&f.Users["a"].Slots, "left at its default, so this is not said")
 		ck.Errorf(&f.Users["a"].Rate, "too slow")
 	})
-	if want := []string{"users.a.think (f.yaml:3) has no effect: nobody thinks."}; !reflect.DeepEqual(warnings, want) {
+	if want := []Warning{{"users.a.think", "users.a.think (f.yaml:3) has no effect: nobody thinks."}}; !reflect.DeepEqual(warnings, want) {
 		t.Errorf("warnings %q, want %q", warnings, want)
 	}
 	if want := "f.yaml:4: users.a.rate: too slow"; err == nil || err.Error() != want {

@@ -12,8 +12,11 @@ import (
 
 const maxErrorsShown = 10
 
+// A Warning says that an option was set and has no effect.
+type Warning struct{ Path, Text string }
+
 // Validate checks a document against its tags and then, if it passes, calls check.
-func Validate(root any, origins Origins, check func(*Checker)) (warnings []string, err error) {
+func Validate(root any, origins Origins, check func(*Checker)) (warnings []Warning, err error) {
 	var ck Checker
 	rootPlace(root).walk(func(p place) bool {
 		switch {
@@ -35,7 +38,7 @@ func Validate(root any, origins Origins, check func(*Checker)) (warnings []strin
 	return noEffect(root, origins, ck.unused), errors.Join(ck.errors[:min(len(ck.errors), maxErrorsShown)]...)
 }
 
-func noEffect(root any, origins Origins, unusedFields []unusedField) []string {
+func noEffect(root any, origins Origins, unusedFields []unusedField) []Warning {
 	if len(unusedFields) == 0 {
 		return nil
 	}
@@ -43,14 +46,14 @@ func noEffect(root any, origins Origins, unusedFields []unusedField) []string {
 	for _, f := range slices.Backward(unusedFields) {
 		byField[f.field] = f.text
 	}
-	var warnings []string
+	var warnings []Warning
 	rootPlace(root).walk(func(p place) bool {
 		if !p.value.CanAddr() {
 			return true
 		}
 		reason, unused := byField[p.value.Addr().Interface()]
 		if unused && !p.isDefault() {
-			warnings = append(warnings, fmt.Sprintf("%s has no effect: %s.", origins.describe(p.path), reason))
+			warnings = append(warnings, Warning{p.path, fmt.Sprintf("%s has no effect: %s.", origins.describe(p.path), reason)})
 		}
 		return !unused
 	})

@@ -33,7 +33,9 @@ func (p *planner) answer() *Result {
 	r.Met = len(r.Misses()) == 0 && !slices.ContainsFunc(c.days, func(day jointDay) bool { return !day.summary.Met() })
 	// The periods have judged overload, and a pool that reaches the max that the plan chose is no surprise.
 	kept := notice.Of(r.Summary).Without(notice.ScalingCapped).Without(notice.Overloaded)
-	r.Attach(slices.DeleteFunc(kept, func(n notice.Notice) bool { return n.Code == "" })...)
+	// The user's own scenario has had its warnings, and those of the planned one would repeat them or be about the plan's choices.
+	ofPlanned, _ := c.scenario.Diagnose()
+	r.Attach(slices.DeleteFunc(kept, func(n notice.Notice) bool { return slices.Contains(ofPlanned, n) })...)
 	if c.reduced {
 		r.Warnf("floors-squeezed", "The fewest replicas that the models need do not fit the nodes together, so the least urgent pools keep fewer.")
 	}

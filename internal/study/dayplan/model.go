@@ -69,11 +69,11 @@ func (p *planner) readModels() error {
 			return err
 		}
 	}
-	warnings, err := s.Validate()
+	warnings, err := s.Diagnose()
 	if err != nil {
 		return err
 	}
-	p.notices.Add(notice.Warnings(warnings, s.ReadWarnings())...)
+	p.notices.Add(warnings...)
 	if len(study.Objectives(s)) == 0 {
 		return badinput.Errorf("a plan needs objectives to meet; add some, like --slo 'ttft.p99<1s,tpot.p99<50ms'")
 	}
