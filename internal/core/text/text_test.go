@@ -34,7 +34,7 @@ func TestWriterIsExactAndPrefixStable(t *testing.T) {
 		n := rapid.IntRange(8, 300).Draw(t, "n")
 		w := NewWriter(salt)
 		short, long := string(w.Append(nil, id, n)), string(w.Append(nil, id, n+1))
-		if Count(short) != n || long != short+" "+w.Word(id, n) {
+		if Count(short) != n || Count(long) != n+1 || !strings.HasPrefix(long, short+" ") {
 			t.Fatalf("%d words: %q, then %q", n, short, long)
 		}
 		if short == string(NewWriter(salt+1).Append(nil, id, n)) || short == string(w.Append(nil, id+1, n)) {

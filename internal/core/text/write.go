@@ -46,11 +46,6 @@ func (w Writer) WithSeparator(separator string) Writer {
 	return w
 }
 
-// Word returns word i of the text named id.
-func (w Writer) Word(id uint64, i int) string {
-	return w.words[pick(w.salt.Index(id), i, len(w.words))]
-}
-
 // Append adds the first n words of the text named id, with the separator between words and none around them.
 func (w Writer) Append(dst []byte, id uint64, n int) []byte {
 	key := w.salt.Index(id)

@@ -23,7 +23,7 @@ func near(t *testing.T, what string, got, want, tolerance float64) {
 
 func loaded(t *testing.T, name string) Shape {
 	t.Helper()
-	s, err := Load(name)
+	s, err := Source{Name: name}.Load()
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -161,7 +161,7 @@ func TestQuantizationBesideTheConfig(t *testing.T) {
 		}
 	}
 	writeFile(t, filepath.Join(dir, quantFile), "{\n,")
-	if _, err := Load(dir); err == nil || !strings.Contains(err.Error(), quantFile+":2") {
+	if _, err := (Source{Name: dir}).Load(); err == nil || !strings.Contains(err.Error(), quantFile+":2") {
 		t.Errorf("a broken file gives %v", err)
 	}
 }

@@ -75,7 +75,7 @@ func TestHubConfigIsFetchedOnceADay(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		s, err := Load(step.id)
+		s, err := Source{Name: step.id}.Load()
 		loaded := err == nil && step.wantError == "" && s.Name == step.id
 		explained := badinput.Is(err) && step.wantError != "" && strings.Contains(err.Error(), step.wantError) && !strings.Contains(err.Error(), "-token")
 		if !loaded && !explained || requests.Load() != step.wantRequests {

@@ -34,9 +34,6 @@ type Source struct {
 	Family string
 }
 
-// Load finds a model by its name alone.
-func Load(name string) (Shape, error) { return Source{Name: name}.Load() }
-
 // Load finds the model. Its errors are bad input.
 func (src Source) Load() (Shape, error) {
 	if _, known := families[src.Family]; !known && src.Family != "" && src.Family != NearestFamily {
