@@ -24,8 +24,8 @@ const (
 	tinyMLP       = 3 * 512 * 2048
 )
 
-func parseText(config, standIn string) (Shape, error) {
-	return modelFiles{source: "config.json", config: []byte(config)}.parse(standIn)
+func parseText(config, fallback string) (Shape, error) {
+	return modelFiles{source: "config.json", config: []byte(config)}.parse(fallback)
 }
 
 var understood = map[string]func(Shape) bool{
@@ -140,10 +140,10 @@ func TestUnreadSizesAreNamed(t *testing.T) {
 
 func TestUnknownTypeIsReadAsTheNearestFamily(t *testing.T) {
 	config := tiny(`, "model_type": "acme", "hybrid_layer_pattern": [0, 1, 1, 1, 0, 1, 1, 1], "sliding_window": 128, "swa_head_dim": 32`)
-	for standIn, want := range map[string]string{NearestFamily: "mimo_v2_flash", "qwen3": "qwen3"} {
-		s, err := parseText(config, standIn)
+	for fallback, want := range map[string]string{NearestFamily: "mimo_v2_flash", "qwen3": "qwen3"} {
+		s, err := parseText(config, fallback)
 		if err != nil || s.Family != want || s.UnknownType != "acme" || !s.Notices.Has(UnknownTypeCode) || s.Notices.Has(UnreadKeysCode) != (want == "qwen3") {
-			t.Errorf("as %s: %s with %v, error %v", standIn, s.Family, s.Notices, err)
+			t.Errorf("as %s: %s with %v, error %v", fallback, s.Family, s.Notices, err)
 		}
 	}
 }

@@ -51,10 +51,12 @@ func (src Source) Load() (Shape, error) {
 		}
 		return s, err
 	}
-	if s, ok := Find(name); ok && src.Revision == "" {
-		return s, nil
-	} else if ok && !hubID.MatchString(name) {
-		name = s.Name
+	listed, isListed := Find(name)
+	if isListed && src.Revision == "" {
+		return listed, nil
+	}
+	if isListed && !hubID.MatchString(name) {
+		name = listed.Name
 	}
 	if _, err := os.Stat(name); err == nil {
 		return Shape{}, badinput.Errorf("the folder %s has no %s or %s", name, configFile, mistralFile)
@@ -104,16 +106,16 @@ func readFiles(path string) (modelFiles, error) {
 var parsed sync.Map
 
 type parseKey struct {
-	source, standIn      string
+	source, fallback     string
 	config, quantization [sha256.Size]byte
 }
 
-func (f modelFiles) parseOnce(standIn string) (Shape, error) {
-	key := parseKey{f.source, standIn, sha256.Sum256(f.config), sha256.Sum256(f.quantization)}
+func (f modelFiles) parseOnce(fallback string) (Shape, error) {
+	key := parseKey{f.source, fallback, sha256.Sum256(f.config), sha256.Sum256(f.quantization)}
 	if s, ok := parsed.Load(key); ok {
 		return s.(Shape), nil
 	}
-	s, err := f.parse(standIn)
+	s, err := f.parse(fallback)
 	if err == nil {
 		parsed.Store(key, s)
 	}

@@ -30,13 +30,13 @@ type modelFiles struct {
 	quantization []byte // hf_quant_config.json, or nil
 }
 
-// parse reads a checkpoint's files. A model_type that is not known is read as standIn, or refused if that is empty.
-func (f modelFiles) parse(standIn string) (Shape, error) {
+// parse reads a checkpoint's files. A model_type that is not known is read as fallback, or refused if that is empty.
+func (f modelFiles) parse(fallback string) (Shape, error) {
 	c, err := decodeConfig(f.source, f.config)
 	if err != nil {
 		return Shape{}, err
 	}
-	family, unknownType, err := chooseFamily(c, standIn)
+	family, unknownType, err := chooseFamily(c, fallback)
 	if err != nil {
 		return Shape{}, err
 	}
@@ -70,17 +70,17 @@ func (f modelFiles) parse(standIn string) (Shape, error) {
 	return s, nil
 }
 
-func chooseFamily(c *config, standIn string) (family, unknownType string, err error) {
+func chooseFamily(c *config, fallback string) (family, unknownType string, err error) {
 	modelType := get[string](c, "model_type")
 	if _, known := families[modelType]; known {
 		return modelType, "", nil
 	}
-	if _, known := families[standIn]; known {
-		return standIn, cmp.Or(modelType, "none"), nil
+	if _, known := families[fallback]; known {
+		return fallback, cmp.Or(modelType, "none"), nil
 	}
 	nearest, found := nearestFamily(c, modelType)
 	switch {
-	case standIn == NearestFamily && found:
+	case fallback == NearestFamily && found:
 		return nearest, cmp.Or(modelType, "none"), nil
 	case modelType == "":
 		return "", "", badinput.At(c.source, 0, "", "has no model_type, so it is not a Hugging Face config.json")

@@ -147,7 +147,7 @@ func (s *Shape) Depth() int {
 	return (s.Attention.Layers + s.Recurrent.Layers + s.MLP.Layers + s.Experts.Layers + 1) / 2
 }
 
-// Splits reports whether every layer's heads can be dealt evenly to tp GPUs.
+// Splits reports whether every layer's heads can be divided evenly among tp GPUs.
 func (s *Shape) Splits(tp int) bool {
 	return !slices.ContainsFunc(s.Groups, func(g LayerGroup) bool { return g.Mixer != nil && !g.Mixer.splits(tp) })
 }
