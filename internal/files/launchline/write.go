@@ -27,6 +27,8 @@ type Placement struct {
 	ServedName string
 	// RemoteCode lets the engine run the Python files that come with the model.
 	RemoteCode bool
+	// Recurrent says that the model has recurrent layers, whose states vLLM moves between pools in only one memory layout.
+	Recurrent bool
 	// AllToAll names the kernels that send tokens to their experts: deepep on NVIDIA's GPUs, and mori on AMD's.
 	AllToAll string
 }
@@ -99,6 +101,9 @@ func Format(model string, pool Options, at Placement) Command {
 	}
 	if at.Port > 0 && (at.Leads() || d != &vllm) {
 		words = append(words, "--host", "0.0.0.0", "--port", strconv.Itoa(at.Port))
+	}
+	if d == &vllm && at.Recurrent && pool["role"] != "" {
+		words = append([]string{"env", "VLLM_SSM_CONV_STATE_LAYOUT=DS"}, words...)
 	}
 	if d == &trtllm { // Its processes are started together, by MPI.
 		words = append(placing, words...)

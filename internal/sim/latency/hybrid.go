@@ -40,6 +40,11 @@ func (m *Machine) hybridBlockSize(tokens int) int {
 	return tokens * int(math.Ceil(stateTokens/float64(tokens)))
 }
 
+// CanHandOverTo is false if vLLM would have to move cached recurrent states between blocks of two sizes, which its NIXL connector refuses.
+func (r *Replica) CanHandOverTo(decode *Replica) bool {
+	return r.Machine.Engine != scenario.VLLM || !r.Hybrid.Recurrent && !decode.Hybrid.Recurrent || r.BlockSize == decode.BlockSize
+}
+
 // sglangStatePool sizes the pool that SGLang sets aside for recurrent states, and lowers the
 // batch cap to what it holds. It returns how many tokens of KV the pool displaces.
 func (r *Replica) sglangStatePool(e *scenario.Engine, capacity int) (displaced int) {

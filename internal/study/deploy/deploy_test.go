@@ -250,6 +250,22 @@ func TestWhatTheExpertsNeedIsSaidBesideTheLine(t *testing.T) {
 	}
 }
 
+func TestRecurrentStatesCanPassBetweenVLLMsPools(t *testing.T) {
+	const pools = "{model: qwen3.5-397b-a17b-fp8, cluster: {pools: {p: {role: prefill, gpu: b200, tp: 4}, d: {role: decode, gpu: b200, %s}}}}"
+	for decode, refused := range map[string]bool{"tp: 4": false, "dp: 4": true} {
+		launch, err := deploy.Describe(studytest.Parse(t, fmt.Sprintf(pools, decode)))
+		studytest.Must(t, err)
+		for _, pool := range launch.Pools {
+			if !strings.HasPrefix(pool.Lines[0], "env VLLM_SSM_CONV_STATE_LAYOUT=DS vllm serve ") {
+				t.Errorf("%s: got %s", decode, pool.Lines[0])
+			}
+		}
+		if gaps := strings.Join(launch.Pools[1].Gaps, "\n"); strings.Contains(gaps, "give both the same tp") != refused {
+			t.Errorf("%s: got the gaps %q", decode, gaps)
+		}
+	}
+}
+
 func TestAnEditedRouterBeatsItsAnnotation(t *testing.T) {
 	files, err := deploy.Files(studytest.Parse(t, "{model: llama-3.1-8b, cluster: {replicas: 2}}"))
 	studytest.Must(t, err)

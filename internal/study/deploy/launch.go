@@ -121,7 +121,20 @@ func poolsOf(s *scenario.Scenario) (pools []*servedPool, err error) {
 			pools = append(pools, p)
 		}
 	}
+	for _, p := range pools {
+		p.explainHandOver(pools)
+	}
 	return pools, nil
+}
+
+// explainHandOver says if a decode pool cannot take what a prefill pool of its model sends.
+func (p *servedPool) explainHandOver(pools []*servedPool) {
+	for _, from := range pools {
+		if p.Role == "decode" && from.Role == "prefill" && from.model == p.model && !from.replica.CanHandOverTo(p.replica) {
+			p.gapf("Its KV blocks have %d tokens, and those of the pool %q %d. With prefix caching, vLLM refuses to move recurrent states between them; give both the same tp.",
+				p.replica.BlockSize, from.name, from.replica.BlockSize)
+		}
+	}
 }
 
 // modelID keeps the id that the user typed, since the catalogue takes a tuned model for its base model.
@@ -272,6 +285,7 @@ var ownCode = regexp.MustCompile(`(?i)kimi|minimax|nemotron`)
 func (p *servedPool) command(at launchline.Placement) launchline.Command {
 	at.Revision, at.ServedName = p.revision, p.servedAs
 	at.RemoteCode = ownCode.MatchString(filepath.Base(p.model))
+	at.Recurrent = p.replica.Machine.Model.Recurrent.Layers > 0
 	at.AllToAll = "deepep"
 	if p.isAMD() {
 		at.AllToAll = "mori"

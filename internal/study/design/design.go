@@ -114,7 +114,7 @@ func (t Technique) String() string {
 
 // Precedes reports whether the candidate, as a prefill pool, can work with a decode pool.
 func (c *Candidate) Precedes(decode *Candidate) bool {
-	return decode.DraftTokens == 0 || c.canLoadHead()
+	return (decode.DraftTokens == 0 || c.canLoadHead()) && c.Replica.CanHandOverTo(decode.Replica)
 }
 
 // canLoadHead is false for a pipeline of vLLM or SGLang, which do not speculate across stages.
