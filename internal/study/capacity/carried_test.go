@@ -14,6 +14,7 @@ import (
 	"github.com/loadline/loadline/internal/core/notice"
 	"github.com/loadline/loadline/internal/files/badinput"
 	"github.com/loadline/loadline/internal/runner"
+	"github.com/loadline/loadline/internal/sim/latency"
 	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/internal/study/studytest"
 	"github.com/loadline/loadline/result"
@@ -172,5 +173,23 @@ func TestABugCostsOnlyItsOwnRun(t *testing.T) {
 	_, err := Find(t.Context(), studytest.Parse(t, md1), study.Env{Target: failingWhen(func(*scenario.Scenario) bool { return true })}, brief)
 	if !bug.Is(err) {
 		t.Errorf("every run failed, and the error is %v", err)
+	}
+}
+
+// Where prefill is all that limits a cluster, its capacity is inversely proportional to the time of a prefill step.
+func TestTheRealRangeFollowsAPrefillPoolsOwnError(t *testing.T) {
+	const yaml = `{model: deepseek-r1, input: 8000, output: 2, arrival: constant, slo: [ttft.p99<10s], cluster: {pools: {
+		p: {role: prefill, gpu: gb200, engine: sglang, dp: 8, expert_parallel: true},
+		d: {role: decode, gpu: gb200, engine: sglang, dp: 8, expert_parallel: true}}}}`
+	s := studytest.Parse(t, yaml)
+	prefill, err := latency.Resolve(s, s.Cluster.Pools["p"])
+	studytest.Must(t, err)
+	r := find(t, yaml, study.Simulator, Options{Seeds: 1, Length: brief.Length, RealRange: true})
+	own := prefill.PrefillStepRange()
+	if own.High < 1.1*r.Summary.Trust.StepRange.High {
+		t.Fatalf("the case needs a prefill range well beyond %+v, and got %+v", r.Summary.Trust.StepRange, own)
+	}
+	if want := r.RatePerS / own.High; !near(r.RealRange.Low, want, 0.06) {
+		t.Errorf("got %+v around %g, want it to start at %g", r.RealRange, r.RatePerS, want)
 	}
 }

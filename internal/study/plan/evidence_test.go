@@ -85,7 +85,7 @@ func TestAnUnmeasuredAnswerComesWithASaferFleetAndAWiderRange(t *testing.T) {
 		batch := latency.Batch{Prefills: 1, PrefillTokens: 1000}
 		factors = append(factors, study.Rounded(replica.Step.Cost(&batch).Seconds()/plain.Step.Cost(&batch).Seconds(), 3))
 	}
-	_, err = study.TryAsIs(t.Context(), slowdown{prefill: 1.5, others: 1.2}.applyTo(study.Simulator).Adjusted(watch), planned)
+	_, err = study.TryAsIs(t.Context(), study.Simulator.SlowedBy(study.Slowdown{Prefill: 1.5, Others: 1.2}).Adjusted(watch), planned)
 	studytest.Must(t, err)
 	if want := []float64{1.2, 1.5}; !slices.Equal(factors, want) {
 		t.Errorf("the decode and prefill steps took %v times as long, want %v", factors, want)

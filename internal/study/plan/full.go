@@ -274,7 +274,7 @@ func (fs *fullSearch) sizeOneOf(ctx context.Context, d poolPair, limit float64) 
 	// A pool that needs far more than expected is better put back, so that other designs get their turn.
 	const farMore, fewReplicas = 2, 8
 	highest := max(p.atLeast, min(fs.affordable(d.smallest(), i, p.unit, limit), max(fewReplicas, int(farMore*fs.expected(p)))))
-	count, err := fs.size(ctx, p.Candidate, capacity.Range{Start: math.Floor(fs.expected(p)), Min: float64(p.atLeast), Max: float64(highest)}, slowdown{})
+	count, err := fs.size(ctx, p.Candidate, capacity.Range{Start: math.Floor(fs.expected(p)), Min: float64(p.atLeast), Max: float64(highest)}, study.Slowdown{})
 	if err != nil {
 		return err
 	}
@@ -299,7 +299,7 @@ func (fs *fullSearch) sizeOneOf(ctx context.Context, d poolPair, limit float64) 
 }
 
 // size returns the lowest count in a range with which a pool passes by itself, or 0 if none does.
-func (fs *fullSearch) size(ctx context.Context, c *design.Candidate, counts capacity.Range, by slowdown) (int, error) {
+func (fs *fullSearch) size(ctx context.Context, c *design.Candidate, counts capacity.Range, by study.Slowdown) (int, error) {
 	counts.Step = 1
 	counts.Factor = 1.1
 	counts.Tolerance = 0.04

@@ -82,7 +82,7 @@ type fleetRun struct {
 	seed     int
 	long     bool
 	level    float64
-	slowdown slowdown
+	slowdown study.Slowdown
 }
 
 // scenarioAt has the traffic at a level, on the search's GPU, with the length of its run.
@@ -108,9 +108,9 @@ func (fs *fullSearch) scenarioAt(level float64, d *design.Demand, sp span) *scen
 }
 
 // simulate runs a scenario, or recalls its run, and counts it towards the search's effort.
-func (fs *fullSearch) simulate(ctx context.Context, name string, level float64, by slowdown, sp span, build func() *scenario.Scenario) (*study.Trial, error) {
+func (fs *fullSearch) simulate(ctx context.Context, name string, level float64, by study.Slowdown, sp span, build func() *scenario.Scenario) (*study.Trial, error) {
 	trial, err := fs.cachedRun(runKey{design: name, slowdown: by}, func() (*study.Trial, error) {
-		return fs.measure(ctx, by.applyTo(fs.target()), build(), level, sp)
+		return fs.measure(ctx, fs.target().SlowedBy(by), build(), level, sp)
 	})
 	if err != nil {
 		return nil, err
@@ -221,7 +221,7 @@ func (fs *fullSearch) checkWhole(ctx context.Context, f design.Fleet) (*study.Tr
 
 // checkSample judges a fleet of one pool by the run that sized the pool.
 func (fs *fullSearch) checkSample(ctx context.Context, f design.Fleet) (*study.Trial, error) {
-	trial, err := fs.tryByItself(ctx, f[0], slowdown{})
+	trial, err := fs.tryByItself(ctx, f[0], study.Slowdown{})
 	if err != nil || trial.Copes() {
 		return nil, err
 	}
@@ -252,7 +252,7 @@ func (fs *fullSearch) checkFully(ctx context.Context, f design.Fleet) (*study.Tr
 }
 
 // tryByItself simulates one pool beside an ideal partner. Of a large pool, a few replicas get their share of the load.
-func (fs *fullSearch) tryByItself(ctx context.Context, p design.Pool, by slowdown) (*study.Trial, error) {
+func (fs *fullSearch) tryByItself(ctx context.Context, p design.Pool, by study.Slowdown) (*study.Trial, error) {
 	demand, decodeStep := *fs.demand, fs.demand.DecodeStep()
 	if p.Role == design.Prefill && fs.load.Knob == study.ByRate && demand.Turns == 1 {
 		// No later request waits for a reply, so replies may as well be instant, and the run short.

@@ -45,7 +45,7 @@ type runKey struct {
 	alone    bool
 	// level is 0 for the load that is planned for.
 	level    float64
-	slowdown slowdown
+	slowdown study.Slowdown
 }
 
 const (
@@ -95,7 +95,7 @@ func (c *candidate) try(ctx context.Context, key runKey) (*study.Trial, error) {
 		if gs.load.Knob == study.ByRate && !gs.load.Shaped {
 			keepSpan(s, level/gs.load.Level)
 		}
-		return gs.load.Try(ctx, key.slowdown.applyTo(gs.target()), s, level, length)
+		return gs.load.Try(ctx, gs.target().SlowedBy(key.slowdown), s, level, length)
 	})
 }
 

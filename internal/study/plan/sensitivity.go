@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"context"
+	"maps"
 	"math"
 	"slices"
 
@@ -13,37 +14,11 @@ import (
 	"github.com/loadline/loadline/result"
 )
 
-// A slowdown multiplies the step times of a prefill pool, and those of any other. Its zero value changes nothing.
-type slowdown struct{ prefill, others float64 }
-
-func (s slowdown) of(role string) float64 {
-	if role == design.Prefill {
-		return s.prefill
-	}
-	return s.others
-}
-
-// applyTo returns a target whose steps take so many times as long.
-func (s slowdown) applyTo(target study.Target) study.Target {
-	if s == (slowdown{}) {
-		return target
-	}
-	return target.Adjusted(func(r *latency.Replica) { r.Step = latency.Scaled(r.Step, s.of(roleOf(r))) })
-}
-
-// roleOf is empty for a replica with no model, whose steps have no range of their own.
-func roleOf(r *latency.Replica) string {
-	if r.Machine == nil {
-		return ""
-	}
-	return r.Machine.Role
-}
-
 // maxSlowerGrowth is how many times its replicas a fleet may get to make up for slower steps.
 const maxSlowerGrowth = 4
 
 // newSensitivity returns the factors by which the real steps of a fleet's pools may be faster and slower than the simulated ones.
-func newSensitivity(trust *result.Trust, pools map[string]*latency.Replica) (s *Sensitivity, faster, slower slowdown) {
+func newSensitivity(trust *result.Trust, pools map[string]*latency.Replica) (s *Sensitivity, faster, slower study.Slowdown) {
 	const unknownErrorPct = 20 // It stands in where the step times come with no error of their own.
 	s = &Sensitivity{ErrorPct: math.Ceil(cmp.Or(trust.TPOTErrorPct, unknownErrorPct)), StepRange: trust.StepRange}
 	steps := s.StepRange
@@ -51,25 +26,22 @@ func newSensitivity(trust *result.Trust, pools map[string]*latency.Replica) (s *
 		steps = result.Range{Low: 1 / (1 + s.ErrorPct/100), High: 1 + s.ErrorPct/100}
 	}
 	prefill := steps
-	for _, r := range pools {
-		if own := r.PrefillStepRange(); roleOf(r) == design.Prefill && s.StepRange.Low > 0 && own.Low > 0 {
-			const digits = 4
-			prefill = result.Range{Low: min(prefill.Low, study.Rounded(own.Low, digits)), High: max(prefill.High, study.Rounded(own.High, digits))}
-		}
+	if s.StepRange.Low > 0 {
+		prefill = study.PrefillStepRange(steps, maps.Values(pools))
 	}
 	if prefill != steps {
 		s.PrefillStepRange = prefill
 	}
-	return s, slowdown{prefill.Low, steps.Low}, slowdown{prefill.High, steps.High}
+	return s, study.Slowdown{Prefill: prefill.Low, Others: steps.Low}, study.Slowdown{Prefill: prefill.High, Others: steps.High}
 }
 
 // sensitivity sizes the same configuration again, on one seed, with faster and with slower steps.
 func (c *candidate) sensitivity(ctx context.Context, f *Fleet) (*Sensitivity, error) {
 	s, faster, slower := newSensitivity(f.Trust, c.replicas)
-	resized := func(by slowdown) (int, error) {
+	resized := func(by study.Slowdown) (int, error) {
 		// The search is for the highest count that fails.
 		n := float64(f.Replicas)
-		r := capacity.Range{Start: n * by.others, Min: float64(len(c.replicas)), Max: min(maxSlowerGrowth*n, float64(c.maxReplicas(nil))), Factor: 1.05, Step: 1}
+		r := capacity.Range{Start: n * by.Others, Min: float64(len(c.replicas)), Max: min(maxSlowerGrowth*n, float64(c.maxReplicas(nil))), Factor: 1.05, Step: 1}
 		bracket, err := r.Search(func(replicas float64) (bool, error) {
 			trial, err := c.try(ctx, runKey{replicas: int(replicas), slowdown: by})
 			return err == nil && !trial.Passed(), err
@@ -115,10 +87,10 @@ func (fs *fullSearch) sensitivity(ctx context.Context, f design.Fleet, fleet *Fl
 }
 
 // resize returns the fleet with the replicas that it needs at other step times, or nil if no count within reach will do.
-func (fs *fullSearch) resize(ctx context.Context, f design.Fleet, by slowdown) (design.Fleet, error) {
+func (fs *fullSearch) resize(ctx context.Context, f design.Fleet, by study.Slowdown) (design.Fleet, error) {
 	resized := slices.Clone(f)
 	for i, p := range f {
-		factor := by.of(p.Role)
+		factor := by.Of(p.Role)
 		counts := capacity.Range{Start: float64(p.Replicas) * factor, Min: 1, Max: float64(p.Replicas)}
 		if factor > 1 {
 			counts.Min, counts.Max = float64(p.Replicas), float64(maxSlowerGrowth*p.Replicas)

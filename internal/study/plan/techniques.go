@@ -107,7 +107,7 @@ func (fs *fullSearch) describeRival(ctx context.Context, f design.Fleet) (*searc
 
 // describeSample reports a fleet that checkSample has passed.
 func (fs *fullSearch) describeSample(ctx context.Context, f design.Fleet) (*searchResult, error) {
-	trial, err := fs.tryByItself(ctx, f[0], slowdown{})
+	trial, err := fs.tryByItself(ctx, f[0], study.Slowdown{})
 	if err != nil {
 		return nil, err
 	}
