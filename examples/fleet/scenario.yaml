@@ -1,4 +1,4 @@
-# Imported from Prometheus: 766779 requests from 2026-03-01T00:00:00Z to 2026-03-02T00:00:00Z.
+# Imported from Prometheus: 766782 requests from 2026-03-01T00:00:00Z to 2026-03-02T00:00:00Z.
 #
 # The metrics cannot tell these. Each flag works on import, and all but --prefix on a command that runs this file.
 #   Tensor parallelism: assumed 1 (--tp)
@@ -45,29 +45,29 @@ cluster:
 # The load over time, as multiples of the mean rate.
 spikes:
   - {at: 0s, for: 45m, times: 0.4802}
-  - {at: 45m, for: 20m, times: 0.452}
-  - {at: 1h5m, for: 10m, times: 0.4071}
-  - {at: 1h15m, for: 5m, times: 0.4375}
+  - {at: 45m, for: 20m, times: 0.4519}
+  - {at: 1h5m, for: 10m, times: 0.4073}
+  - {at: 1h15m, for: 5m, times: 0.4372}
   - {at: 1h20m, for: 10m, times: 0.4047}
   - {at: 1h30m, for: 5m, times: 0.4323}
   - {at: 1h35m, for: 45m, times: 0.4084}
   - {at: 2h20m, for: 20m, times: 0.3983}
   - {at: 2h40m, for: 5m, times: 0.4245}
-  - {at: 2h45m, for: 10m, times: 0.3899}
-  - {at: 2h55m, for: 40m, times: 0.4127}
+  - {at: 2h45m, for: 10m, times: 0.3901}
+  - {at: 2h55m, for: 40m, times: 0.4126}
   - {at: 3h35m, for: 5m, times: 0.4425}
   - {at: 3h40m, for: 10m, times: 0.4165}
-  - {at: 3h50m, for: 35m, times: 0.458}
+  - {at: 3h50m, for: 35m, times: 0.4579}
   - {at: 4h25m, for: 30m, times: 0.506}
   - {at: 4h55m, for: 35m, times: 0.5525}
   - {at: 5h30m, for: 35m, times: 0.6166}
   - {at: 6h5m, for: 35m, times: 0.7064}
   - {at: 6h40m, for: 15m, times: 0.742}
   - {at: 6h55m, for: 20m, times: 0.8083}
-  - {at: 7h15m, for: 15m, times: 0.8377}
+  - {at: 7h15m, for: 15m, times: 0.8376}
   - {at: 7h30m, for: 20m, times: 0.8866}
-  - {at: 7h50m, for: 20m, times: 0.9334}
-  - {at: 8h10m, for: 15m, times: 0.9793}
+  - {at: 7h50m, for: 20m, times: 0.9335}
+  - {at: 8h10m, for: 15m, times: 0.9791}
   - {at: 8h25m, for: 20m, times: 1.016}
   - {at: 8h45m, for: 25m, times: 1.087}
   - {at: 9h10m, for: 20m, times: 1.141}
@@ -77,26 +77,26 @@ spikes:
   - {at: 11h, for: 30m, times: 1.4}
   - {at: 11h30m, for: 1h, times: 1.483}
   - {at: 12h30m, for: 1h, times: 1.559}
-  - {at: 13h30m, for: 5m, times: 1.618}
+  - {at: 13h30m, for: 5m, times: 1.616}
   - {at: 13h35m, for: 1h25m, times: 1.593}
-  - {at: 15h, for: 5m, times: 1.543}
+  - {at: 15h, for: 5m, times: 1.544}
   - {at: 15h5m, for: 1h10m, times: 1.573}
   - {at: 16h15m, for: 40m, times: 1.502}
   - {at: 16h55m, for: 30m, times: 1.45}
   - {at: 17h25m, for: 55m, times: 1.371}
   - {at: 18h20m, for: 25m, times: 1.287}
   - {at: 18h45m, for: 30m, times: 1.224}
-  - {at: 19h15m, for: 40m, times: 1.122}
-  - {at: 19h55m, for: 5m, times: 1.035}
+  - {at: 19h15m, for: 40m, times: 1.123}
+  - {at: 19h55m, for: 5m, times: 1.033}
   - {at: 20h, for: 15m, times: 1.059}
-  - {at: 20h15m, for: 5m, times: 0.9874}
+  - {at: 20h15m, for: 5m, times: 0.9872}
   - {at: 20h20m, for: 15m, times: 1.01}
-  - {at: 20h35m, for: 10m, times: 0.9513}
-  - {at: 20h45m, for: 20m, times: 0.913}
+  - {at: 20h35m, for: 10m, times: 0.9511}
+  - {at: 20h45m, for: 20m, times: 0.9131}
   - {at: 21h5m, for: 25m, times: 0.8464}
-  - {at: 21h30m, for: 40m, times: 0.7849}
-  - {at: 22h10m, for: 10m, times: 0.7243}
+  - {at: 21h30m, for: 40m, times: 0.7848}
+  - {at: 22h10m, for: 10m, times: 0.7244}
   - {at: 22h20m, for: 25m, times: 0.6774}
-  - {at: 22h45m, for: 15m, times: 0.6433}
-  - {at: 23h, for: 25m, times: 0.6067}
+  - {at: 22h45m, for: 15m, times: 0.6432}
+  - {at: 23h, for: 25m, times: 0.6066}
   - {at: 23h25m, for: 35m, times: 0.5467}

@@ -6,6 +6,7 @@ import (
 	"math"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/loadline/loadline/internal/sim/latency"
 	"github.com/loadline/loadline/internal/sim/latency/fit"
@@ -68,7 +69,10 @@ func readFullServers(dir string) (samples []sample, failures error) {
 		}
 		point := &validate.Point{ID: fmt.Sprint("decode-batches-", r.table.Line()), Source: fullServers, Setup: validate.Setup{
 			Engine: "vllm", Version: version, Model: filepath.Join(dir, "models", r.text("config")), GPU: r.text("gpu"), WeightDtype: r.text("weight_dtype"),
-			Pools: []validate.Pool{{Replicas: 1, TP: r.count("num_gpus"), PP: 1, DP: 1, EP: r.count("ep"), MaxSeqs: 256, MemoryShare: 1}},
+			Async: new(true),
+			Pools: []validate.Pool{{
+				Replicas: 1, TP: r.count("num_gpus"), PP: 1, DP: 1, EP: r.count("ep"), MaxSeqs: 256, MemoryShare: 1, Backend: fullServerBackend(r),
+			}},
 		}}
 		replicas, err := resolve(point)
 		if err != nil {
@@ -92,6 +96,20 @@ func readFullServers(dir string) (samples []sample, failures error) {
 		samples = append(samples, newSample(point, replicas, server))
 	})
 	return samples, errors.Join(err, failures)
+}
+
+// fullServerBackend names the expert kernels of ML.ENERGY's launch files, which its table has no column for.
+// They choose FlashInfer's for DeepSeek, and leave the others at vLLM's default.
+func fullServerBackend(r row) string {
+	switch {
+	case strings.HasPrefix(r.text("model"), "deepseek-ai/"):
+		return "flashinfer_trtllm"
+	case r.text("weight_dtype") == "fp8":
+		return "deep_gemm"
+	case r.text("weight_dtype") == "bf16":
+		return "triton"
+	}
+	return ""
 }
 
 // fullServers is the source of the samples that come from decode_batches.csv.

@@ -12,11 +12,15 @@ import (
 // each byte crosses a link twice, and the wait is several times NVLink's. SGLang and TensorRT-LLM
 // turn tokens into text outside the API server.
 func priors() *p.Profile {
+	// vLLM 0.11 gives whole experts with block scales to DeepGEMM, and pads each of a GPU's to a tile, even one without tokens.
+	const deepGEMMRows = 128
 	return &p.Profile{Terms: p.Priors(), Adjustments: []p.Adjustment{
 		{When: "pcie", Term: p.LinkEfficiency, Factor: 0.25},
 		{When: "pcie", Term: p.AllReduceUs, Factor: 3},
 		{When: "sglang", Term: p.StreamChunkUs, Factor: 0.2},
 		{When: "trtllm", Term: p.StreamChunkUs, Factor: 0.2},
+		{When: "vllm11+blocks+ep+hopper", Term: p.IdleExpertTokens, Factor: deepGEMMRows / p.Specs[p.IdleExpertTokens].Prior},
+		{When: "vllm11+blocks+ep+throughput", Term: p.IdleExpertTokens, Factor: deepGEMMRows / p.Specs[p.IdleExpertTokens].Prior},
 	}}
 }
 
@@ -40,10 +44,10 @@ const (
 )
 
 var families = [numFamilies][]p.Term{
-	fixedTimes:     {p.LayerUs, p.ExpertLayerUs, p.LatentLayerUs, p.SharedExpertUs, p.QuantizeUs, p.SparseLayerUs, p.RecurrentLayerUs},
+	fixedTimes:     {p.LayerUs, p.ExpertLayerUs, p.LatentLayerUs, p.SharedExpertUs, p.QuantizeUs, p.SparseLayerUs, p.RecurrentLayerUs, p.KeyNormUs},
 	launchTimes:    {p.LaunchUs, p.ExpertLaunchUs, p.MixerLaunchUs},
 	attentionRates: {p.KVReadEfficiency, p.LatentReadEfficiency, p.LatentDecodeEfficiency, p.AttentionEfficiency, p.LatentPrefillEfficiency},
-	memoryPasses:   {p.ActivationPasses, p.RoutedPasses, p.LatentPasses, p.GatherPasses},
+	memoryPasses:   {p.ActivationPasses, p.InnerPasses, p.RoutedPasses, p.LatentPasses, p.GatherPasses},
 	draftTimes:     {p.DraftUs, p.DraftRequestUs, p.DraftLayers},
 }
 
@@ -95,7 +99,10 @@ var kernelDesign = design{
 	}},
 	{when: []string{"nvidia+vllm", "vllm+kv8", "gddr"}, spreads: p.Terms{p.LatentLayerUs: 0.7}},
 	{when: []string{"nvidia+vllm"}, spreads: p.Terms{p.LatentPasses: 0.3}},
-	{when: []string{"all_to_all", "all_to_all+blocks"}, spreads: p.Terms{p.ExpertEfficiency: 0.7, p.ExpertRampTokens: 0.4, p.RoutedPasses: 0.7}},
+	// The kernels that take sorted tokens from an all-to-all exchange were timed only on NVIDIA's GPUs.
+	{when: []string{"nvidia+all_to_all", "nvidia+all_to_all+blocks"}, spreads: p.Terms{p.ExpertEfficiency: 0.7, p.ExpertRampTokens: 0.4, p.RoutedPasses: 0.7}},
+	// With block scales SGLang's are DeepGEMM's, as vLLM's are, and twice as fast as TensorRT-LLM's own.
+	{when: []string{"trtllm+all_to_all+blocks"}, spreads: p.Terms{p.ExpertEfficiency: 3, p.ExpertRampTokens: 0.6, p.RoutedPasses: 1.5}},
 	{when: []string{"vllm+blackwell+8bit", "vllm+blocks"}, spreads: p.Terms{p.NarrowSpeedup: 0.8}},
 	{when: []string{"kv8"}, spreads: p.Terms{p.AttentionEfficiency: 0.4, p.LatentReadEfficiency: 0.4, p.LatentDecodeEfficiency: 0.6, p.LatentPrefillEfficiency: 0.3}},
 	{when: []string{"vllm", "sglang", "trtllm"}, spreads: p.Terms{
@@ -111,7 +118,7 @@ var powerDesign = design{
 }
 
 // noise is the error that a well-fitted run still has.
-var noise = fit.Means{fit.TTFT: 0.15, fit.TPOT: 0.05, fit.E2E: 0.07}
+var noise = fit.Means{fit.TTFT: 0.12, fit.TPOT: 0.05, fit.E2E: 0.07}
 
 // quirk is how far all the runs of a campaign may be off for a cause that no table shows, such as its host or a flag.
 // Without it the terms would explain that too, and predict other campaigns the worse for it.

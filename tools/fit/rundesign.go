@@ -6,7 +6,7 @@ import p "github.com/loadline/loadline/internal/sim/latency/profile"
 func everyTimeTerm(spreads p.Terms) p.Terms {
 	const wide = 0.6
 	for t := range p.IdlePower {
-		if spreads[t] == 0 && t != p.RebalancedShare {
+		if spreads[t] == 0 && t != p.RebalancedShare && t != p.IdleExpertTokens {
 			spreads[t] = wide
 		}
 	}
@@ -70,17 +70,19 @@ var runDesign = design{
 	{when: []string{"early+vllm", "recent+vllm"}, families: familySpreads{fixedTimes: 0.05, launchTimes: 0.2}, spreads: p.Terms{p.ExpertLayerUs: 0.08, p.LatentLayerUs: 0.3, p.QuantizeUs: 0.2, p.ExpertEfficiency: 0.15}},
 	{when: []string{"early+vllm"}, spreads: p.Terms{p.StepUs: 0.4}},
 	{when: []string{"early+vllm+hopper", "early+vllm+blackwell", "early+vllm+amd"}, spreads: p.Terms{p.LayerUs: 0.1, p.ExpertLayerUs: 0.2}},
-	{when: []string{"early+sglang", "recent+sglang", "early+trtllm"}, families: familySpreads{fixedTimes: 0.1, memoryPasses: 0.2, launchTimes: 0.25}, spreads: p.Terms{
+	{when: []string{"early+sglang", "recent+sglang+low_latency", "early+trtllm"}, families: familySpreads{fixedTimes: 0.1, memoryPasses: 0.2, launchTimes: 0.25}, spreads: p.Terms{
 		p.MatmulEfficiency: 0.3, p.ExpertLayerUs: 0.15, p.LatentLayerUs: 0.3, p.QuantizeUs: 0.3, p.ExpertEfficiency: 0.15,
 	}},
-	{when: []string{"amd+early+sglang", "amd+recent"}, families: familySpreads{fixedTimes: 0.2, launchTimes: 0.3}, spreads: p.Terms{p.LatentLayerUs: 0.4, p.ExpertEfficiency: 0.3}},
-	{when: []string{"cdna3+sglang", "cdna3+early+sglang", "cdna3+recent"}, spreads: p.Terms{p.LatentLayerUs: 0.5}},
-	{when: []string{"recent+sglang", "dp", "blocks"}, families: familySpreads{draftTimes: 0.35}},
-	// The expert models measured on vLLM 0.11 had default kernels and real text, and are slower than any others.
-	{when: []string{"vllm11"}, families: familySpreads{fixedTimes: 0.15, memoryPasses: 0.3}, spreads: p.Terms{
-		p.MatmulEfficiency: 0.3, p.ExpertLayerUs: 0.4, p.ExpertReadEfficiency: 0.4, p.ExpertEfficiency: 0.4, p.ExpertSkew: 0.4,
+	// SGLang's recent releases were measured on NVIDIA's GPUs with one set of kernels, whose gains need not carry over to others.
+	{when: []string{"recent+sglang"}, families: familySpreads{fixedTimes: 0.05, memoryPasses: 0.08, launchTimes: 0.2}, spreads: p.Terms{
+		p.MatmulEfficiency: 0.1, p.ExpertLayerUs: 0.08, p.LatentLayerUs: 0.15, p.QuantizeUs: 0.15, p.ExpertEfficiency: 0.08,
 	}},
-	{when: []string{"vllm11+ep"}, spreads: p.Terms{p.ExpertLayerUs: 0.3, p.ExpertReadEfficiency: 0.4, p.ExpertEfficiency: 0.4}},
+	{when: []string{"amd+early+sglang", "amd+recent"}, families: familySpreads{fixedTimes: 0.2, launchTimes: 0.3, memoryPasses: 0.2}, spreads: p.Terms{p.LatentLayerUs: 0.4, p.ExpertEfficiency: 0.3}},
+	{when: []string{"cdna3+early+sglang", "cdna3+middle+sglang", "cdna3+recent+sglang"}, spreads: p.Terms{p.LatentLayerUs: 0.8}},
+	{when: []string{"recent+sglang", "dp", "blocks"}, families: familySpreads{draftTimes: 0.35}},
+	// The models measured on vLLM 0.11 had real text. Their 16-bit experts ran on Triton's kernels, untuned, and are slower than any others.
+	{when: []string{"vllm11"}, families: familySpreads{fixedTimes: 0.15, memoryPasses: 0.3}, spreads: p.Terms{p.MatmulEfficiency: 0.3, p.ExpertLayerUs: 0.2, p.ExpertSkew: 0.4}},
+	{when: []string{"vllm11+16bit", "vllm11+16bit+ep"}, spreads: p.Terms{p.ExpertLayerUs: 0.3, p.ExpertReadEfficiency: 0.6, p.ExpertEfficiency: 0.4}},
 	// They also sample their tokens, where the benchmarks take the likeliest.
 	{when: []string{"vllm11", "vllm11+blackwell"}, spreads: p.Terms{p.SamplerPasses: 1.2, p.HostRequestUs: 1, p.HostStepUs: 0.8, p.LayerUs: 0.15}},
 	{when: []string{"ep", "vllm+ep"}, spreads: p.Terms{
@@ -91,7 +93,7 @@ var runDesign = design{
 	{when: []string{"low_latency"}, spreads: p.Terms{p.ExpertImbalance: 1}},
 	{when: []string{"low_latency+blocks"}, spreads: p.Terms{p.ExpertLayerUs: 0.3, p.ExpertEfficiency: 0.6, p.ExpertRampTokens: 0.5, p.RoutedPasses: 0.4}},
 	{when: []string{"trtllm+throughput+blocks"}, spreads: p.Terms{
-		p.ExpertLayerUs: 0.4, p.ExpertEfficiency: 1.3, p.ExpertRampTokens: 0.5, p.RoutedPasses: 0.8, p.GatherPasses: 0.8,
+		p.ExpertLayerUs: 0.4, p.ExpertEfficiency: 1.3, p.ExpertRampTokens: 0.5, p.RoutedPasses: 0.8,
 	}},
 	// Wide deployments often balance their experts, and tune their traffic.
 	{when: []string{"dp", "ep"}, spreads: p.Terms{p.MatmulEfficiency: 0.4}},
@@ -115,6 +117,7 @@ var runDesign = design{
 	{when: []string{"sglang+decode"}, spreads: p.Terms{p.AllReduceKnee: 0.4}},
 	// A router, and the handshake of a KV transfer, lie between the pools.
 	{when: []string{"pools", "pools+sglang", "pools+trtllm"}, spreads: p.Terms{p.FrontEndUs: 0.7, p.FrontEndTokenUs: 0.4}},
+	{when: []string{"vllm", "sglang", "trtllm"}, spreads: p.Terms{p.HandoffUs: 0.7}},
 	// Some kernels come built, and others are compiled when first called, which takes seconds.
 	{when: []string{"amd+fp4", "amd+widened", "sglang", "blackwell+sglang", "trtllm"}, spreads: p.Terms{p.ColdStartMs: 1.5}},
 	{when: []string{"sglang", "early+sglang", "amd+sglang", "amd+early+sglang", "trtllm", "blocks", "amd+sglang+blocks"}, spreads: p.Terms{p.BurstStallMs: 1.4}},

@@ -20,7 +20,7 @@ import (
 func (s *study) writeTables(ctx context.Context, replays []replay) error {
 	peers, errPeers := s.peerTable()
 	lmsys, errLMSYS := lmsysTable(ctx, s.profile)
-	offload, errOffload := offloadTable(ctx, s.profile, s.dir)
+	offload, errOffload := s.offloadTable(ctx, s.profile)
 	if err := errors.Join(errPeers, errLMSYS, errOffload); err != nil {
 		return err
 	}

@@ -14,7 +14,7 @@ func TestLMSYSDeploymentStaysAsStated(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for i, stated := range []int{-28, -1} {
+	for i, stated := range []int{-2, 19} {
 		row := rows[i+1]
 		if got, err := strconv.Atoi(strings.TrimSuffix(row[3], "%")); err != nil || got < stated-4 || got > stated+4 {
 			t.Errorf("%q: the error is no longer %d%%; if the change is right, run tools/fit", row, stated)

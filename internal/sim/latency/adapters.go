@@ -22,7 +22,7 @@ type AdapterTerms struct {
 }
 
 // BuiltInAdapterTerms returns the terms that tools/fit finds. Share is not fitted: it is set from published throughputs.
-func BuiltInAdapterTerms() AdapterTerms { return AdapterTerms{Share: 0.25, Slot: 2.26, Adapter: 19.3} }
+func BuiltInAdapterTerms() AdapterTerms { return AdapterTerms{Share: 0.25, Slot: 2.35, Adapter: 20.2} }
 
 const (
 	// measuredRank is the only rank at which the terms were measured.

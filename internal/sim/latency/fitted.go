@@ -25,7 +25,7 @@ type Fitted struct {
 	microBatches bool
 
 	stepFloor, layerFloor, perDoubling float64
-	perToken, perSample                float64
+	perToken, perSample, perPrompt     float64
 
 	// These are for full and for windowed layers. perVerifiedContext replaces perContext in a step with drafts.
 	perContext, perVerifiedContext, perPair [2]float64
@@ -86,7 +86,7 @@ func (f *Fitted) Seconds(b *Batch) float64 {
 			device = f.overlap.Of(device, f.launch)
 		}
 	}
-	return slower(device, floor)
+	return slower(device, floor) + l.prompts*f.perPrompt
 }
 
 func (f *Fitted) slopes(b *Batch) *[2]float64 {

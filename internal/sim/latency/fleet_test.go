@@ -179,3 +179,55 @@ func TestWeightsLeftIn16BitsAreMultipliedIn16Bits(t *testing.T) {
 		t.Errorf("weights take %g s in FP8, %g in 16 bits, and %g with half in each", narrow, wide, half)
 	}
 }
+
+// added is the time that a term adds to a step of 8 decodes, when it goes from 0 to a value.
+func added(t *testing.T, name, pool string, term profile.Term, value float64) float64 {
+	r := resolved(t, name, pool)
+	seconds := func(value float64) float64 {
+		terms := profile.Priors()
+		terms[term] = value
+		step := r.Machine.Work().Timed(&terms)
+		return step.Seconds(decodes(r, 8, 100))
+	}
+	return seconds(value) - seconds(0)
+}
+
+func TestTensorParallelismDividesOnlyTheValuesInsideALayer(t *testing.T) {
+	const name, one, four = "llama-3.1-8b", "tp: 1", "tp: 4"
+	// Each of 32 layers has 4,096 values in its heads and 14,336 in its MLP, of 2 bytes, and an H100 moves 3,350 GB a second.
+	want := 8 * 32 * (4096 + 14336) * 2 / 3350e9
+	if whole, divided := added(t, name, one, profile.InnerPasses, 1), added(t, name, four, profile.InnerPasses, 1); math.Abs(whole/want-1) > 1e-6 || math.Abs(4*divided/want-1) > 1e-6 {
+		t.Errorf("a pass inside the layers takes %g s on one GPU and %g s on four, want %g s and a quarter of it", whole, divided, want)
+	}
+	if whole, copied := added(t, name, one, profile.ActivationPasses, 1), added(t, name, four, profile.ActivationPasses, 1); math.Abs(copied/whole-1) > 1e-6 {
+		t.Errorf("a pass over the hidden state takes %g s on one GPU and %g s on four", whole, copied)
+	}
+}
+
+func TestNormsOfKeysCostOnlyTheFamiliesThatHaveThem(t *testing.T) {
+	for _, c := range []struct {
+		name, pool     string
+		norms, reduces bool
+	}{
+		{"llama-3.1-8b", "tp: 2", false, false},
+		{"qwen3-8b", "tp: 2", true, false},
+		{"minimax-m2.5", "tp: 4", true, true},
+		{"minimax-m2.5", "gpu: mi355x, tp: 1", true, false},
+	} {
+		norms, reduces := added(t, c.name, c.pool, profile.KeyNormUs, 5), added(t, c.name, c.pool, profile.KeyNormReduces, 1)
+		if norms > 0 != c.norms || reduces > 0 != c.reduces {
+			t.Errorf("%s with %s: norms add %g s, and their all-reduces %g s", c.name, c.pool, norms, reduces)
+		}
+	}
+}
+
+func TestOnlyVLLM11PadsIdleExpertsToATile(t *testing.T) {
+	step := func(version string) float64 {
+		r := resolved(t, "qwen3-235b-a22b-fp8", "tp: 4, expert_parallel: true, engine: {version: "+version+"}")
+		return r.Step.Cost(decodes(r, 8, 1000)).Seconds()
+	}
+	// ML.ENERGY measured 35 ms, of which 15 are the arithmetic of 32 tiles of 128 rows a layer.
+	if padded, later := step("0.11.1"), step("0.15.1"); padded < 0.030 || padded > 0.040 || later > 0.025 {
+		t.Errorf("a step takes %.4f s on vLLM 0.11, and %.4f s on 0.15", padded, later)
+	}
+}

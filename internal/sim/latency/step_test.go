@@ -205,7 +205,7 @@ func TestEachChoiceMovesAStepTheRightWay(t *testing.T) {
 	}
 }
 
-// These runs had real text and default kernels. Their prompts
+// These runs had real text, and the kernels that their launch files name. Their prompts
 // were not published, and matter little beside the replies.
 func TestDecodeStepsOfFullServers(t *testing.T) {
 	table, err := textfile.OpenTable(shareddata.Path(t, "measurements/decode_batches.csv"), "model")
@@ -220,9 +220,13 @@ func TestDecodeStepsOfFullServers(t *testing.T) {
 		if cell("config") == "" || cell("task") != "lm-arena-chat" || number("max_num_seqs") > 256 {
 			continue
 		}
+		kernels := "throughput"
+		if strings.HasPrefix(cell("model"), "deepseek-ai/") {
+			kernels = "low_latency"
+		}
 		r := resolved(t, shareddata.Path(t, "measurements/models/"+cell("config")), fmt.Sprintf(
-			"gpu: %s, tp: %s, expert_parallel: %v, weight_dtype: %s, engine: {version: 0.11.1, max_num_seqs: 256, gpu_memory_utilization: 1}",
-			cell("gpu"), cell("num_gpus"), number("ep") > 1, cell("weight_dtype")))
+			"gpu: %s, tp: %s, expert_parallel: %v, expert_kernels: %s, weight_dtype: %s, engine: {version: 0.11.1, async_scheduling: true, max_num_seqs: 256, gpu_memory_utilization: 1}",
+			cell("gpu"), cell("num_gpus"), number("ep") > 1, kernels, cell("weight_dtype")))
 		const assumedPrompt = 400
 		mean, spread := number("output_mean"), number("output_stdev")
 		b := decodes(r, int(math.Round(number("avg_batch"))), assumedPrompt+int((mean*mean+spread*spread)/(2*mean)))

@@ -15,13 +15,15 @@ type traffic struct {
 	allReduce             kernel.AllReduce
 	exchange              kernel.Exchange
 	reductions, exchanges float64 // how many of each a step has
+	// keyNorms is the time to sum the squares of queries and keys over the GPUs. They are two numbers a token, so only latency counts.
+	keyNorms float64
 	// hops and perHopToken are for the hand-overs between pipeline stages, and perSample gathers a request's logits.
 	hops, perHopToken, perSample float64
 }
 
 func (t *traffic) seconds(decodes, prefills float64) float64 {
 	tokens := decodes + prefills
-	return t.reductions*t.allReduce.Seconds(tokens) + t.exchanges*t.exchange.Seconds(decodes, prefills) + t.hops + tokens*t.perHopToken
+	return t.reductions*t.allReduce.Seconds(tokens) + t.exchanges*t.exchange.Seconds(decodes, prefills) + t.keyNorms + t.hops + tokens*t.perHopToken
 }
 
 // gathers reports whether every token goes to every data-parallel rank. TensorRT-LLM's own all-to-all needs NVLink.
@@ -36,6 +38,9 @@ func (m *Machine) traffic(d *kernel.Device) traffic {
 		group := d.Fabric(m.TP)
 		t.allReduce, t.reductions = group.AllReduce(bytes), 2*float64(s.Depth())
 		t.perSample = float64(s.Vocab) * s.Precision.Base.Bytes() * t.allReduce.PerByte / 2 // an all-gather
+		if s.KeyNorm() == model.NormAcrossHeads {
+			t.keyNorms = float64(s.Attention.Layers) * d.Terms[profile.KeyNormReduces] * t.allReduce.Seconds(0)
+		}
 	}
 	if m.DP > 1 {
 		// Tokens go out in the format that the experts multiply in, and come back in 16 bits.

@@ -45,7 +45,7 @@ func tuningOf(pool *scenario.Pool) Tuning {
 }
 
 // eras divides each engine's releases by how fast their kernels are: early ones are before
-// the first version, and recent ones begin at the second.
+// the first version, middle ones begin at it, and recent ones begin at the second.
 var eras = map[string][2][]int{
 	"vllm":   {{0, 14}, {0, 19}},
 	"sglang": {{0, 5, 7}, {0, 5, 10}},
@@ -73,7 +73,7 @@ func (m *Machine) releaseTraits() profile.Traits {
 	case slices.Compare(version, bounds[1]) >= 0:
 		return profile.Traits{"recent"}
 	}
-	return nil
+	return profile.Traits{"middle"}
 }
 
 // Traits lists what the machine's terms may depend on, from profile.KnownTraits.

@@ -25,7 +25,7 @@ type Work struct {
 
 // layerCounts counts a model's layers by the kernels that they launch. A layer may count as several kinds.
 type layerCounts struct {
-	depth, mixers, dense, experts, shared, latent, sparse, recurrent, quantizing float64
+	depth, mixers, dense, experts, shared, latent, sparse, recurrent, quantizing, keyNorms float64
 }
 
 // Work measures out the machine's work, which a fit can then time under many sets of terms.
@@ -38,6 +38,9 @@ func (m *Machine) Work() *Work {
 	}
 	if s.Experts.SharedWidth > 0 {
 		n.shared = n.experts
+	}
+	if s.KeyNorm() != model.NoKeyNorm {
+		n.keyNorms = float64(s.Attention.Layers)
 	}
 	quantizes := func(f model.Format) bool { return f.Quantized() && !m.widens(f) }
 	if quantizes(s.Precision.Attention) {
@@ -73,7 +76,10 @@ func (w *Work) Timed(t *profile.Terms) Fitted {
 		hostStep: t[profile.HostStepUs] * micro, hostRequest: t[profile.HostRequestUs] * micro,
 		async: m.Async, graphs: m.graphs(),
 	}
-	if m.Role == "decode" { // its prompts come tokenized
+	switch m.Role {
+	case "prefill":
+		f.perPrompt = t[profile.HandoffUs] * micro
+	case "decode": // its prompts come tokenized
 		f.FrontEndPerTokenS = 0
 	}
 	w.timeMatrices(&f, d)
@@ -149,10 +155,20 @@ func (w *Work) timeAttention(f *Fitted, d *kernel.Device) {
 	f.perEarlierToken = (a.full.bytes*rates[0].PerByte + a.expandFLOPs*rates[0].PerPrefillFLOP) / lanes
 }
 
-// timeSmallKernels adds norms, activations and sampling, which tensor parallelism does not divide.
+// innerBytes is the size of a token's values inside the layers on one GPU: its heads, and the width of each feed-forward layer that it passes.
+// Latent attention's heads have a term of their own.
+func (m *Machine) innerBytes() float64 {
+	s := &m.Model
+	a, e := &s.Attention, &s.Experts
+	values := (a.Layers-a.LatentLayers)*a.Heads*a.HeadDim + s.MLP.Layers*s.MLP.Width + e.Layers*(e.SharedWidth+e.Active*e.Width)
+	return float64(values) * s.Precision.Base.Bytes() / float64(m.TP)
+}
+
+// timeSmallKernels adds norms, activations and sampling.
 func (w *Work) timeSmallKernels(f *Fitted, d *kernel.Device) {
 	m, t := w.Machine, d.Terms
 	f.perToken += w.layers.depth * t[profile.ActivationPasses] * m.hiddenBytes() * d.PerByte()
+	f.perToken += t[profile.InnerPasses] * m.innerBytes() * d.PerByte()
 	f.perSample += t[profile.SamplerPasses]*float64(m.Model.Vocab)*model.FP32.Bytes()*d.PerByte() + f.traffic.perSample
 }
 
@@ -165,7 +181,7 @@ func (w *Work) timeOverheads(f *Fitted, d *kernel.Device) {
 	expertLayerUs := t[profile.ExpertLayerUs] * math.Exp(min(t[profile.ExpertChoiceGrowth], 1)*math.Log(choices))
 	f.layerFloor = cycles * ((n.mixers+n.dense)*t[profile.LayerUs] + n.latent*t[profile.LatentLayerUs] + n.sparse*t[profile.SparseLayerUs] +
 		n.recurrent*t[profile.RecurrentLayerUs] + n.experts*expertLayerUs + n.shared*t[profile.SharedExpertUs] +
-		n.quantizing*t[profile.QuantizeUs])
+		n.quantizing*t[profile.QuantizeUs] + n.keyNorms*t[profile.KeyNormUs])
 	f.perDoubling = cycles * n.experts * t[profile.ExpertDoublingUs]
 	f.stepFloor = cycles * t[profile.StepUs]
 	if m.DP > 1 {

@@ -106,7 +106,7 @@ func (p *Point) applySetup(s *scenario.Scenario) {
 		pool.WeightDtype, pool.KVDtype = cmp.Or(u.WeightDtype, "auto"), cmp.Or(u.KVDtype, "auto")
 		latency.Layout{TP: from.TP, PP: from.PP, DP: from.DP, ExpertParallel: from.EP > 1}.ApplyTo(pool)
 		p.applyEngine(&pool.Engine, from)
-		applyBackend(pool, from.Backend)
+		p.applyBackend(pool, from)
 		switch {
 		case from.Role == "prefill" && p.Flagged("prefill_eager"):
 			pool.CUDAGraphTokens = new(0)
@@ -119,15 +119,17 @@ func (p *Point) applySetup(s *scenario.Scenario) {
 	}
 }
 
-func applyBackend(pool *scenario.Pool, backend string) {
+func (p *Point) applyBackend(pool *scenario.Pool, from Pool) {
+	backend := from.Backend
 	switch {
 	case strings.Contains(backend, "trtllm"):
 		pool.ExpertKernels = "low_latency"
 	case backend != "":
 		pool.ExpertKernels = "throughput"
 	}
-	// SGLang gathers all tokens unless it is given a library for all-to-all traffic.
-	if pool.Engine.Kind == scenario.SGLang && !strings.Contains(backend, "deepep") && !strings.Contains(backend, "mori") {
+	// SGLang gathers all tokens unless it is given a library for all-to-all traffic. InferenceX gave MoRI to those of its pools that have no recipe.
+	allToAll := strings.Contains(backend, "deepep") || strings.Contains(backend, "mori") || p.Flagged("no_recipe") && from.EP > 1
+	if pool.Engine.Kind == scenario.SGLang && !allToAll {
 		pool.ExpertTraffic = "all_gather"
 	}
 }

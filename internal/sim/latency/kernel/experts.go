@@ -24,6 +24,8 @@ type Experts struct {
 	// one is the share of one expert that falls to the mean GPU. perRow sorts a token to it and sums the result.
 	one    Matmul
 	perRow float64
+	// padding is the time for rows that are computed whichever experts are in use. They fill whole tiles, so they run at the dense rate.
+	padding float64
 	// skew and imbalance are variances of the experts' popularity: in one step, and that which placement does not even out.
 	skew, imbalance float64
 	// excess is how many standard deviations of the whole load the busiest GPU's excess amounts to.
@@ -39,6 +41,7 @@ func (d *Device) Experts(s ExpertShare) Experts {
 		perRow: t[profile.RoutedPasses] * s.RowBytes * d.PerByte() / float64(s.Owners),
 		skew:   max(1e-6, t[profile.ExpertSkew]), imbalance: t[profile.ExpertImbalance],
 	}
+	e.padding = t[profile.IdleExpertTokens] * e.count * e.one.perToken
 	e.one.perToken /= t[profile.ExpertEfficiency]
 	e.one.rampTokens = t[profile.ExpertRampTokens]
 	e.one.read *= t[profile.WeightReadEfficiency] / t[profile.ExpertReadEfficiency]
@@ -69,5 +72,5 @@ func (e *Experts) Seconds(tokens, distinct float64) float64 {
 	}
 	touched, rows := e.touched(max(1, distinct)), e.active*tokens
 	rows += e.excess * math.Sqrt(rows+rows*rows*e.imbalance/e.count)
-	return e.one.overlap.Of(e.one.perToken*(rows+e.one.rampTokens*touched), e.one.read*touched) + rows*e.perRow
+	return e.one.overlap.Of(e.one.perToken*(rows+e.one.rampTokens*touched)+e.padding, e.one.read*touched) + rows*e.perRow
 }

@@ -100,8 +100,12 @@ func power(base, exponent float64) float64 { return math.Exp(exponent * math.Log
 // PerByte is the time to move a byte of GPU memory at its peak bandwidth.
 func (d *Device) PerByte() float64 { return 1 / (d.GPU.BandwidthGBs * giga) }
 
-// Fixed is the time of kernels that take so many microseconds at 2 GHz, whatever their work. They are so many cycles.
-func (d *Device) Fixed(us float64) float64 { return us * micro * 2 / d.GPU.ClockGHz }
+// Fixed is the time of kernels that take so many microseconds at 2 GHz, whatever their work.
+// Part of it is so many cycles, and the rest is waiting for memory.
+func (d *Device) Fixed(us float64) float64 {
+	cycles := d.Terms[profile.ClockShare]
+	return us * micro * (1 - cycles + cycles*2/d.GPU.ClockGHz)
+}
 
 // Overlap is how far two kinds of work that run together fail to hide each other, from 0 to 1.
 type Overlap float64

@@ -32,7 +32,7 @@ const (
 var KnownTraits = append(gpu.Names(),
 	"nvidia", "amd", "ampere", "gddr", "hopper", "blackwell", "ultra", "cdna3", "cdna4", "nvlink", "pcie", "mesh",
 	"16bit", "quantized", "8bit", "fp4", "widened", "blocks", "kv8",
-	"vllm", "sglang", "trtllm", "early", "vllm11", "recent",
+	"vllm", "sglang", "trtllm", "early", "vllm11", "middle", "recent",
 	"rack", "throughput", "low_latency", "gather", "all_to_all", "nodes", "dp", "ep", "wide", "pools", "prefill", "decode",
 )
 
@@ -74,11 +74,8 @@ func parse(source string, text []byte, fallback *Profile) (*Profile, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, stated := f.Terms[ExpertLayerUs.String()]; stated && f.Format == 1 {
-		// In format 1 that term was the whole fixed time of an expert layer.
-		for _, later := range []Term{ExpertChoiceGrowth, ExpertDoublingUs} {
-			f.Terms[later.String()] = new(0.0)
-		}
+	if f.Format == 1 {
+		f.leaveOutLaterParts()
 	}
 	p := &Profile{Terms: fallback.Terms, Evidence: f.Evidence}
 	for _, a := range fallback.Adjustments {
@@ -95,6 +92,25 @@ func parse(source string, text []byte, fallback *Profile) (*Profile, error) {
 		}
 	}
 	return p, nil
+}
+
+// laterParts lists the terms of format 1 that were the whole of what later terms are a part of, with the values at which those add nothing.
+var laterParts = map[Term]map[Term]float64{
+	ExpertLayerUs:    {ExpertChoiceGrowth: 0, ExpertDoublingUs: 0},
+	ExpertEfficiency: {IdleExpertTokens: 0},
+	ActivationPasses: {InnerPasses: 0},
+	LayerUs:          {KeyNormUs: 0, KeyNormReduces: 0, ClockShare: 1},
+}
+
+// leaveOutLaterParts keeps a file of format 1 from counting them twice.
+func (f *file) leaveOutLaterParts() {
+	for whole, parts := range laterParts {
+		if _, stated := f.Terms[whole.String()]; stated {
+			for part, value := range parts {
+				f.Terms[part.String()] = new(value)
+			}
+		}
+	}
 }
 
 // quotedValue is a number or a boolean in quotes. A field of text takes one without them just as it is written.

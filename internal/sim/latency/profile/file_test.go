@@ -22,6 +22,9 @@ func TestFormat1StaysReadable(t *testing.T) {
 	if want := BuiltIn().TermsFor(Traits{"amd", "8bit"})[LaunchUs]; amd[LaunchUs] != want {
 		t.Errorf("a term that it leaves out is %g, want the built-in %g", amd[LaunchUs], want)
 	}
+	if hopper[KeyNormUs] != 0 || hopper[KeyNormReduces] != 0 || hopper[ClockShare] != 1 || hopper[InnerPasses] == 0 {
+		t.Errorf("only the later parts of layer_us, which it states, should add nothing: %v", hopper)
+	}
 	if !p.Calibrated || p.Expected.Near.TTFT != 16 || len(p.Measured) != 1 || p.Measured[0].Errors.TPOT != 3 {
 		t.Errorf("evidence: %+v", p.Evidence)
 	}

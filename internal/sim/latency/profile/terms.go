@@ -17,6 +17,7 @@ const (
 	ExpertEfficiency
 	ExpertReadEfficiency
 	ExpertRampTokens
+	IdleExpertTokens
 	ExpertSkew
 	ExpertImbalance
 	RebalancedShare
@@ -30,21 +31,25 @@ const (
 	SparseEfficiency
 	ScanEfficiency
 	ActivationPasses
+	InnerPasses
 	RoutedPasses
 	GatherPasses
 	SamplerPasses
+	ClockShare
 	StepUs
 	LayerUs
 	ExpertLayerUs
 	ExpertChoiceGrowth
 	ExpertDoublingUs
 	SharedExpertUs
+	KeyNormUs
 	LatentLayerUs
 	SparseLayerUs
 	RecurrentLayerUs
 	QuantizeUs
 	AllReduceUs
 	AllReduceKnee
+	KeyNormReduces
 	LinkEfficiency
 	MeshPenalty
 	DispatchUs
@@ -64,6 +69,7 @@ const (
 	MixerLaunchUs
 	HostStepUs
 	HostRequestUs
+	HandoffUs
 	FrontEndUs
 	FrontEndTokenUs
 	ColdStartMs
@@ -100,6 +106,7 @@ var Specs = [NumTerms]Spec{
 	ExpertEfficiency:        {"expert_efficiency", 0.6, true, "arithmetic rate of experts, relative to dense matrices"},
 	ExpertReadEfficiency:    {"expert_read_efficiency", 0.85, true, "share of peak bandwidth in reading experts"},
 	ExpertRampTokens:        {"expert_ramp_tokens", 16, false, "tokens' worth of arithmetic lost to padding, for each expert in use"},
+	IdleExpertTokens:        {"idle_expert_tokens", 0.1, false, "the same for each expert, in use or not, with kernels whose shapes are fixed"},
 	ExpertSkew:              {"expert_skew", 0.5, false, "variance of the experts' popularity, over its mean squared"},
 	ExpertImbalance:         {"expert_imbalance", 1, false, "variance of the experts' load that falls unevenly on the GPUs that own them"},
 	RebalancedShare:         {"rebalanced_share", 0.3, true, "share of that variance that is left with spare copies of the busiest experts"},
@@ -113,21 +120,25 @@ var Specs = [NumTerms]Spec{
 	SparseEfficiency:        {"sparse_efficiency", 0.5, true, "arithmetic rate of sparse attention, relative to latent attention in decode"},
 	ScanEfficiency:          {"scan_efficiency", 0.03, true, "arithmetic rate of a recurrent layer's scan, relative to attention"},
 	ActivationPasses:        {"activation_passes", 15, false, "times that a layer's small kernels move a token's hidden state"},
+	InnerPasses:             {"inner_passes", 4, false, "times that they move its values inside a layer, which tensor parallelism divides"},
 	RoutedPasses:            {"routed_passes", 6, false, "times that it is moved for each expert that it goes to"},
 	GatherPasses:            {"gather_passes", 1, false, "the same on the GPU that sends it, with expert parallelism"},
 	SamplerPasses:           {"sampler_passes", 10, false, "times that sampling moves a request's logits"},
+	ClockShare:              {"clock_share", 0.6, true, "share of the fixed times below that follows the GPU's clock"},
 	StepUs:                  {"step_us", 300, false, "fixed GPU time of a step, at 2 GHz: its inputs, embedding and sampler"},
 	LayerUs:                 {"layer_us", 20, false, "fixed time of the kernels of an attention, Mamba or dense layer"},
 	ExpertLayerUs:           {"expert_layer_us", 35, false, "the same for a layer of routed experts"},
 	ExpertChoiceGrowth:      {"expert_choice_growth", 0.35, false, "power of the experts that a token chooses, over 4, that this time grows by with more than 4"},
 	ExpertDoublingUs:        {"expert_doubling_us", 2, false, "its growth for each doubling of the batch, up to 64 tokens"},
 	SharedExpertUs:          {"shared_expert_us", 20, false, "fixed time of a shared expert, and joining it with the routed ones"},
+	KeyNormUs:               {"key_norm_us", 5, false, "further fixed time of attention that normalizes its queries and keys"},
 	LatentLayerUs:           {"latent_layer_us", 30, false, "further fixed time of latent attention"},
 	SparseLayerUs:           {"sparse_layer_us", 60, false, "further fixed time of a sparse layer's indexer"},
 	RecurrentLayerUs:        {"recurrent_layer_us", 15, false, "further fixed time of a Mamba or linear-attention layer"},
 	QuantizeUs:              {"quantize_us", 10, false, "further fixed time of a layer that quantizes its inputs"},
 	AllReduceUs:             {"all_reduce_us", 5, false, "latency of an all-reduce between two GPUs"},
 	AllReduceKnee:           {"all_reduce_knee", 0.5, false, "time added to messages of middle size, as a share of the geometric mean of latency and transfer"},
+	KeyNormReduces:          {"key_norm_reduces", 1, false, "all-reduces' worth of latency in a layer that normalizes queries and keys across all heads"},
 	LinkEfficiency:          {"link_efficiency", 0.7, true, "share of the link's bandwidth in collectives"},
 	MeshPenalty:             {"mesh_penalty", 0.8, true, "power of the share of a mesh's wires in use that its bandwidth follows"},
 	DispatchUs:              {"dispatch_us", 10, false, "latency of a dispatch to experts, or of a combine, between two GPUs"},
@@ -147,6 +158,7 @@ var Specs = [NumTerms]Spec{
 	MixerLaunchUs:           {"mixer_launch_us", 700, false, "further launch time of latent attention or a recurrent layer"},
 	HostStepUs:              {"host_step_us", 500, false, "host time to plan a step"},
 	HostRequestUs:           {"host_request_us", 10, false, "further host time for each request in it"},
+	HandoffUs:               {"handoff_us", 1500, false, "time for a prefill replica to start sending a request's KV, during which its GPU waits"},
 	FrontEndUs:              {"front_end_us", 6000, false, "time of a request in HTTP and the API server"},
 	FrontEndTokenUs:         {"front_end_token_us", 3, false, "time to tokenize a prompt token"},
 	ColdStartMs:             {"cold_start_ms", 50, false, "stall of a fresh server while it compiles kernels, which only a benchmark's first wave meets"},
