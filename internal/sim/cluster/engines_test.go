@@ -28,7 +28,12 @@ func TestFastPathsEqualPlainOnes(t *testing.T) {
 
 func FuzzFastPaths(f *testing.F) {
 	f.Add(int64(1107)) // An aborted request is retracted, and its prompt is in a tier.
+	f.Add(int64(760))  // A tier changes while a request holds up the queue.
+	f.Add(int64(942))  // The same, on a rank that is idle.
+	f.Add(int64(2557)) // An idle rank admits a request in a step of the others.
+	f.Add(int64(2933)) // A wait for the budget becomes one for KV.
 	f.Fuzz(func(t *testing.T, seed int64) {
+		checkFastPath(t, scenario.VLLM, seed)
 		checkFastPath(t, scenario.SGLang, seed)
 		checkFastPath(t, scenario.TRTLLM, seed)
 	})

@@ -35,10 +35,10 @@ func (e *Engine) planFastForward() clock.Time {
 	}
 	steps, members, growing := maxSkippedSteps, 0, 0
 	for _, rank := range e.ranks {
-		if rank.turn == Idle {
+		if rank.turn == Idle && rank.Queued() == 0 { // An idle rank with a queue tries it again at each step of the others.
 			continue
 		}
-		if rank.turn == Again || !rank.Steady.scheduled || rank.Steady.count == 0 {
+		if rank.turn != Run || !rank.Steady.scheduled || rank.Steady.count == 0 {
 			return e.stepEnd
 		}
 		members += rank.Steady.count

@@ -81,6 +81,9 @@ func (k *Rank) Scheduler() Scheduler { return k.scheduler }
 // Waiting counts the rank's requests that are queued or loading KV.
 func (k *Rank) Waiting() int { return k.waiting }
 
+// Queued counts the waiting requests that are not loading KV.
+func (k *Rank) Queued() int { return k.waiting - k.loading.Len() }
+
 // Running counts the rank's requests that have been admitted, and not yet preempted, pinned or dropped.
 func (k *Rank) Running() int { return k.running }
 

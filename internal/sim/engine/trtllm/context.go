@@ -53,7 +53,9 @@ func (s *scheduler) admit(b *latency.Batch) {
 	}
 	s.rank.Stall(stall)
 	// Decoding frees no seat and no block, and leaves the same budget. It can evict a hit, but never adds one.
-	s.settled = !passedOver && !s.rank.HasTiers()
+	// Where blocks are not reserved, it can also turn a wait for the budget into one for KV.
+	causeMayChange := stall == engine.OnBudget && s.policy == maxUtilization
+	s.settled = !passedOver && !s.rank.HasTiers() && !causeMayChange
 	s.settled = s.settled || s.waiting.Len() == 0 || s.running.Len() >= s.seats
 }
 

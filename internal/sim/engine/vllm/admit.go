@@ -47,6 +47,8 @@ func (s *scheduler) scheduleWaiting(budget int) (stoppedShort bool) {
 		outcome := s.admitNext(&pass)
 		if outcome.stalled {
 			cause = outcome.cause
+			// A request whose padding does not fit needs none once a hit of its prompt is evicted.
+			stoppedShort = cause == engine.OnBudget && s.blocked != nil
 			break
 		}
 		pass.budget -= outcome.tokens

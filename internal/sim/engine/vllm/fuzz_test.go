@@ -26,6 +26,7 @@ func TestAgainstPlainEngine(t *testing.T) {
 
 func FuzzAgainstPlainEngine(f *testing.F) {
 	f.Add(int64(-1))
+	f.Add(int64(1055)) // A padded request loses a hit while it waits.
 	f.Fuzz(func(t *testing.T, seed int64) { checkAgainstPlain(t, randomCase(seed)) })
 }
 

@@ -35,7 +35,9 @@ func (s *scheduler) Schedule(b *latency.Batch) engine.Turn {
 		freed = s.seeOutputs()
 	}
 	mayAdmit := s.queued() > 0 && (preempted || stoppedShort || freed || !s.chunking || s.steadyFeedsQueue())
-	s.settled = len(s.active) == 0 && !mayAdmit
+	// What the tiers hold changes with no event on this rank.
+	mayFetch := s.rank.HasTiers() && s.queued() > 0 && s.running.Len() < s.MaxSeqs
+	s.settled = len(s.active) == 0 && !mayAdmit && !mayFetch
 
 	switch {
 	case b.Decodes+b.Prefills > 0:
