@@ -1,9 +1,9 @@
 package sweep
 
 // appendIndented is json.Indent for text that is known to be valid, at some depth of nesting.
-// It checks nothing, which makes it several times as fast.
+// It checks nothing, which makes it several times as fast. It ignores whatever follows an object or an array.
 func appendIndented(out, text []byte, depth int) []byte {
-	copied := 0
+	copied, outside := 0, depth
 	for i := 0; i < len(text); i++ {
 		c := text[i]
 		if !isPunctuation[c] {
@@ -20,13 +20,17 @@ func appendIndented(out, text []byte, depth int) []byte {
 		case '{', '[':
 			if text[i+1] == '}' || text[i+1] == ']' {
 				i++
-				continue
+				out = append(out, text[copied:i+1]...)
+				break
 			}
 			depth++
 			out = appendNewline(append(out, text[copied:i+1]...), depth)
 		case '}', ']':
 			depth--
 			out = append(appendNewline(append(out, text[copied:i]...), depth), c)
+		}
+		if depth == outside {
+			return out
 		}
 		copied = i + 1
 	}

@@ -56,8 +56,13 @@ func (c *comparison) rank(rankedPoints []rankedPoint, view View) {
 	} else if slices.ContainsFunc(rankedPoints, func(s rankedPoint) bool { return !s.lossy }) {
 		rankedPoints = slices.DeleteFunc(rankedPoints, func(s rankedPoint) bool { return s.lossy })
 	}
+	var moreIsBetter [rankedCount]bool
+	for i, name := range names {
+		m, _ := c.Metric(name)
+		moreIsBetter[i] = m.More
+	}
 	loss := func(s rankedPoint, i int) float64 { // lower is better
-		if m, _ := c.Metric(names[i]); m.More {
+		if moreIsBetter[i] {
 			return -s.values[i]
 		}
 		return s.values[i]
@@ -71,7 +76,7 @@ func (c *comparison) rank(rankedPoints []rankedPoint, view View) {
 	}
 	c.Front, c.front = []string{names[x], names[y]}, map[int]bool{}
 	rankedPoints = having(rankedPoints, x, y)
-	slices.SortStableFunc(rankedPoints, func(a, b rankedPoint) int {
+	slices.SortFunc(rankedPoints, func(a, b rankedPoint) int {
 		return cmp.Or(cmp.Compare(loss(a, x), loss(b, x)), cmp.Compare(loss(a, y), loss(b, y)))
 	})
 	var last rankedPoint

@@ -5,8 +5,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/result"
 )
@@ -60,17 +58,20 @@ func (w *Sweep) readJob(job int, d depth) (*jobResult, error) {
 	return &stored.jobResult, nil
 }
 
-// summaryText returns the summary of a point's first seed as it is stored, which has been decoded once and so is valid JSON.
+// summaryText returns the stored result of a point's first seed, from the start of its summary.
+// It has been decoded once, and so is valid JSON.
 func (w *Sweep) summaryText(point int, buffer *bytes.Buffer) ([]byte, error) {
 	text, err := w.Text(point*w.Seeds, buffer)
 	if err != nil {
 		return nil, err
 	}
-	summary := gjson.GetBytes(text, "result.summary")
-	if !summary.IsObject() {
+	// Only an error's text could come before this key, and its quotes are escaped.
+	_, rest, _ := bytes.Cut(text, []byte(`"summary"`))
+	summary := bytes.TrimLeft(rest, ": \t\r\n")
+	if !bytes.HasPrefix(summary, []byte("{")) {
 		return nil, fmt.Errorf("the result of %s changed while it was being read", w.Axes.Title(point))
 	}
-	return text[summary.Index:][:len(summary.Raw)], nil
+	return summary, nil
 }
 
 // inOrder calls prepare for each point on all cores, and gives use the results in the order of the points, except

@@ -3,6 +3,7 @@ package sweep
 import (
 	"bytes"
 	"encoding/json"
+	"math"
 	"strings"
 	"testing"
 
@@ -13,6 +14,8 @@ import (
 
 func FuzzIndentingAgreesWithTheStandardLibrary(f *testing.F) {
 	f.Add([]byte(`{"a":[1,{},[],"x\"{,:\\"],"b":{"c":null}}`))
+	f.Add([]byte(`{}`))
+	f.Add([]byte(`"text"`))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		var compact, want bytes.Buffer
 		if json.Compact(&compact, text) != nil || json.Indent(&want, compact.Bytes(), "    ", "  ") != nil {
@@ -20,6 +23,27 @@ func FuzzIndentingAgreesWithTheStandardLibrary(f *testing.F) {
 		}
 		if got := appendIndented(nil, compact.Bytes(), 2); !bytes.Equal(got, want.Bytes()) {
 			t.Errorf("got\n%s\nwant\n%s", got, &want)
+		}
+		if first := compact.Bytes()[0]; first != '{' && first != '[' {
+			return
+		}
+		compact.WriteString(`,"next":[1]}`)
+		if got := appendIndented(nil, compact.Bytes(), 2); !bytes.Equal(got, want.Bytes()) {
+			t.Errorf("with text after the value, got\n%s\nwant\n%s", got, &want)
+		}
+	})
+}
+
+func FuzzFloatsAreWrittenAsTheStandardLibraryWouldWriteThem(f *testing.F) {
+	for _, v := range []float64{0, math.Copysign(0, -1), -0.25, 1e-6, 9.9e-7, 1.5e-10, 9.9e20, 1e21, math.Inf(1), math.NaN()} {
+		f.Add(v)
+	}
+	f.Fuzz(func(t *testing.T, v float64) {
+		var w jsonWriter
+		w.float(v)
+		want, err := json.Marshal(v)
+		if (w.err == nil) != (err == nil) || err == nil && !bytes.Equal(w.text, want) {
+			t.Errorf("got %s and %v, want %s and %v", w.text, w.err, want, err)
 		}
 	})
 }

@@ -16,12 +16,12 @@ import (
 type writtenPoint struct {
 	*Point // Its metrics and summary are not used.
 	cells  []cell
-	// summary is the stored text, which is copied and not encoded again.
+	// summary begins with the stored text, which is copied and not encoded again.
 	summary []byte
 	stored  bytes.Buffer
 
-	metrics, change, compact, indented []byte
-	row                                []string
+	compact, indented []byte
+	row               []string
 }
 
 // load reports false for a point that is not finished, or that a Result from a file does not hold.
@@ -71,47 +71,68 @@ func encode[T any](value *T) ([]byte, error) {
 func (w *writtenPoint) setJSON() error {
 	const depthOfPoints = 2
 	limit, err := encode(w.Limit)
-	slices.SortFunc(w.cells, func(a, b cell) int { return strings.Compare(a.name, b.name) })
-	w.metrics, w.change = w.metrics[:0], w.change[:0]
-	for i := 0; i < len(w.cells) && err == nil; i++ {
-		c := &w.cells[i]
-		w.metrics, err = addMember(w.metrics, c.name, &c.value)
-		if err == nil && c.change.N > 0 {
-			w.change, err = addMember(w.change, c.name, &c.change)
-		}
-	}
 	if err != nil {
 		return err
 	}
-	w.compact, err = json.Append(w.compact[:0], &struct {
-		Index           int                    `json:"index"`
-		Values          map[string]study.Label `json:"values"`
-		Error           string                 `json:"error,omitempty"`
-		Metrics         json.RawMessage        `json:"metrics,omitempty"`
-		Change          json.RawMessage        `json:"change,omitempty"`
-		SeedsMet        int                    `json:"seeds_met"`
-		SeedsOverloaded int                    `json:"seeds_overloaded,omitempty"`
-		Pareto          bool                   `json:"pareto,omitempty"`
-		Limit           json.RawMessage        `json:"limit,omitempty"`
-		Summary         json.RawMessage        `json:"summary,omitempty"`
-	}{
-		w.Index, w.Values, w.Error, w.metrics, w.change, w.SeedsMet, w.SeedsOverloaded, w.Pareto, limit, w.summary,
-	}, json.SortMapKeys|json.TrustRawMessage)
-	if err == nil {
-		w.indented = appendIndented(w.indented[:0], w.compact, depthOfPoints)
+	w.compact, err = json.Append(w.compact[:0], w.Values, json.SortMapKeys)
+	if err != nil {
+		return err
 	}
-	return err
+	slices.SortFunc(w.cells, func(a, b cell) int { return strings.Compare(a.name, b.name) })
+
+	out := jsonWriter{text: w.indented[:0], depth: depthOfPoints}
+	out.open()
+	out.key("index").int(w.Index)
+	out.key("values").encoded(w.compact)
+	if w.Error != "" {
+		out.key("error").scalar(w.Error)
+	}
+	w.writeFigures(&out, "metrics", func(c *cell) *study.Interval { return &c.value })
+	w.writeFigures(&out, "change", func(c *cell) *study.Interval { return &c.change })
+	out.key("seeds_met").int(w.SeedsMet)
+	if w.SeedsOverloaded != 0 {
+		out.key("seeds_overloaded").int(w.SeedsOverloaded)
+	}
+	if w.Pareto {
+		out.key("pareto").scalar(true)
+	}
+	if limit != nil {
+		out.key("limit").encoded(limit)
+	}
+	if w.summary != nil {
+		out.key("summary").encoded(w.summary)
+	}
+	out.close()
+	w.indented = out.text
+	return out.err
 }
 
-// addMember adds to a JSON object, or begins one. Encoding a map would take most of the time of a point.
-func addMember(object []byte, name string, value *study.Interval) ([]byte, error) {
-	if len(object) == 0 {
-		object = append(object, '{')
-	} else {
-		object[len(object)-1] = ','
+// writeFigures writes an object with one figure of each cell, unless none is known.
+func (w *writtenPoint) writeFigures(out *jsonWriter, key string, figureOf func(*cell) *study.Interval) {
+	opened := false
+	for i := range w.cells {
+		figure := figureOf(&w.cells[i])
+		if figure.N == 0 {
+			continue
+		}
+		if !opened {
+			out.key(key).open()
+			opened = true
+		}
+		out.escapedKey(w.cells[i].name).open()
+		out.key("mean").float(figure.Mean)
+		if figure.Low != nil {
+			out.key("low").float(*figure.Low)
+		}
+		if figure.High != nil {
+			out.key("high").float(*figure.High)
+		}
+		out.key("n").int(figure.N)
+		out.close()
 	}
-	object, err := json.Append(append(json.AppendEscape(object, name, 0), ':'), value, 0)
-	return append(object, '}'), err
+	if opened {
+		out.close()
+	}
 }
 
 func (w *writtenPoint) setRow(r *Result) {
