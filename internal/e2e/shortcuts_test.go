@@ -107,3 +107,25 @@ func TestSGLangEvictsPrivateTextAsItDoesAnyOther(t *testing.T) {
 		})
 	}
 }
+
+func TestCachingAnAwaitedReplyLateChangesNoRecord(t *testing.T) {
+	for seed := range 60 {
+		pick := picker(seed)
+		text := fmt.Sprintf(`{seed: %d, model: llama-3.1-8b, requests: 400, concurrency: 20, turns: 2..6, input: 1..100, output: 1..120, on_failure: continue, %s, %s,
+			cluster: {%s, engine: {%s, %s, %s}}}`, seed,
+			pick("think: 0s", "think: 0s, distinct: 9", "think: 0s..50ms, prefix: {tokens: 70, pool: 3}"),
+			pick("timeout: 1h", "timeout: 500ms", "cancel: {share: 0.5, after: 10ms..600ms}"),
+			pick("replicas: 1", "replicas: 3, router: prefix", "replicas: 3, router: {score: {prefix: 9, in_flight: 1}}",
+				"replicas: 2, retry: 2, failures: [{at: 3s, replica: 0, for: 1s}]", "pools: {p: {role: prefill}, d: {role: decode, replicas: 2}}"),
+			pick("block_size: 1, kv_blocks: 4000", "block_size: 4, kv_blocks: 700", "block_size: 16, kv_blocks: 5000"),
+			pick("async_scheduling: true", "async_scheduling: false"),
+			pick("scheduling_policy: fcfs", "scheduling_policy: priority", "speculative: {tokens: 2}"))
+		sameRecords(t, text, func(_ *scenario.Scenario, options *runner.Options) {
+			options.Driver.OnSession = func(s *workload.Session) {
+				for i := range s.Nodes {
+					s.Nodes[i].ReplyAwaited = false
+				}
+			}
+		})
+	}
+}

@@ -60,6 +60,9 @@ type Call struct {
 	Adapter uint64
 	// KeepReply says that the reply's text is needed, as history or to be scored.
 	KeepReply bool
+	// ReplyAwaited promises that every other call that holds the reply is sent after this one has ended, so
+	// a cache need not show its blocks as they fill. Leaving it false is always correct.
+	ReplyAwaited bool
 	// Extra holds fields that this request adds to the body sent to a real
 	// server, as a JSON object. It is nil for most.
 	Extra []byte

@@ -71,6 +71,9 @@ type Departure struct {
 // Len counts the members.
 func (s *SteadyDecodes) Len() int { return s.count }
 
+// Scheduled reports whether the set takes part in a step that is under way.
+func (s *SteadyDecodes) Scheduled() bool { return s.scheduled }
+
 // Steps counts the steps that have ended in which the set took part.
 func (s *SteadyDecodes) Steps() int64 { return s.steps }
 

@@ -60,6 +60,10 @@ func (c *Cache) Open(t *Table, adapter uint64, prompt []call.Segment, reply call
 // SharesReply reports whether others could hit the reply's blocks, so that Register must hear of each as it fills.
 func (t *Table) SharesReply() bool { return t.sharesReply }
 
+// ShowsEachBlock reports whether registering a block does more than let a request hit it.
+// If not, Register can wait until some request may look, and then gives the same cache.
+func (c *Cache) ShowsEachBlock() bool { return c.listener != nil || c.Checkpoints.Blocks > 0 }
+
 // Continues reports whether the table's text runs into the last node of another's.
 func (t *Table) Continues(other *Table) bool {
 	last := len(other.spans) - 1

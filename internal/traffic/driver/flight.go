@@ -168,6 +168,7 @@ func (r *flight) compose() {
 		c.MaxOutput = int(planned.Reply.Len)
 	}
 	c.KeepReply = planned.KeepReply || s.nodes[r.node].inherits
+	c.ReplyAwaited = planned.ReplyAwaited
 	c.SessionKey = uint64(g.sessions.Index(uint64(s.Index)))
 	c.User = s.User
 	c.Priority = g.priority

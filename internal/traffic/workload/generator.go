@@ -181,6 +181,7 @@ func (g *Generator) addNode() (*Node, rng.Key) {
 	n.Think = 0
 	n.NotBefore = 0
 	n.History = NoHistory
+	n.ReplyAwaited = false
 	return n, g.nodeKeys.Index(uint64(i))
 }
 
@@ -210,6 +211,7 @@ func (g *Generator) drawTurns() {
 		} else {
 			n.After = append(n.After, turn)
 			n.Think = think
+			before.ReplyAwaited = true
 		}
 		if c.History != "none" {
 			g.inherit(n, turn)

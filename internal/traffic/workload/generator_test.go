@@ -113,6 +113,21 @@ var shapes = []string{
 	`{branching: {layers: 1..6, width: 1..4, fan_out: 0..2, fan_in: 1..3, reach: 1..3, many_roots: true}, think: 1s..2s}`,
 }
 
+func TestOnlyATurnThatTheNextWaitsForHasAnAwaitedReply(t *testing.T) {
+	for yaml, want := range map[string][]bool{
+		`{turns: 3}`:                  {true, true, false},
+		`{turns: 3, open_loop: true}`: {false, false, false},
+	} {
+		var got []bool
+		for _, n := range sessions(t, "c", yaml, 1)[0].Nodes {
+			got = append(got, n.ReplyAwaited)
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("%s: got %v, want %v", yaml, got, want)
+		}
+	}
+}
+
 func TestPrivateTextIsInOneRequestOnly(t *testing.T) {
 	for _, yaml := range shapes {
 		holders, private := map[uint64]int{}, map[uint64]bool{}

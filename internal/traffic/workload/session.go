@@ -50,6 +50,8 @@ type Node struct {
 	Adapter   string       // the LoRA adapter that it asks for, if any
 	KeepReply bool         // the reply's text is wanted even if no node takes it as history
 	Extra     []byte       // see call.Call
+	// ReplyAwaited is as in call.Call.
+	ReplyAwaited bool
 	// Model is the model that it asks for. A trace may name one, and the driver settles it.
 	Model string
 }

@@ -56,6 +56,7 @@ type caseRequest struct {
 	LoRA          int
 	Accepts       []int
 	Reasoning     int
+	ReplyAwaited  bool // No recorded case has this.
 }
 
 // accepted is how many drafts are accepted in the request's n-th step with drafts, if it has that many.
@@ -137,7 +138,7 @@ func caseCalls(c *testCase) []*call.Call {
 		request, prompt := &c.Requests[id], segments[:len(text)-1]
 		calls[id] = &call.Call{
 			Prompt: prompt, Reply: segments[len(prompt)], MaxOutput: cmp.Or(request.MaxTokens, request.Output),
-			Priority: request.Priority, Reasoning: request.Reasoning,
+			Priority: request.Priority, Reasoning: request.Reasoning, ReplyAwaited: request.ReplyAwaited,
 			Record: result.Record{Session: id, Input: call.Tokens(prompt), Scheduled: unknown, First: unknown, Answer: unknown, Done: unknown},
 		}
 		if request.LoRA != 0 {

@@ -30,6 +30,18 @@ func FuzzAgainstPlainEngine(f *testing.F) {
 	f.Fuzz(func(t *testing.T, seed int64) { checkAgainstPlain(t, randomCase(seed)) })
 }
 
+// A router may look for an awaited reply as soon as it is aborted, before the scheduler lets go of it.
+func TestAnAwaitedReplyIsCachedWhenItIsAborted(t *testing.T) {
+	for seed := range int64(400) {
+		c := randomCase(seed)
+		want := replay(c)
+		markAwaitedReplies(c, want.steps)
+		if got := replay(c); !slices.Equal(got.cachedAtAbort, want.cachedAtAbort) {
+			t.Fatalf("seed %d: got %v tokens, want %v", seed, got.cachedAtAbort, want.cachedAtAbort)
+		}
+	}
+}
+
 // checkAgainstPlain compares every step, batch, record and gap.
 func checkAgainstPlain(t *testing.T, c *testCase) {
 	t.Helper()
@@ -38,7 +50,9 @@ func checkAgainstPlain(t *testing.T, c *testCase) {
 			t.Logf("vLLM %s, %+v", c.Version, c.Config)
 		}
 	}()
-	got, want := replay(c), runPlain(c)
+	want := runPlain(c)
+	markAwaitedReplies(c, want.steps)
+	got := replay(c)
 	sameSteps(t, got.steps, want.steps)
 	maps.DeleteFunc(got.batches, func(_ int, b latency.Batch) bool { return b == latency.Batch{} })
 	for step := range want.steps {
@@ -66,6 +80,25 @@ func checkAgainstPlain(t *testing.T, c *testCase) {
 		t.Errorf("not drained: %d waiting, %d running, steady %+v", got.engine.Waiting(), got.engine.Running(), *s.steady)
 	}
 	s.cache.Take(s.Blocks) // This runs off the end of the free queue if that has lost a block.
+}
+
+// markAwaitedReplies promises, with hindsight, that no other request holds a reply until its own request has ended.
+func markAwaitedReplies(c *testCase, steps []caseStep) {
+	for _, step := range steps {
+		for _, id := range slices.Concat(step.Finished, step.Aborted) {
+			r := &c.Requests[id]
+			r.ReplyAwaited = r.OutputSegment != nil
+			for otherID, other := range c.Requests {
+				if r.ReplyAwaited && otherID != id && other.Arrival <= step.Step {
+					r.ReplyAwaited = !other.holds(*r.OutputSegment)
+				}
+			}
+		}
+	}
+}
+
+func (r *caseRequest) holds(segment int) bool {
+	return r.OutputSegment != nil && *r.OutputSegment == segment || slices.ContainsFunc(r.Prompt, func(s [2]int) bool { return s[0] == segment })
 }
 
 // randomCase draws a small, crowded workload from few segments, so that

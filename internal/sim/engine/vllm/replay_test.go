@@ -8,6 +8,7 @@ import (
 	"github.com/loadline/loadline/internal/core/call"
 	"github.com/loadline/loadline/internal/core/clock"
 	"github.com/loadline/loadline/internal/sim/engine"
+	"github.com/loadline/loadline/internal/sim/kv"
 	"github.com/loadline/loadline/internal/sim/latency"
 	"github.com/loadline/loadline/scenario"
 )
@@ -25,6 +26,8 @@ type replayer struct {
 	steps     []caseStep
 	batches   map[int]latency.Batch
 	gaps      [3]gapSum
+	// cachedAtAbort is how many tokens of its own text each aborted request had in the cache.
+	cachedAtAbort []int
 
 	running      map[int]int64 // the admission of each request that ran in the last step
 	noted        bool          // the step that is about to be priced has been noted
@@ -95,6 +98,8 @@ func (r *replayer) abort(id, number int) {
 	}
 	r.requests[id].Abort()
 	r.requests[id] = nil
+	c := r.calls[id]
+	r.cachedAtAbort = append(r.cachedAtAbort, r.engine.Cached(kv.AppendAllSpans(nil, c.Adapter, c.Prompt, c.Reply, r.scheduler.BlockSize)))
 	step := r.step(clock.Time(number) * tick)
 	step.Aborted = append(step.Aborted, id)
 	slices.Sort(step.Aborted)

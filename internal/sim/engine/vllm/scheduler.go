@@ -51,6 +51,8 @@ type request struct {
 	hasDrafts bool // its last step gave it a token, and so drafts for the next
 	padded    bool // the drafts of this step are padding, which is never accepted
 	inSkipped bool
+	// cachesLate says that nobody looks for its reply while it runs, so a steady decode's blocks are cached only as it leaves.
+	cachesLate bool
 
 	computed  int // tokens that have KV
 	cached    int // tokens whose blocks are in the prefix cache, once full
@@ -99,6 +101,7 @@ func (s *scheduler) stateOf(base *engine.Request) *request {
 		reply.Len = 1
 	}
 	s.cache.Open(&r.table, c.Adapter, c.Prompt, reply)
+	r.cachesLate = c.ReplyAwaited && !s.cache.ShowsEachBlock()
 	base.State = r
 	return r
 }
@@ -133,6 +136,9 @@ func (s *scheduler) Abort(base *engine.Request) {
 		s.waiting.Remove(base)
 		base.Drop()
 		return
+	}
+	if r.status == steady && r.cachesLate {
+		s.cacheAbortedBlocks(r)
 	}
 	if r.status == active || r.status == steady {
 		s.aborted = append(s.aborted, r)

@@ -14,7 +14,7 @@ func (s *scheduler) joinSteady(r *request) bool {
 		return false
 	}
 	terms := engine.Membership{
-		Order: r.admitted, WatchFills: r.table.SharesReply(), Blocks: r.blocks, Rejected: r.rejected,
+		Order: r.admitted, WatchFills: r.table.SharesReply() && !r.cachesLate, Blocks: r.blocks, Rejected: r.rejected,
 		Until: min(r.Limit, s.MaxModelLen-r.Input-3*s.Drafts), // Near the end of the context, drafts are cut.
 	}
 	if !s.steady.Join(r.Request, terms) {
@@ -38,6 +38,7 @@ func (s *scheduler) activate(r *request) {
 	if s.Overlap {
 		s.unseen = insertInOrder(s.unseen, r)
 	}
+	s.cacheLate(r)
 }
 
 // activateDue takes back a request that was a steady decode in the step that is ending.
@@ -51,6 +52,29 @@ func (s *scheduler) activateDue(d engine.Departure) {
 		r.cached--
 		r.unseen, r.rejected = 0, 0
 	}
+	s.cacheLate(r)
+}
+
+// cacheLate caches the blocks that a request filled as a steady decode, if that was put off.
+func (s *scheduler) cacheLate(r *request) {
+	if r.cachesLate {
+		s.cache.Register(&r.table, s.FullBlocks(r.cached))
+	}
+}
+
+// cacheAbortedBlocks is cacheLate for a request that is still a steady decode. Its next turn may be routed before it leaves.
+func (s *scheduler) cacheAbortedBlocks(r *request) {
+	output, lastTokens := s.steady.Progress(r.Request)
+	if !s.steady.Scheduled() {
+		if lastTokens == 0 {
+			return
+		}
+		output -= lastTokens
+	}
+	if s.Overlap {
+		output--
+	}
+	s.cache.Register(&r.table, s.FullBlocks(r.Input+output))
 }
 
 func (s *scheduler) restore(r *request, d engine.Departure) {
