@@ -32,7 +32,8 @@ func (c *cursor) advance(spans []Span, segment *call.Segment, blockSize int32) [
 	if segment.Len == 0 {
 		return spans
 	}
-	c.key = Key(rng.Key(uint64(c.key) + segment.ID).Index(uint64(c.tokens)))
+	// A sum lets the processor hash a history's segments side by side. Their positions keep their order in it.
+	c.key += Key(rng.Key(segment.ID).Index(uint64(c.tokens)))
 	c.tokens += segment.Len
 	from := c.blocks
 	c.blocks = c.tokens / blockSize
