@@ -32,7 +32,7 @@ func (x *Index[T]) Get(key Key) *T {
 
 // Set gives a key an item, in place of any that it had.
 func (x *Index[T]) Set(key Key, item *T) {
-	if 2*(x.count+1) > len(x.slots) {
+	if x.count >= x.room() {
 		x.grow()
 	}
 	slot := &x.slots[x.find(key)]
@@ -40,6 +40,15 @@ func (x *Index[T]) Set(key Key, item *T) {
 		x.count++
 	}
 	*slot = indexSlot[T]{key, item}
+}
+
+// room is how many items the table may hold. Short probes pay in a large one, while a large fleet's many small ones must stay small.
+func (x *Index[T]) room() int {
+	const smallTable = 256
+	if len(x.slots) <= smallTable {
+		return len(x.slots) / 2
+	}
+	return len(x.slots) / 4
 }
 
 func (x *Index[T]) grow() {
