@@ -1,9 +1,6 @@
 package cli
 
 import (
-	"os"
-	"runtime/debug"
-
 	"github.com/spf13/cobra"
 
 	"github.com/loadline/loadline/internal/report/page"
@@ -40,12 +37,4 @@ func newRun() *cobra.Command {
 		return out.summary(summary, err)
 	}
 	return out.offerHTML()
-}
-
-// collectLessOften lets the heap triple between collections, unless GOGC says otherwise. A simulation
-// reuses its objects, so its heap grows only with the queue, and collections find little to free.
-func collectLessOften() {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(200)
-	}
 }

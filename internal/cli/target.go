@@ -45,6 +45,7 @@ func (t *targetFlags) env(out *printer, kind study.Kind, flags *scenarioFlags, d
 // simulated is the environment of a study that needs no server.
 func simulated(dir string, notices notice.List) study.Env {
 	collectLessOften()
+	leaveRoomForRuns()
 	return study.Env{Target: study.Simulator, Out: dir, Notices: notices}
 }
 
