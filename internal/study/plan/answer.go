@@ -111,8 +111,11 @@ func (p *Plan) confirmCheapest(ctx context.Context, results []searchResult) erro
 	confirmed := map[int]bool{}
 	for ctx.Err() == nil {
 		ranking := rank(results)
-		if len(ranking) == 0 || confirmed[ranking[0]] {
+		if len(ranking) == 0 {
 			return nil
+		}
+		if confirmed[ranking[0]] {
+			return results[ranking[0]].addSensitivity(ctx)
 		}
 		found, err := p.searches[ranking[0]].run(ctx, true)
 		if err != nil {

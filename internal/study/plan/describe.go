@@ -79,9 +79,9 @@ func (c *candidate) describe(ctx context.Context, final bool) (*searchResult, er
 	if fewer := f.OneFewer; fewer != nil && fewer.LongRunPassed != nil {
 		f.Run = design.RunLine(gs.plan.Command, gs.plan.base, gs.lengthened(checked))
 	}
-	f.Sensitivity, err = c.sensitivity(ctx, f)
 	found.notices = caveats(f)
-	return found, err
+	found.candidate = c
+	return found, nil
 }
 
 // lengthened is a trial's scenario on the user's seed, measured for longFactor times as long. Where one

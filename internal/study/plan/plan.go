@@ -79,6 +79,7 @@ type searchResult struct {
 	summary   *result.Summary
 	technique design.Technique
 	notices   notice.List
+	candidate *candidate // It is set once a simple search has confirmed the fleet.
 }
 
 // New prepares a plan for s, whose GPU may be a list like h100=2.49,a100, or all.

@@ -35,6 +35,14 @@ func newSensitivity(trust *result.Trust, pools map[string]*latency.Replica) (s *
 	return s, study.Slowdown{Prefill: prefill.Low, Others: steps.Low}, study.Slowdown{Prefill: prefill.High, Others: steps.High}
 }
 
+// addSensitivity completes the answer of a simple search. A confirmed fleet that is then overtaken is reported without one.
+func (r *searchResult) addSensitivity(ctx context.Context) (err error) {
+	if r.candidate != nil {
+		r.Fleet.Sensitivity, err = r.candidate.sensitivity(ctx, r.Fleet)
+	}
+	return err
+}
+
 // sensitivity sizes the same configuration again, on one seed, with faster and with slower steps.
 func (c *candidate) sensitivity(ctx context.Context, f *Fleet) (*Sensitivity, error) {
 	s, faster, slower := newSensitivity(f.Trust, c.replicas)
