@@ -2,11 +2,11 @@ package aiperf
 
 import (
 	"cmp"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/loadline/loadline/internal/compat"
+	"github.com/loadline/loadline/internal/files/hubcache"
 )
 
 const (
@@ -31,9 +31,7 @@ func (t *translator) findPublic() (path, kind string) {
 		flag.Refuse("of the public data sets, only sharegpt and the WEKA traces are read; save any other as JSONL and give it as --input-file")
 		return "", ""
 	}
-	cache, _ := os.UserCacheDir()
-	hub := cmp.Or(os.Getenv("HF_HUB_CACHE"), filepath.Join(cmp.Or(os.Getenv("HF_HOME"), filepath.Join(cache, "huggingface")), "hub"))
-	copies, _ := filepath.Glob(filepath.Join(hub, "datasets--"+strings.ReplaceAll(repo, "/", "--"), "snapshots", "*", file))
+	copies := hubcache.Dataset(repo).Files(file)
 	if own := filepath.Join(".cache", "aiperf", "datasets", file); compat.Exists(own) {
 		copies = []string{own}
 	}

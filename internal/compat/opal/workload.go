@@ -4,12 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/loadline/loadline/internal/compat"
+	"github.com/loadline/loadline/internal/files/hubcache"
 	"github.com/loadline/loadline/internal/files/textfile"
 	"github.com/loadline/loadline/scenario"
 )
@@ -229,9 +229,7 @@ func (s *stage) tokenizer(key compat.Section) {
 		return
 	}
 	path, found := s.locate(name)
-	home, _ := os.UserHomeDir()
-	cache := cmp.Or(os.Getenv("HF_HUB_CACHE"), filepath.Join(cmp.Or(os.Getenv("HF_HOME"), filepath.Join(home, ".cache", "huggingface")), "hub"))
-	cached, _ := filepath.Glob(filepath.Join(cache, "models--"+strings.ReplaceAll(name, "/", "--"), "snapshots", "*", "tokenizer.json"))
+	cached := hubcache.Model(name).Files("tokenizer.json")
 	switch {
 	case !found && cached == nil:
 		s.unused("it is neither a path nor in the Hugging Face cache, so token counts are estimated", key)

@@ -17,6 +17,7 @@ import (
 
 	"github.com/loadline/loadline/internal/files/atomicfile"
 	"github.com/loadline/loadline/internal/files/badinput"
+	"github.com/loadline/loadline/internal/files/hubcache"
 	"github.com/loadline/loadline/internal/files/textfile"
 )
 
@@ -40,7 +41,7 @@ func fromHub(id, revision string) (modelFiles, error) {
 	if !revisionName.MatchString(revision) {
 		return modelFiles{}, badinput.Errorf("model_revision %q is not the name of a branch, tag or commit", revision)
 	}
-	snapshot, ours := snapshotDir(id, revision), cacheDir(id, revision)
+	snapshot, ours := hubcache.Model(id).Snapshot(revision), cacheDir(id, revision)
 	offline := slices.Contains([]string{"1", "on", "yes", "true"}, strings.ToLower(os.Getenv("HF_HUB_OFFLINE")))
 	if files, ok := readFolder(id, snapshot); ok && (files.quantization != nil || hasWeights(snapshot)) {
 		return files, nil
@@ -104,24 +105,9 @@ func cacheDir(id, revision string) string {
 	return filepath.Join(dir, "loadline", "models", filepath.FromSlash(id))
 }
 
-// hubHome is where Hugging Face's own tools keep their files.
-func hubHome() string {
-	home, _ := os.UserHomeDir()
-	cache := cmp.Or(os.Getenv("XDG_CACHE_HOME"), filepath.Join(home, ".cache"))
-	return cmp.Or(os.Getenv("HF_HOME"), filepath.Join(cache, "huggingface"))
-}
-
-// snapshotDir is where those tools keep a revision.
-func snapshotDir(id, revision string) string {
-	hub := cmp.Or(os.Getenv("HF_HUB_CACHE"), filepath.Join(hubHome(), "hub"))
-	repository := filepath.Join(hub, "models--"+strings.ReplaceAll(id, "/", "--"))
-	commit, _ := os.ReadFile(filepath.Join(repository, "refs", filepath.FromSlash(revision))) // A commit has no such file.
-	return filepath.Join(repository, "snapshots", cmp.Or(strings.TrimSpace(string(commit)), revision))
-}
-
 // hubToken is HF_TOKEN, or else the token that `hf auth login` saved.
 func hubToken() string {
-	saved, _ := os.ReadFile(cmp.Or(os.Getenv("HF_TOKEN_PATH"), filepath.Join(hubHome(), "token"))) // Most users have none.
+	saved, _ := os.ReadFile(cmp.Or(os.Getenv("HF_TOKEN_PATH"), filepath.Join(hubcache.Home(), "token"))) // Most users have none.
 	return cmp.Or(strings.TrimSpace(os.Getenv("HF_TOKEN")), strings.TrimSpace(string(saved)))
 }
 
