@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/loadline/loadline/internal/compat"
+	"github.com/loadline/loadline/internal/core/clock"
 	"github.com/loadline/loadline/internal/core/notice"
 	"github.com/loadline/loadline/internal/files/atomicfile"
 	"github.com/loadline/loadline/internal/live/client"
@@ -41,7 +42,7 @@ func newTool(dial client.Dialer) *compat.Tool {
 			Run: func(ctx context.Context, env *compat.Env, d *compat.Draft, flags compat.Section) error {
 				all, err := planRuns(env, d, flags)
 				for i := 0; err == nil && !env.Print && i < len(all); i++ {
-					if i > 0 && !pause(ctx, all[i].sweepCooldown) {
+					if i > 0 && !clock.Sleep(ctx, all[i].sweepCooldown) {
 						return ctx.Err()
 					}
 					err = all[i].run(ctx, env, dial)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/loadline/loadline/internal/compat"
+	"github.com/loadline/loadline/internal/core/clock"
 	"github.com/loadline/loadline/internal/live/client"
 )
 
@@ -170,7 +171,7 @@ func (t *translator) readRepeats() repeats {
 
 func (s *series) run(ctx context.Context, env *compat.Env, dial client.Dialer) error {
 	for i, p := range s.trials {
-		if i > 0 && !pause(ctx, s.cooldown) {
+		if i > 0 && !clock.Sleep(ctx, s.cooldown) {
 			return ctx.Err()
 		}
 		measured, err := p.run(ctx, env, dial)
@@ -186,13 +187,4 @@ func (s *series) run(ctx context.Context, env *compat.Env, dial client.Dialer) e
 		return nil
 	}
 	return s.exportAggregate(env)
-}
-
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

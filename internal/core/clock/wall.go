@@ -101,3 +101,13 @@ func (l *Loop) runDue(ctx context.Context) {
 		}
 	}
 }
+
+// Sleep waits in real time, on a goroutine other than a loop's. It reports whether the time passed before ctx ended.
+func Sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}

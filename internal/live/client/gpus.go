@@ -60,7 +60,7 @@ func (m *gpuMeter) run(ctx context.Context, now func() clock.Time) {
 	var all sync.WaitGroup
 	for i := range m.exporters {
 		all.Go(func() {
-			for again := sleep(ctx, max(0, -now())); again; again = sleep(ctx, m.every) {
+			for again := clock.Sleep(ctx, max(0, -now())); again; again = clock.Sleep(ctx, m.every) {
 				m.read(ctx, &m.exporters[i], now)
 			}
 		})

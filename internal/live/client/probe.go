@@ -72,15 +72,6 @@ func (p *prober) timeout(limit time.Duration) time.Duration {
 	return min(limit, p.silence, max(minTimeout, cmp.Or(longest, limit)))
 }
 
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
-}
-
 // A probeRequest is one outside the measurement.
 type probeRequest struct {
 	server  int

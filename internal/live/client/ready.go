@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/loadline/loadline/internal/core/clock"
 	"github.com/loadline/loadline/internal/core/notice"
 	"github.com/loadline/loadline/internal/live/api"
 	"github.com/loadline/loadline/result"
@@ -23,7 +24,7 @@ func (p *prober) awaitServers(ctx context.Context) []api.Model {
 		if f != nil && wait > 0 {
 			p.status("waiting up to %v for %s (%s)", p.options.Wait, s.address, p.explain(f))
 		}
-		for f != nil && time.Until(deadline) > 0 && sleep(ctx, readyPoll) {
+		for f != nil && time.Until(deadline) > 0 && clock.Sleep(ctx, readyPoll) {
 			models, f = p.checkReady(ctx, &s)
 		}
 		if f != nil && wait > 0 {

@@ -103,10 +103,10 @@ func metricsPages(addresses []scenario.Address, usualPath string) (pages []*url.
 }
 
 func (c *scraper) run(ctx context.Context, loop *clock.Loop, onGauges func(Gauges)) {
-	if c == nil || !sleep(ctx, max(0, -loop.Elapsed())) {
+	if c == nil || !clock.Sleep(ctx, max(0, -loop.Elapsed())) {
 		return
 	}
-	for sleep(ctx, c.every) {
+	for clock.Sleep(ctx, c.every) {
 		if r, _ := c.scrape(ctx, scrapeTimeout); r != nil && onGauges != nil {
 			loop.Post(func() { onGauges(Gauges{r.value(prom.Running), r.value(prom.Waiting), r.value(prom.KVUsage)}) })
 		}

@@ -191,7 +191,7 @@ func (t *Target) complete(c *call.Call, f *inFlight) {
 // watchForPauses measures pauses of the whole process. Late sends would miss a pause in which none was due.
 func (t *Target) watchForPauses() {
 	const beat = 100 * time.Millisecond
-	for due := t.loop.Elapsed() + beat; sleep(t.ctx, beat); {
+	for due := t.loop.Elapsed() + beat; clock.Sleep(t.ctx, beat); {
 		now := t.loop.Elapsed()
 		if stall := now - max(due, 0); stall > t.audit.sendLag.maxLag {
 			t.audit.sendLag.stalled += stall

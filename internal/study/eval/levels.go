@@ -33,15 +33,6 @@ type plan struct {
 	warmup scenario.Duration
 }
 
-// withoutTraffic keeps how a scenario reaches its server.
-func withoutTraffic(s *scenario.Scenario) *scenario.Scenario {
-	s = s.Clone()
-	s.Clients = map[string]*scenario.Client{}
-	s.SLO = nil
-	s.Limits = *scenario.Default[scenario.Limits]()
-	return s
-}
-
 func newPlan(s *scenario.Scenario, options *Options, r *Result) (*plan, error) {
 	switch {
 	case len(s.Stages) > 0:
@@ -55,7 +46,7 @@ func newPlan(s *scenario.Scenario, options *Options, r *Result) (*plan, error) {
 		r.Warnf("limits-unused", "The limits of duration, requests, sessions and warmup_requests have no effect: each load is held for as long as the questions take. --limit asks fewer.")
 	}
 	s = s.Clone()
-	p := &plan{quiet: withoutTraffic(s), asker: askerOf(s, options.Parallel), warmup: cmp.Or(s.Warmup, options.DefaultWarmup)}
+	p := &plan{quiet: study.WithoutWorkload(s), asker: askerOf(s, options.Parallel), warmup: cmp.Or(s.Warmup, options.DefaultWarmup)}
 	p.quiet.SLO = s.SLO
 	p.quiet.Classes = s.Classes
 	p.quiet.MaxInFlight = s.MaxInFlight

@@ -99,11 +99,11 @@ func (e *Source) CheckServer(ctx context.Context, s *scenario.Scenario, target s
 	trial := &task.Task{Name: e.tasks[i].Name, MultipleChoice: true, Questions: slices.Repeat([]task.Question{question}, tries)}
 	check := NewSource([]*task.Task{trial}, &s.Server, Limits{})
 
-	s = withoutTraffic(s)
+	s = study.WithoutWorkload(s)
 	s.Server.StartAt = ""
 	s.Server.Scrape = 0
 	s.Server.MetricsURLs = nil
-	s.Clients[Client] = scenario.Default[scenario.Client]()
+	s.Clients = map[string]*scenario.Client{Client: scenario.Default[scenario.Client]()}
 	s.Clients[Client].Concurrency = 1
 	code := 0
 	options := runner.Options{OnRecord: func(r *result.Record) {

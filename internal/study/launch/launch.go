@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/loadline/loadline/internal/core/clock"
 )
 
 // A Job is one command, to be run once for each shard.
@@ -171,8 +173,8 @@ func (l launch) attempt(ctx context.Context, shards []int, round int) ([]failure
 		l.watcher.Log(first)
 	}
 	for end := time.Now().Add(fileLag); len(failures) == 0 && len(l.job.Missing()) > 0 && time.Now().Before(end); {
-		if err := sleep(ctx, fileLag/30); err != nil {
-			return nil, err
+		if !clock.Sleep(ctx, fileLag/30) {
+			return nil, ctx.Err()
 		}
 	}
 	return failures, nil
@@ -198,7 +200,7 @@ func (l launch) follow(ctx context.Context) ([]failure, error) {
 				return status.failures, nil
 			}
 		}
-		_ = sleep(ctx, min(firstPoll+time.Since(began)/50, lastPoll)) // the next turn sees that ctx has ended
+		clock.Sleep(ctx, min(firstPoll+time.Since(began)/50, lastPoll)) // the next turn sees that ctx has ended
 	}
 }
 
@@ -252,15 +254,6 @@ func ranges(numbers []int) string {
 		parts, from = append(parts, part), to+1
 	}
 	return strings.Join(parts, ",")
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
 }
 
 var errStillThere = errors.New("it has yet to end")

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/loadline/loadline/internal/core/clock"
 	"github.com/loadline/loadline/internal/files/atomicfile"
 	"github.com/loadline/loadline/internal/files/launchline"
 )
@@ -277,7 +278,7 @@ func (*Slurm) remove(ctx context.Context, job *Job) error {
 		if id, err := live(ctx, job); id == "" {
 			return err
 		}
-		if sleep(ctx, firstPoll) != nil {
+		if !clock.Sleep(ctx, firstPoll) {
 			return errStillThere
 		}
 	}

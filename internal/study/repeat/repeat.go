@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/loadline/loadline/internal/core/clock"
 	"github.com/loadline/loadline/internal/core/notice"
 	"github.com/loadline/loadline/internal/files/badinput"
 	"github.com/loadline/loadline/internal/runner"
@@ -107,12 +108,8 @@ func (q Request) repeat(ctx context.Context, env study.Env) (*Result, error) {
 }
 
 func (q Request) runOnce(ctx context.Context, target study.Target, env study.Env, index int) (run Run, err error) {
-	if index > 0 {
-		select {
-		case <-ctx.Done():
-			return run, ctx.Err()
-		case <-time.After(q.Cooldown):
-		}
+	if index > 0 && !clock.Sleep(ctx, q.Cooldown) {
+		return run, ctx.Err()
 	}
 	env.Report(study.Progress{Done: index, Total: q.Runs, Text: fmt.Sprintf("Run %d of at most %d", index+1, q.Runs)})
 	s := q.Scenario.Clone()

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/loadline/loadline/internal/core/clock"
 	"github.com/loadline/loadline/internal/core/rng"
 	"github.com/loadline/loadline/internal/files/atomicfile"
 	"github.com/loadline/loadline/internal/files/badinput"
@@ -131,10 +132,8 @@ func (sb startBarrier) wait(ctx context.Context) (time.Time, error) {
 		if time.Now().After(end) {
 			return time.Time{}, badinput.Errorf("shard %d/%d was not ready after %v, so nothing was sent; start them all with one shared --out, or give each the same server.start_at", absent, sb.Shards, readyTimeout)
 		}
-		select {
-		case <-ctx.Done():
+		if !clock.Sleep(ctx, pollInterval) {
 			return time.Time{}, ctx.Err()
-		case <-time.After(pollInterval):
 		}
 	}
 }
