@@ -28,9 +28,3 @@ func ProvideSlots(s *scenario.Scenario, pool *scenario.Pool) {
 		e.MaxCPULoRAs = min(count, mostInMemory)
 	}
 }
-
-// holdEveryAdapter gives an ideal pool more slots than it can use, which take no memory.
-func holdEveryAdapter(e *scenario.Engine) {
-	e.MaxLoRAs = 100_000
-	e.LoRA.BytesPerRank = 1
-}

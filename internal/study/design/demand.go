@@ -52,19 +52,19 @@ func (d *Demand) Computed() float64 { return max(1, d.Input-d.Cached) }
 
 // forgetting is the demand on a cache that loses this share of what sessions have sent before.
 func (d *Demand) forgetting(share float64) *Demand {
-	lost := share * max(0, d.Cached-d.SharedContext)
-	harder := *d
-	harder.Cached -= lost
-	harder.PrefillPairs += lost * (d.Cached - lost/2)
-	return &harder
+	return d.recomputing(share * max(0, d.Cached-d.SharedContext))
 }
 
 // withoutReplies is the demand on a prefill pool. It never saw a session's replies, so it computes each in the next prompt.
 func (d *Demand) withoutReplies() *Demand {
-	replies := min(d.Cached, d.Output*(1-1/d.Turns))
+	return d.recomputing(min(d.Cached, d.Output*(1-1/d.Turns)))
+}
+
+// recomputing is the demand if the last so many of a prompt's cached tokens must be computed.
+func (d *Demand) recomputing(tokens float64) *Demand {
 	harder := *d
-	harder.Cached -= replies
-	harder.PrefillPairs += replies * (d.Cached - replies/2)
+	harder.Cached -= tokens
+	harder.PrefillPairs += tokens * (d.Cached - tokens/2)
 	return &harder
 }
 
@@ -78,16 +78,6 @@ func (d *Demand) ThinkS() float64 {
 
 // SharesText reports whether enough of the prompts can be reused for the router to matter.
 func (d *Demand) SharesText() bool { return d.Cached > 0.02*d.Input }
-
-// RemoveLimits replaces the cluster of s by one replica that has no limits, and whose steps all take the same time.
-func RemoveLimits(s *scenario.Scenario, step time.Duration) {
-	s.Model = ""
-	s.Cluster = scenario.New().Cluster
-	pool := study.OnlyPool(s)
-	pool.StepTime = scenario.Duration(step)
-	pool.Engine.MaxSeqs = 1e6
-	pool.Engine.MaxBatchedTokens = 1e8
-}
 
 // Measure sends a sample of the load's traffic to one replica that has no limits.
 func Measure(ctx context.Context, target study.Target, load *study.Load) (*Demand, error) {

@@ -3,9 +3,7 @@ package design
 import (
 	"slices"
 
-	"github.com/loadline/loadline/internal/core/notice"
 	"github.com/loadline/loadline/internal/sim/latency"
-	"github.com/loadline/loadline/result"
 	"github.com/loadline/loadline/scenario"
 )
 
@@ -26,14 +24,6 @@ type PoolDescription struct {
 	MaxNumSeqs          int `json:"max_num_seqs"`
 	MaxNumBatchedTokens int `json:"max_num_batched_tokens"`
 	SpeculativeTokens   int `json:"speculative_tokens,omitempty"`
-}
-
-// RunNotices returns those of a fleet's run that are for the user. Unless the user gave the router, it is no news that one replica had no need of it.
-func (g Given) RunNotices(summary *result.Summary) notice.List {
-	if g.Router {
-		return notice.Of(summary)
-	}
-	return notice.Of(summary).Without(notice.About(notice.NoEffect, "cluster.router"))
 }
 
 // Describe lists the pools of a valid scenario, with the prefill pools first, and resolves their replicas.

@@ -54,8 +54,7 @@ func FastestTPOT(candidates []*Candidate, d *Demand) (fastest time.Duration) {
 
 // PrefillStepS is how long a rank takes to compute one prompt.
 func (c *Candidate) PrefillStepS(d *Demand) float64 {
-	e := c.estimator(d)
-	return e.prefillTokenS() * d.Computed()
+	return c.estimator(d).prefillTokenS() * d.Computed()
 }
 
 // LikelyAt is a closer guess than EstimateAt, but no bound. Ranks get their prompts at different
@@ -179,9 +178,7 @@ func (e estimator) decodeStepS(requests int, promptTokens float64) float64 {
 func (e estimator) loneStepS() float64 {
 	batch := e.decodes(1)
 	batch.Drafts = e.draftTokens
-	var joint latency.Batch
-	joint.Join(&batch)
-	return e.replica.Step.Cost(&joint).Seconds()
+	return e.jointStepS(&batch, 1)
 }
 
 func (e estimator) decodes(requests int) latency.Batch {
@@ -204,24 +201,14 @@ func (e estimator) addPrompts(b *latency.Batch, tokens float64) {
 
 // stepS is the time of a step in which every rank has this batch.
 func (e estimator) stepS(rank *latency.Batch) float64 {
+	return e.jointStepS(rank, e.replica.Machine.DP)
+}
+
+// jointStepS is the time of a step in which so many ranks have this batch, and the others none.
+func (e estimator) jointStepS(rank *latency.Batch, ranks int) float64 {
 	var joint latency.Batch
-	for range e.replica.Machine.DP {
+	for range ranks {
 		joint.Join(rank)
 	}
 	return e.replica.Step.Cost(&joint).Seconds()
-}
-
-// prefillTime says how long a replica spends on a computed prompt token, and which share of that time goes to
-// attending to cached tokens.
-func prefillTime(replica *latency.Replica, d *Demand) (secondsPerToken, cachedShare float64) {
-	if replica.Machine == nil {
-		return replica.Step.Cost(&latency.Batch{Prefills: 1, PrefillTokens: replica.MaxBatchedTokens}).Seconds() / float64(replica.MaxBatchedTokens), 0
-	}
-	fresh := *d
-	fresh.Input = d.Computed()
-	fresh.Cached = 0
-	fresh.PrefillPairs = max(fresh.Input*fresh.Input/2, d.PrefillPairs-d.Cached*d.Computed())
-	with := estimator{Demand: d, replica: replica}.prefillTokenS()
-	without := estimator{Demand: &fresh, replica: replica}.prefillTokenS()
-	return with / float64(replica.Machine.DP), max(0, 1-without/with)
 }

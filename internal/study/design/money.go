@@ -125,3 +125,18 @@ func requestsPerS(summary *result.Summary) float64 {
 	}
 	return max(arriving, t.RequestsPerS)
 }
+
+// prefillTime says how long a replica spends on a computed prompt token, and which share of that time goes to
+// attending to cached tokens.
+func prefillTime(replica *latency.Replica, d *Demand) (secondsPerToken, cachedShare float64) {
+	if replica.Machine == nil {
+		return replica.Step.Cost(&latency.Batch{Prefills: 1, PrefillTokens: replica.MaxBatchedTokens}).Seconds() / float64(replica.MaxBatchedTokens), 0
+	}
+	fresh := *d
+	fresh.Input = d.Computed()
+	fresh.Cached = 0
+	fresh.PrefillPairs = max(fresh.Input*fresh.Input/2, d.PrefillPairs-d.Cached*d.Computed())
+	with := estimator{Demand: d, replica: replica}.prefillTokenS()
+	without := estimator{Demand: &fresh, replica: replica}.prefillTokenS()
+	return with / float64(replica.Machine.DP), max(0, 1-without/with)
+}

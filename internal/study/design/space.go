@@ -4,13 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"math"
-	"math/bits"
 	"slices"
 
 	"github.com/loadline/loadline/internal/files/badinput"
 	"github.com/loadline/loadline/internal/files/schema"
-	"github.com/loadline/loadline/internal/sim/gpu"
 	"github.com/loadline/loadline/internal/sim/latency"
 	"github.com/loadline/loadline/internal/sim/model"
 	"github.com/loadline/loadline/internal/study"
@@ -30,13 +27,7 @@ type Space struct {
 	UpTo Technique
 }
 
-const (
-	maxDraftTokens = 3
-	maxBatch       = 4096 // It bounds the requests of one rank.
-	gpusPerServer  = 8
-	// widestOverNetwork bounds a replica whose GPUs are not all in one NVLink domain.
-	widestOverNetwork = 64
-)
+const maxDraftTokens = 3
 
 // Candidates lists the configurations that can run. If none can, whyNone says why.
 func (sp *Space) Candidates(ctx context.Context) (candidates []*Candidate, whyNone string, err error) {
@@ -109,72 +100,6 @@ func (sp *Space) speculates(shape *model.Shape) bool {
 	return shape.MTPHeads > 0 && !sp.Given.Speculation && sp.UpTo >= Speculation
 }
 
-// SimpleLayouts lists the usual layouts in which the model fits: those of up to 8 GPUs, or of up to twice the fewest that hold it.
-func SimpleLayouts(s *scenario.Scenario, pool *scenario.Pool) []latency.Layout {
-	layouts, err := latency.Layouts(s, pool)
-	if err != nil || len(layouts) == 0 {
-		return nil
-	}
-	trial := schema.Clone(pool)
-	for i, layout := range layouts { // Some experts cannot be sliced so finely, but can be dealt out whole.
-		layout.ApplyTo(trial)
-		if r, err := latency.Resolve(s, trial); err != nil || Runnable(r) == nil {
-			continue
-		}
-		trial.ExpertParallel = true
-		if r, err := latency.Resolve(s, trial); err == nil && Runnable(r) == nil {
-			layouts[i].ExpertParallel = true
-		}
-	}
-	widest := max(gpusPerServer, 2*layouts[0].GPUs())
-	return slices.DeleteFunc(layouts, func(layout latency.Layout) bool { return layout.GPUs() > widest })
-}
-
-// layouts lists those worth trying on a pool's GPU. Some may not fit, or may not divide the model.
-func (sp *Space) layouts(shape *model.Shape, pool *scenario.Pool) []latency.Layout {
-	if sp.Given.Layout {
-		return []latency.Layout{{}}
-	}
-	listed, _ := gpu.Find(cmp.Or(pool.GPUSpec.Like, pool.GPU))
-	domain := cmp.Or(pool.GPUSpec.PerNode, listed.PerNode, gpusPerServer)
-	experts := shape.Experts.Count
-	layouts := SimpleLayouts(sp.Template, pool)
-	add := func(layout latency.Layout) {
-		if !slices.Contains(layouts, layout) {
-			layouts = append(layouts, layout)
-		}
-	}
-	for tp := 1; tp <= min(domain, 2*gpusPerServer); tp *= 2 {
-		for pp := 1; pp <= 4; pp *= 2 {
-			add(latency.Layout{TP: tp, PP: pp, DP: 1})
-		}
-		if tp > 1 && experts > 0 && experts%tp == 0 {
-			add(latency.Layout{TP: tp, PP: 1, DP: 1, ExpertParallel: true})
-		}
-	}
-	widestRank := 4
-	if pool.Engine.Kind == scenario.TRTLLM { // It makes each GPU a data-parallel rank.
-		widestRank = 1
-	}
-	for gpus := 2; gpus <= min(experts, max(domain, widestOverNetwork)); gpus++ {
-		// The engines deal the experts out evenly, and whole servers are rented.
-		if experts%gpus != 0 || gpus%gpusPerServer != 0 && gpusPerServer%gpus != 0 {
-			continue
-		}
-		for tp := 1; tp <= widestRank && tp < gpus; tp *= 2 {
-			add(latency.Layout{TP: tp, PP: 1, DP: gpus / tp, ExpertParallel: true})
-		}
-		if gpus <= gpusPerServer {
-			add(latency.Layout{TP: 1, PP: 1, DP: gpus})
-		}
-	}
-	slices.SortStableFunc(layouts, func(a, b latency.Layout) int { return a.GPUs() - b.GPUs() })
-	if fitting := slices.DeleteFunc(slices.Clone(layouts), func(l latency.Layout) bool { return l.GPUs() > sp.MaxGPUs }); len(fitting) > 0 {
-		return fitting
-	}
-	return layouts[:1]
-}
-
 // tuned returns a configuration once for each token budget and router that is worth trying, with limits that suit the demand.
 func (sp *Space) tuned(base *Candidate) (variants []*Candidate, err error) {
 	if err := sp.resolve(base); err != nil {
@@ -235,84 +160,6 @@ func (sp *Space) routed(c Candidate) []*Candidate {
 		return []*Candidate{&plain, &c}
 	}
 	return []*Candidate{&c}
-}
-
-// budgets lists the token budgets to try. 0 stands for the scenario's own, or the engine's default.
-func (sp *Space) budgets(c *Candidate) []int {
-	const small, medium, large, longPrompt = 512, 2048, 16384, 512
-	usual := c.Replica.Machine.TokenBudget
-	budgets := []int{0}
-	if c.Role == Decode || study.OnlyPool(sp.Template).Engine.MaxBatchedTokens > 0 || sp.Demand.Input < longPrompt {
-		return budgets
-	}
-	if usual < large {
-		budgets = append(budgets, large)
-	}
-	// Shorter chunks of prefill hold the decodes up for less time, and leave more memory to the cache.
-	if usual > medium {
-		budgets = append(budgets, max(medium, usual/4))
-	}
-	if c.Role == Both && sp.Demand.TPOT > 0 {
-		budgets = append(budgets, small)
-	}
-	return budgets
-}
-
-// chooseLimits sets the batch cap, and all else that follows from the demand, unless the user has set it.
-func (sp *Space) chooseLimits(c *Candidate) error {
-	given, m := &study.OnlyPool(sp.Template).Engine, c.Replica.Machine
-	before := c.Config
-	before.MaxTokens = 0
-	if given.MaxSeqs == 0 {
-		// The batch swings about its mean, so the cap leaves room above it.
-		const swing, fewest = 1.5, 32
-		batch := float64(c.estimator(sp.Demand).estimate(c.Role, sp.Demand.TPOT, maxBatch).Batch)
-		if c.Role == Prefill { // A request keeps its slot until its KV has been sent.
-			batch = 2 * float64(cmp.Or(c.MaxTokens, m.TokenBudget)) / sp.Demand.Computed()
-		}
-		seqs := min(maxBatch, 1<<bits.Len(uint(max(fewest, swing*batch)-1)))
-		if c.Role != Both || seqs > m.MaxSeqs {
-			c.MaxSeqs = seqs
-		}
-	}
-	tokensEach := 1 + m.Drafts
-	if c.Role == Prefill && sp.speculates(&m.Model) {
-		tokensEach += maxDraftTokens
-	}
-	if c.Role == Decode && given.MaxBatchedTokens == 0 {
-		const fewest = 2048 // A preempted request is computed again in chunks of this size.
-		c.MaxTokens = max(fewest, cmp.Or(c.MaxSeqs, m.MaxSeqs)*tokensEach)
-	}
-	budget := cmp.Or(c.MaxTokens, m.TokenBudget)
-	if given.MaxSeqs == 0 && (c.MaxSeqs > 0 || c.MaxTokens > 0) && cmp.Or(c.MaxSeqs, m.MaxSeqs)*tokensEach > budget {
-		c.MaxSeqs = max(1, budget/tokensEach)
-	}
-	if c.Config != before {
-		if err := sp.resolve(c); err != nil {
-			return err
-		}
-	}
-	c.Estimate = c.EstimateAt(sp.Demand, sp.Demand.TPOT)
-	if given.APIServers == 0 {
-		c.APIServers = apiServersFor(c, sp.Demand)
-	}
-	return nil
-}
-
-// apiServersFor is how many API servers keep tokenizing and streaming from limiting a replica, or 0 if its default number does.
-func apiServersFor(c *Candidate, d *Demand) int {
-	const maxBusy, maxServers = 0.4, 64
-	r := c.Replica
-	secondsEach := d.Input * r.FrontEndPerToken.Seconds()
-	if c.Role != Prefill {
-		chunks := d.Output / c.estimator(d).tokensPerStep() / float64(max(1, r.StreamInterval))
-		secondsEach += chunks * r.StreamPerChunk.Seconds()
-	}
-	needed := int(math.Ceil(min(c.RequestsPerS, d.RequestsPerS) * secondsEach / maxBusy))
-	if needed <= max(1, c.Replica.APIServers) {
-		return 0
-	}
-	return min(needed, maxServers)
 }
 
 func (sp *Space) resolve(c *Candidate) (err error) {
