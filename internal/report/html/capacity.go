@@ -28,7 +28,7 @@ func (d *Document) Capacity(r *capacity.Result) {
 			return p.SLOs[i].Value
 		})
 		if o, ok := objectiveOf(slo); ok {
-			plot.YRules = []chart.Rule{{At: o.Bound, Label: "bound", Color: chart.Bad}}
+			plot.YRules = boundRule(o.Bound)
 		}
 		d.Charts(plot)
 	}

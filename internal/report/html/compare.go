@@ -10,6 +10,7 @@ import (
 	"github.com/loadline/loadline/internal/report"
 	"github.com/loadline/loadline/internal/report/chart"
 	"github.com/loadline/loadline/internal/report/page"
+	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/internal/study/compare"
 	"github.com/loadline/loadline/result"
 )
@@ -125,11 +126,23 @@ func standing(r *compare.Result, run int) string {
 	}
 }
 
-func changeBars(r *compare.Result, run int) chart.Bars {
-	bars := chart.Bars{
-		Title: r.Runs[run].Name + " against " + r.Runs[0].Name, Note: "With 95% intervals", Wide: len(r.Runs) == 2, X: chart.Axis{Title: "change", Unit: "share"},
-		Legend: []chart.Key{{Name: "better", Color: chart.Good}, {Name: "worse", Color: chart.Bad}, {Name: "within the noise, or with no interval", Color: chart.Muted}},
+// changeChart is an empty chart for changeRows. The legend names its green and its grey bars, and the red ones are worse.
+func changeChart(candidate, baseline, green, grey string) chart.Bars {
+	return chart.Bars{
+		Title: candidate + " against " + baseline, Note: "With 95% intervals", Wide: true, X: chart.Axis{Title: "change", Unit: "share"},
+		Legend: []chart.Key{{Name: green, Color: chart.Good}, {Name: "worse", Color: chart.Bad}, {Name: grey, Color: chart.Muted}},
 	}
+}
+
+func changeRow(figure string, change study.Interval, color chart.Color) chart.Row {
+	row := chart.Bar(figure, change.Mean, page.Change(change.Mean), color)
+	row.Low, row.High = change.Low, change.High
+	return row
+}
+
+func changeBars(r *compare.Result, run int) chart.Bars {
+	bars := changeChart(r.Runs[run].Name, r.Runs[0].Name, "better", "within the noise, or with no interval")
+	bars.Wide = len(r.Runs) == 2
 	if r.Gated {
 		bars.Legend[1].Name = "past its threshold"
 		bars.Legend = slices.Insert(bars.Legend, 2, chart.Key{Name: "worse, but not past a threshold", Color: chart.Warn})
@@ -141,10 +154,7 @@ func changeBars(r *compare.Result, run int) chart.Bars {
 		case v.Regressed && v.Change == nil: // The baseline's value is 0, so there is no ratio.
 			bars.Rows = append(bars.Rows, chart.Bar(m.Name, v.Value.Mean, "from 0 to "+page.Measure(v.Value.Mean, m.Unit), chart.Bad))
 		case v.Change != nil:
-			change := v.Change
-			row := chart.Bar(m.Name, change.Mean, page.Change(change.Mean), changeColor(r, m, run))
-			row.Low, row.High = change.Low, change.High
-			bars.Rows = append(bars.Rows, row)
+			bars.Rows = append(bars.Rows, changeRow(m.Name, *v.Change, changeColor(r, m, run)))
 		}
 	}
 	return bars

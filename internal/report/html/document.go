@@ -32,13 +32,18 @@ type Document struct{ content content }
 
 // content is what the template reads.
 type content struct {
-	Maker             string
+	Overview
+	Maker    string
+	Sections []*section
+}
+
+// An Overview is the top of a page, for a front end that draws the rest itself.
+type Overview struct {
 	Subject, Headline string
 	Tone              chart.Color
 	Tiles             []Tile
 	Invalid, Warnings []string
 	Trust             []string
-	Sections          []*section
 }
 
 type section struct {
@@ -122,6 +127,9 @@ func (d *Document) continued(same func(*part) bool) *part {
 	}
 	return d.add(new(part))
 }
+
+// Overview returns what the page opens with.
+func (d *Document) Overview() *Overview { return new(d.content.Overview) }
 
 // Write writes the page out.
 func (d *Document) Write(w io.Writer) error {

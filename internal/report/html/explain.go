@@ -72,7 +72,7 @@ func remedyCharts(r *explain.Result) []chart.Chart {
 	}
 	dots.Points = append(dots.Points, chart.Point{X: cost, Y: r.ValueMs, Name: asItIs, Labelled: true}) // last, to lie over the remedies that change nothing
 	if r.BoundMs > 0 {
-		bars.Rules = []chart.Rule{{At: r.BoundMs, Label: "bound", Color: chart.Bad}}
+		bars.Rules = boundRule(r.BoundMs)
 	}
 	if cost == 0 {
 		return []chart.Chart{bars}

@@ -13,14 +13,9 @@ import (
 func (d *Document) Gate(g *compare.Gate) {
 	d.Verdict(gateColor(g.Outcome), "A candidate against its baseline", report.GateHeadline(g))
 	d.Section("Changes")
-	bars := chart.Bars{
-		Title: g.Candidate.Name + " against " + g.Baseline.Name, Note: "With 95% intervals", Wide: true, X: chart.Axis{Title: "change", Unit: "share"},
-		Legend: []chart.Key{{Name: "not worse", Color: chart.Good}, {Name: "worse", Color: chart.Bad}, {Name: "inconclusive, or with no threshold", Color: chart.Muted}},
-	}
+	bars := changeChart(g.Candidate.Name, g.Baseline.Name, "not worse", "inconclusive, or with no threshold")
 	for _, c := range g.Checks {
-		row := chart.Bar(c.Name, c.Change.Mean, page.Change(c.Change.Mean), cmp.Or(gateColor(c.Outcome), chart.Muted))
-		row.Low, row.High = c.Change.Low, c.Change.High
-		bars.Rows = append(bars.Rows, row)
+		bars.Rows = append(bars.Rows, changeRow(c.Name, c.Change, cmp.Or(gateColor(c.Outcome), chart.Muted)))
 	}
 	d.Charts(bars)
 	d.Text(func(p *page.Page) { report.GateFigures(p, g) })

@@ -13,7 +13,6 @@ import (
 	"github.com/loadline/loadline/internal/report/chart"
 	"github.com/loadline/loadline/internal/report/page"
 	"github.com/loadline/loadline/result"
-	"github.com/loadline/loadline/scenario"
 )
 
 var mainLatencies = []metrics.Latency{metrics.TTFT, metrics.TPOT, metrics.E2E}
@@ -73,25 +72,6 @@ func histogram(l metrics.Latency, h *metrics.Histogram, d *result.Distribution, 
 func shareUpTo(h *metrics.Histogram, ms float64) float64 {
 	n := float64(h.Count())
 	return float64(sort.Search(int(n), func(below int) bool { return h.QuantileMs(float64(below+1)/n) > ms })) / n
-}
-
-// objectiveOf reads a verdict's objective back, with its client or class as its scope.
-func objectiveOf(slo result.SLO) (o scenario.Objective, ok bool) {
-	err := o.UnmarshalText([]byte(slo.Expr))
-	if o.Scope == "" {
-		o.Scope = slo.Client + slo.Class
-	}
-	return o, err == nil
-}
-
-// bounds marks the objectives on a latency that have the given scope.
-func bounds(slos []result.SLO, l metrics.Latency, scope string) (rules []chart.Rule) {
-	for _, slo := range slos {
-		if o, ok := objectiveOf(slo); ok && o.Metric == l.String() && o.Scope == scope {
-			rules = append(rules, chart.Rule{At: o.Bound, Label: report.ObjectiveTitle(slo), Color: toneIf(slo.Met)})
-		}
-	}
-	return rules
 }
 
 // nines spreads out the tail: p90 is 1, p99 is 2 and p99.9 is 3.

@@ -1,6 +1,7 @@
 package html
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/loadline/loadline/internal/report"
@@ -37,12 +38,7 @@ func microCurve(name string, points []micro.Point, of func(micro.Point) (x, y fl
 	return curve
 }
 
-func orZeros(d *result.Distribution) result.Distribution {
-	if d == nil {
-		return result.Distribution{}
-	}
-	return *d
-}
+func orZeros(d *result.Distribution) *result.Distribution { return cmp.Or(d, &result.Distribution{}) }
 
 func prefillCharts(points []micro.Point) []chart.Chart {
 	length := chart.Axis{Title: "Prompt tokens", Unit: "tokens"}

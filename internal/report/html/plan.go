@@ -107,7 +107,7 @@ func costAgainst(r *plan.Result, slo result.SLO) chart.Plot {
 	plot := chart.Plot{Title: title, Note: intervalNote + "; the cheapest is green", X: costAxis, Y: unitAxis(slo.Unit), Series: []chart.Series{dots}}
 	plot.X.Scale = chart.Log // the cheap fleets are the ones to tell apart
 	if o, ok := objectiveOf(slo); ok {
-		plot.YRules = []chart.Rule{{At: o.Bound, Label: "bound", Color: chart.Bad}}
+		plot.YRules = boundRule(o.Bound)
 	}
 	return plot
 }

@@ -72,7 +72,7 @@ func objectivePlot(slo result.SLO) chart.Plot {
 	if o.Scope != "" {
 		title += " of " + o.Scope
 	}
-	plot := chart.Plot{Title: title + ", by when a request was sent", YRules: []chart.Rule{{At: o.Bound, Label: "bound", Color: chart.Bad}}}
+	plot := chart.Plot{Title: title + ", by when a request was sent", YRules: boundRule(o.Bound)}
 	plot.X, plot.Y = timeAxes(result.Series{Unit: "ms"})
 	return plot
 }
