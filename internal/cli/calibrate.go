@@ -34,7 +34,7 @@ func newCalibrate() *cobra.Command {
 	}
 	f := &calibrateFlags{budget: scenario.Duration(5 * time.Minute)}
 	f.scenario = addScenarioFlags(cmd, clusterPart, serverPart)
-	hideFlags(cmd, "gpu-price", "gpu-metrics", "batch-size")
+	hideFlags(cmd, "gpu-price", "gpu-metrics", "batch-size", "step-time", "timing")
 	f.target = addTargetFlags(cmd)
 	f.out = addPrinter(cmd)
 	addDurationFlag(cmd, &f.budget, "budget", "Probe the server for at most this `duration`. Default: 5m.")

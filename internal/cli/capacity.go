@@ -16,6 +16,7 @@ func newCapacity() *cobra.Command {
 			"  loadline capacity --url localhost:8000 --by concurrency --slo 'tpot.p90<40ms'",
 	}
 	flags := addScenarioFlags(cmd, workloadPart, clusterPart, serverPart)
+	rewordFlag(cmd, "slo", "The objectives that a load must meet, such as ttft.p99<500ms. Without any, the cluster need only keep up.")
 	targets, options := addTargetFlags(cmd), addCapacityFlags(cmd)
 	out := addPrinter(cmd)
 	dir := cmd.Flags().String("out", "", "Save the answer in this `folder`. With a real server, by default a new one under results/, with every run.")

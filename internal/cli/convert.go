@@ -30,6 +30,7 @@ func newConvert() *cobra.Command {
 		Args: cobra.RangeArgs(1, 2),
 	}
 	flags := addTraceFlags(cmd)
+	rewordFlag(cmd, "model", "A model's folder, whose tokenizer.json counts literal text.")
 	out := addPrinter(cmd)
 	to := cmd.Flags().String("to", "", "The `format` to write: mooncake, csv, tracev2, or sessions, which is loadline's own and loses nothing.")
 	_ = cmd.RegisterFlagCompletionFunc("to", cobra.FixedCompletions(export.Formats, cobra.ShellCompDirectiveNoFileComp))

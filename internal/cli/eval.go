@@ -29,6 +29,7 @@ func newEval() *cobra.Command {
 	}
 	own := addEvalFlags(cmd)
 	flags := addScenarioFlags(cmd, workloadPart, serverPart)
+	hideFlags(cmd, "requests", "sessions", "duration")
 	out := addPrinter(cmd)
 	dir := cmd.Flags().String("out", "", "Save the results in this `folder`. By default a new one under results/.")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

@@ -18,6 +18,7 @@ func newExplain() *cobra.Command {
 		Example: "  loadline explain --model llama-3.1-70b --tp 4 --rate 20 --max-num-seqs 32\n  loadline explain results/chat --metric tpot.p99",
 	}
 	flags := addScenarioFlags(cmd, workloadPart, clusterPart)
+	rewordFlag(cmd, "slo", "Objectives for all traffic, such as ttft.p99<500ms. Remedies that meet them come first.")
 	out := addPrinter(cmd)
 	metric := cmd.Flags().String("metric", "", "The `figure` to explain, such as e2e.p95 or chat:ttft.p99. By default the objective missed by most, or ttft.p99.")
 	cmd.RunE = func(cmd *cobra.Command, files []string) error {

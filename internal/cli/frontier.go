@@ -16,7 +16,8 @@ func newFrontier() *cobra.Command {
 			"  loadline frontier --model deepseek-r1 --input 8000 --output 1000 --gpu gb200 --engine all --slo 'ttft.mean<5s'",
 	}
 	flags := addScenarioFlags(cmd, workloadPart, clusterPart)
-	cmd.Flags().Lookup("gpu").Usage = "The GPUs to chart, each perhaps with its price an hour, like h100=2.49,b200; or all. Default: h100."
+	rewordFlag(cmd, "gpu", "The GPUs to chart, each perhaps with its price an hour, like h100=2.49,b200; or all. Default: h100.")
+	rewordFlag(cmd, "slo", "Keep only the points that meet these objectives, such as ttft.p99<500ms.")
 	hideFlags(cmd, "rate", "concurrency", "arrival", "arrival-cv", "requests", "sessions", "duration", "grace", "warmup", "speed", "wrap", "replicas")
 	var request frontier.Request
 	addDesignFlags(cmd, &request.PrefillGPUs)

@@ -16,10 +16,10 @@ const helpWidth = 120
 // The help of a verb that is not here describes all of its flags.
 var commonFlags = map[string]string{
 	"run":           "model gpu tp replicas engine rate concurrency input output trace slo set json html",
-	"bench":         "url model rate concurrency duration input output trace slo repeat json html",
+	"bench":         "url mock model rate concurrency duration input output trace slo repeat out json html",
 	"serve":         "model gpu tp replicas engine listen set",
 	"capacity":      "model gpu tp replicas input output trace slo url set json html",
-	"plan":          "model gpu rate input output trace slo search engine api-price deploy json html",
+	"plan":          "model gpu rate concurrency input output trace slo search engine api-price deploy json html",
 	"frontier":      "model gpu engine input output slo max-gpus json html",
 	"sweep":         "vary capacity metric model gpu rate input output trace slo json html",
 	"explain":       "metric model gpu tp replicas rate input output trace slo json html",
@@ -67,6 +67,9 @@ func hideFlags(cmd *cobra.Command, names ...string) {
 		cmd.Flags().Lookup(name).Hidden = true
 	}
 }
+
+// rewordFlag replaces the help of a scenario's flag that means something else on this verb.
+func rewordFlag(cmd *cobra.Command, name, help string) { cmd.Flags().Lookup(name).Usage = help }
 
 // hidePart is hideFlags for all flags of a part of the scenario, except those that are kept.
 func hidePart(cmd *cobra.Command, p part, kept ...string) {

@@ -57,15 +57,28 @@ func TestTheShortHelpDescribesFewFlagsAndTheLongOneAll(t *testing.T) {
 
 func TestTheHelpLeavesOutFlagsWithNoEffect(t *testing.T) {
 	for verb, flags := range map[string][]string{
-		"bench":    {"--gpu ", "--tp ", "--max-num-seqs", "--router", "--model-family"},
-		"frontier": {"--rate", "--duration", "--replicas"},
-		"plan":     {"--replicas"},
-		"serve":    {"--gpu-price"},
+		"bench":         {"--gpu ", "--tp ", "--max-num-seqs", "--router", "--model-family"},
+		"frontier":      {"--rate", "--duration", "--replicas"},
+		"plan":          {"--replicas"},
+		"serve":         {"--gpu-price", "--tokenizer"},
+		"eval":          {"--requests", "--sessions", "--duration"},
+		"calibrate":     {"--step-time", "--timing"},
+		"micro prefill": {"--replicas", "--router", "--gpu-price"},
+		"micro decode":  {"--replicas", "--router", "--batch-size"},
 	} {
 		for _, flag := range flags {
 			if help := helpOf(t, "help "+verb); strings.Contains(help, "  "+flag) {
 				t.Errorf("the help of %s has %s", verb, flag)
 			}
+		}
+	}
+}
+
+func TestOnlyVerbsThatFailOnAMissSaySo(t *testing.T) {
+	for verb, fails := range map[string]bool{"run": true, "bench": true, "sweep": false, "explain": false, "frontier": false, "import": false, "ui": false} {
+		help := strings.Join(strings.Fields(helpOf(t, "help "+verb)), " ")
+		if says := strings.Contains(help, "A miss gives exit code 3"); says != fails {
+			t.Errorf("the help of %s says that a miss gives exit code 3: %t, want %t", verb, says, fails)
 		}
 	}
 }

@@ -34,6 +34,7 @@ func newImport() *cobra.Command {
 	}
 	flags := addScenarioFlags(cmd, workloadPart, clusterPart)
 	hidePart(cmd, workloadPart, "arrival", "arrival-cv", "input", "output", "prefix", "max-tokens", "slo")
+	rewordFlag(cmd, "slo", "Objectives to write into the scenario, such as ttft.p99<500ms.")
 	f, out := &importFlags{timeout: scenario.Duration(2 * time.Minute)}, addPrinter(cmd)
 	cmd.Flags().StringVar(&f.query.URL, "prometheus", "", "The `URL` of Prometheus, or of a server with its query API.")
 	cmd.Flags().StringVar(&f.query.Selector, "selector", "", "Label `matchers` that choose the fleet, such as namespace=\"prod\",pod=~\"llama-.*\".")

@@ -37,7 +37,7 @@ func newMicroPrefill() *cobra.Command {
 	cmd.Flags().IntSliceVar(&o.Inputs, "input", []int{128, 256, 512, 1024, 2048}, "Prompt `lengths`.")
 	cmd.Flags().IntVar(&o.Output, "output", 1, "Tokens in each reply.")
 	cmd.Flags().IntVar(&o.Samples, "samples", 10, "Requests at each length, after one that warms up.")
-	return microVerb(cmd, &o.Common, func() (micro.Benchmark, error) { return o, nil })
+	return ofOneReplica(microVerb(cmd, &o.Common, func() (micro.Benchmark, error) { return o, nil }))
 }
 
 func newMicroDecode() *cobra.Command {
@@ -50,7 +50,7 @@ func newMicroDecode() *cobra.Command {
 	cmd.Flags().IntSliceVar(&o.Batches, "batch", []int{1, 2, 4, 8, 16, 32}, "Batch `sizes`.")
 	cmd.Flags().IntSliceVar(&o.Inputs, "input", []int{128, 1024}, "Prompt `lengths`.")
 	cmd.Flags().IntVar(&o.Samples, "samples", 32, "The minimum number of steps to measure while the whole batch is decoding.")
-	return microVerb(cmd, &o.Common, func() (micro.Benchmark, error) { return o, nil })
+	return ofOneReplica(microVerb(cmd, &o.Common, func() (micro.Benchmark, error) { return o, nil }))
 }
 
 func newMicroStress() *cobra.Command {
@@ -86,6 +86,11 @@ func newMicroStress() *cobra.Command {
 	})
 }
 
+func ofOneReplica(cmd *cobra.Command) *cobra.Command {
+	hideFlags(cmd, "replicas", "router")
+	return cmd
+}
+
 func addDurationFlag(cmd *cobra.Command, into *scenario.Duration, name, help string) {
 	cmd.Flags().Func(name, help, func(text string) error { return into.UnmarshalText([]byte(text)) })
 }
@@ -94,6 +99,7 @@ func addDurationFlag(cmd *cobra.Command, into *scenario.Duration, name, help str
 func microVerb(cmd *cobra.Command, common *micro.Common, fromFlags func() (micro.Benchmark, error)) *cobra.Command {
 	addDurationFlag(cmd, &common.Timeout, "timeout", "Give up on a request after this `duration`. By default never.")
 	flags, targets, out := addScenarioFlags(cmd, clusterPart, serverPart), addTargetFlags(cmd), addPrinter(cmd)
+	hideFlags(cmd, "gpu-price", "batch-size", "stream")
 	dir := cmd.Flags().String("out", "", "Save the answer in this `folder`. With a real server, by default a new one under results/, with every run.")
 	out.offerCSV()
 	cmd.RunE = func(cmd *cobra.Command, files []string) error {

@@ -32,6 +32,7 @@ func newModel() *cobra.Command {
 	}
 	flags := addScenarioFlags(cmd, workloadPart, clusterPart)
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) { flag.Hidden = !slices.Contains(modelFlags, flag.Name) })
+	rewordFlag(cmd, "gpu", "Show only this GPU. Default: every GPU of the catalogue.")
 	out := addPrinter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		var warnings []string

@@ -27,8 +27,9 @@ func newPlan() *cobra.Command {
 			"  loadline plan agents.yaml --model deepseek-r1 --gpu h200,b200 --search full --engine all --deploy fleet",
 	}
 	flags := addScenarioFlags(cmd, workloadPart, clusterPart)
-	cmd.Flags().Lookup("gpu").Usage = "The GPUs to choose among, each perhaps with its price an hour, like h100=2.49,a100. Default: all."
-	cmd.Flags().Lookup("tp").Usage = "Tensor parallelism. Default: every layout that fits is tried."
+	rewordFlag(cmd, "gpu", "The GPUs to choose among, each perhaps with its price an hour, like h100=2.49,a100. Default: all.")
+	rewordFlag(cmd, "tp", "Tensor parallelism. Default: every layout that fits is tried.")
+	rewordFlag(cmd, "slo", "The objectives that a fleet must meet, such as ttft.p99<500ms. If none does, the exit code is 3.")
 	hideFlags(cmd, "replicas")
 	var options plan.Options
 	cmd.Flags().StringVar(&options.Search, "search", "", "The `kind` of fleets to try. simple has identical replicas in the usual layouts. "+
@@ -80,7 +81,7 @@ func newPlan() *cobra.Command {
 
 // addDesignFlags gives a verb the flags with which plan and frontier widen their search.
 func addDesignFlags(cmd *cobra.Command, prefillGPUs *string) {
-	cmd.Flags().Lookup("engine").Usage = "The engines to try: vllm, sglang or trtllm, a list of them, or all. Default: vllm."
+	rewordFlag(cmd, "engine", "The engines to try: vllm, sglang or trtllm, a list of them, or all. Default: vllm.")
 	cmd.Flags().StringVar(prefillGPUs, "prefill-gpu", "", "Also try these `GPUs` in the prefill pool, each perhaps with its price an hour, like h100=2.49,l40s.")
 }
 

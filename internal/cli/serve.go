@@ -29,7 +29,7 @@ func newServe() *cobra.Command {
 			"  loadline serve chat.yaml --listen :8000 --set serve.faults.error=0.01",
 	}
 	flags := addScenarioFlags(cmd, clusterPart, servePart)
-	hideFlags(cmd, "gpu-price")
+	hideFlags(cmd, "gpu-price", "tokenizer")
 	out := addPrinter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, files []string) error {
 		s, err := flags.load(files)

@@ -16,8 +16,9 @@ func newSweep() *cobra.Command {
 			"  loadline sweep chat.yaml --replicas 4 --vary layout=colocated,pd --capacity",
 	}
 	flags, targets := addScenarioFlags(cmd, workloadPart, clusterPart, serverPart), addTargetFlags(cmd)
+	rewordFlag(cmd, "slo", "Objectives for all traffic, such as ttft.p99<500ms. A point that misses one is marked, and the exit code stays 0.")
 	var options sweep.Options
-	cmd.Flags().StringArrayVar(&options.Vary, "vary", nil, "Try these `option=values`: a flag or a path, and a list (a,b) or a range (10..50:10, 1..64:x2). Repeat it for a grid.")
+	cmd.Flags().StringArrayVar(&options.Vary, "vary", nil, "What to vary, as `option=values`: a flag's name or an option's path, with a list (a,b) or a range (10..50:10, 1..64:x2). Repeat it for a grid.")
 	cmd.Flags().IntVar(&options.Seeds, "seeds", 0, "Run each point on this many seeds. Default: 3, or 1 on a real server.")
 	cmd.Flags().BoolVar(&options.Capacity, "capacity", false, "Find each point's capacity (the highest load within the objectives), and compare those.")
 	where := addStudyFlags(cmd)

@@ -34,6 +34,7 @@ func newTrace() *cobra.Command {
 		Args: cobra.ExactArgs(1),
 	}
 	flags := addTraceFlags(cmd)
+	rewordFlag(cmd, "model", "Also give cache sizes in bytes of this model's KV: a catalogue name, a path, or a Hugging Face id.")
 	out := addPrinter(cmd)
 	fit := cmd.Flags().Bool("fit", false, "Print a synthetic scenario like the trace, which can be shared or scaled.")
 	saveAs := cmd.Flags().String("out", "", "Save the scenario of --fit in this `file`.")

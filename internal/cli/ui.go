@@ -26,12 +26,13 @@ func newUI() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "ui [SCENARIO.yaml | RESULTS | TRACE]...",
 		Short: "Explore, plan and explain in a web page, with the simulation under a slider",
-		Long: "Ui serves a local web page. It starts from the scenario files and flags that you give, and can open the results and traces that you name.\n" +
-			"It reads no other file, fetches nothing, and never sends load to a server.",
+		Long: "The page is served locally. It starts from the scenario files and flags that you give, and can open the results and\n" +
+			"traces that you name. It reads no other file, fetches nothing, and never sends load to a server.",
 		Example: "  loadline ui\n  loadline ui chat.yaml results/\n  loadline ui --model qwen3-32b --gpu h200 --rate 10",
 	}
 	listen := cmd.Flags().String("listen", "127.0.0.1:8080", "The `address` to serve on. Any but a loopback address needs a token in "+tokenVariable+".")
 	flags := addScenarioFlags(cmd, workloadPart, clusterPart)
+	rewordFlag(cmd, "slo", "The objectives that the page starts with, such as ttft.p99<500ms.")
 	out := addPrinter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		config := uiConfig(args, flags)
