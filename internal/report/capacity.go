@@ -40,7 +40,7 @@ func Capacity(p *page.Page, r *capacity.Result) {
 		p.Factf("Throughput", "%s output tokens/s", page.Number(t.OutputTokensPerS))
 	}
 	if c := r.Summary.Cluster; c != nil && c.Cost.USD > 0 && r.Level() > 0 {
-		p.Factf("Cost", "$%s an hour, $%s a million tokens", page.Number(c.Cost.USDPerHour), page.Number(c.Cost.USDPerMillionTokens))
+		p.Factf("Cost", "$%s an hour, $%s a million tokens", page.Dollars(c.Cost.USDPerHour), page.Number(c.Cost.USDPerMillionTokens))
 	}
 	addProbes(p, r)
 	Trust(p, r.Summary.Trust)

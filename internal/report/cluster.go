@@ -84,7 +84,7 @@ func eventsText(events []result.Event) string {
 }
 
 func costText(c *result.Cost) string {
-	text := fmt.Sprintf("$%s an hour, %s GPU-hours", page.Number(c.USDPerHour), page.Number(c.GPUHours))
+	text := fmt.Sprintf("$%s an hour, %s GPU-hours", page.Dollars(c.USDPerHour), page.Number(c.GPUHours))
 	if c.USDPerMillionOutputTokens > 0 {
 		text += fmt.Sprintf("; $%s a million tokens, or $%s a million output tokens if they bear it all", page.Number(c.USDPerMillionTokens), page.Number(c.USDPerMillionOutputTokens))
 	}

@@ -22,7 +22,8 @@ func Import(p *page.Page, r *fleetimport.Result) {
 	p.Factf("Hit rate", "%s", page.Percent(r.HitRate))
 	p.Factf("Files", "%s", strings.Join(r.Files, ", "))
 	if peak := slices.IndexFunc(r.Files, func(file string) bool { return filepath.Base(file) == fleetimport.PeakFile }); peak >= 0 {
-		p.Factf("Try next", "loadline sweep %s --vary rate=%g,%g", launchline.Quote(r.Files[peak]), study.Rounded(r.PeakRatePerS, 3), study.Rounded(2*r.PeakRatePerS, 3))
+		rate := study.Rounded(r.PeakRatePerS, 3)
+		p.Factf("Try next", "loadline sweep %s --vary rate=%g,%g", launchline.Quote(r.Files[peak]), rate, 2*rate)
 	}
 	if r.Backtest != nil {
 		addBacktest(p, r.Backtest)

@@ -239,7 +239,7 @@ func addAnswer(p *page.Page, r *plan.Result, f *plan.Fleet) {
 	}
 	if s := f.Sensitivity; s != nil {
 		p.Factf("Model error", "%s", sensitivityText(s, r.Search == plan.Full))
-		if r.Search == plan.Full {
+		if r.Search == plan.Full && s.GPUsIfFaster != s.GPUsIfSlower {
 			p.Factf("", "the cheapest of many designs tends to be one that is predicted too fast, so expect the upper end")
 		}
 	}
