@@ -12,7 +12,6 @@ import (
 	"strconv"
 
 	"gonum.org/v1/gonum/stat"
-
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/loadline/loadline/internal/compat"

@@ -81,7 +81,7 @@ func planRuns(env *compat.Env, d *compat.Draft, flags compat.Section) (all []*se
 	readConfigFile(d, flags)
 	shared := &translator{Draft: d, flags: flags}
 	variations, count, settings := variationsOf(flags), compat.Within(flags.Key("--num-profile-runs"), 1, 1, 10), shared.readRepeats()
-	seed := compat.Read(flags.Key("--random-seed"), rand.Int64N(seeds))
+	seed := compat.Read(flags.Key("--random-seed"), rand.Int64N(seedCount))
 	for level, v := range variations {
 		for _, setting := range v {
 			flags.Key(setting.flag).Node().Text = setting.value
@@ -119,7 +119,7 @@ func planRuns(env *compat.Env, d *compat.Draft, flags compat.Section) (all []*se
 // runSeeds choose a run's traffic, and the words of its prompts. A salt of 0 stands for fresh words.
 type runSeeds struct{ traffic, salt int64 }
 
-const seeds = 1 << 52
+const seedCount = 1 << 52
 
 // seedsOf gives every run words of its own, so that none finds an earlier one's prompts in the server's cache.
 func (t *translator) seedsOf(seed int64, level, trial int) runSeeds {
@@ -132,7 +132,7 @@ func (t *translator) seedsOf(seed int64, level, trial int) runSeeds {
 		s.traffic += int64(trial) * trialStride
 	}
 	if t.given("--random-seed") {
-		s.salt = 1 + (seed+int64(level)+int64(trial)*trialStride)&(seeds-1)
+		s.salt = 1 + (seed+int64(level)+int64(trial)*trialStride)&(seedCount-1)
 	}
 	return s
 }

@@ -34,7 +34,7 @@ func (t *translation) setLoRA() {
 	capacity, footprint := option("--lora-adapter-capacity", "adapter_capacity"), option("--lora-footprint-bytes-per-rank", "footprint_bytes_per_rank")
 	latency, bandwidth := option("--lora-load-base-latency-us", "load_base_latency_us"), option("--lora-load-bandwidth-bytes-us", "load_bandwidth_bytes_us")
 	tiers := config.Key("step_overhead_tiers")
-	t.setAdapters(config.Key("adapters"), readTiers(tiers))
+	t.setAdapters(config.Key("adapters"), readStepCosts(tiers))
 	if len(t.Scenario.Adapters) == 0 {
 		for _, s := range []compat.Section{capacity, footprint, latency, bandwidth, tiers} {
 			s.Ignore("--lora-config lists no adapters")
@@ -55,28 +55,28 @@ func (t *translation) setLoRA() {
 	}
 }
 
-// readTiers returns the share by which an adapter lengthens a step, by rank.
-func readTiers(s compat.Section) map[int]float64 {
-	tiers := map[int]float64{}
+// readStepCosts returns the share by which an adapter lengthens a step, by rank.
+func readStepCosts(s compat.Section) map[int]float64 {
+	costs := map[int]float64{}
 	for key, tier := range s.Entries {
 		rank, err := strconv.Atoi(key)
 		if err != nil || rank < 1 {
 			tier.Failf("write a rank as the key, such as 16")
 		}
-		tiers[rank] = amount(required(tier.Key("k6")), 0) / positive(tier.Key("k7"), 1)
+		costs[rank] = amount(required(tier.Key("k6")), 0) / positive(tier.Key("k7"), 1)
 	}
-	return tiers
+	return costs
 }
 
-func (t *translation) setAdapters(list compat.Section, tiers map[int]float64) {
-	ranks := slices.Sorted(maps.Keys(tiers))
+func (t *translation) setAdapters(list compat.Section, costs map[int]float64) {
+	ranks := slices.Sorted(maps.Keys(costs))
 	for _, item := range list.Items() {
 		id := required(item.Key("id"))
 		name, a := compat.Read(id, ""), scenario.Default[scenario.Adapter]()
 		a.Rank = []int{compat.Within(required(item.Key("rank")), 1, 1, maxAdapterRank)}
 		if len(ranks) > 0 { // A rank without a tier takes the next higher one, or the highest.
 			i, _ := slices.BinarySearch(ranks, a.Rank[0])
-			a.StepCost = new(tiers[ranks[min(i, len(ranks)-1)]])
+			a.StepCost = new(costs[ranks[min(i, len(ranks)-1)]])
 		}
 		if base := item.Key("base_model"); compat.Read(base, "") != "" && !modelname.Same(compat.Read(base, ""), t.model) {
 			a.Model = compat.Read(base, "") // It is refused later unless a client asks for that model.

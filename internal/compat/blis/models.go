@@ -52,17 +52,14 @@ func (t *translation) addModels(usual string) {
 		for _, name := range slices.Sorted(maps.Keys(templates)) {
 			pool := schema.Clone(templates[name])
 			pool.Model = model
-			pool.Engine.MaxLoRAs, pool.Engine.MaxCPULoRAs = 0, 0
-			pool.Engine.LoRA = *scenario.Default[scenario.LoRA]()
 			own := path.Base(model)
 			if name != mainPool {
 				own += "-" + name
 			}
 			s.Cluster.Pools[freeName(own, func(name string) bool { return s.Cluster.Pools[name] != nil })] = pool
-			if len(s.AdaptersOf(pool)) > 0 {
-				like := &templates[name].Engine
-				pool.Engine.MaxLoRAs, pool.Engine.MaxCPULoRAs = like.MaxLoRAs, like.MaxCPULoRAs
-				pool.Engine.LoRA = like.LoRA
+			if len(s.AdaptersOf(pool)) == 0 {
+				pool.Engine.MaxLoRAs, pool.Engine.MaxCPULoRAs = 0, 0
+				pool.Engine.LoRA = *scenario.Default[scenario.LoRA]()
 			}
 			if t.choosesTP {
 				pool.TP = 1

@@ -2,7 +2,6 @@ package model
 
 import (
 	"cmp"
-	"encoding/json"
 	"regexp"
 	"strings"
 
@@ -122,57 +121,4 @@ func sharedPrefix(a, b string) (n int) {
 		n++
 	}
 	return n
-}
-
-// readQuantization follows vLLM, which looks at hf_quant_config.json only if config.json says nothing.
-// ModelOpt may write the KV format in that file alone.
-func (f modelFiles) readQuantization(c *config) (*quantization, error) {
-	var inConfig, beside *quantConfig
-	if text := get[json.RawMessage](c, "quantization_config", "compression_config"); text != nil {
-		if err := decodeJSON(f.source, text, &inConfig); err != nil {
-			return nil, err
-		}
-		inConfig = cmp.Or(inConfig.Nested, inConfig)
-	}
-	besideName := strings.TrimSuffix(f.source, configFile)
-	if besideName == f.source {
-		besideName += ": "
-	}
-	besideName += quantFile
-	if f.quantization != nil {
-		beside = new(quantConfig)
-		if err := decodeJSON(besideName, f.quantization, beside); err != nil {
-			return nil, err
-		}
-		beside = cmp.Or(beside.Nested, beside)
-	}
-	stated, source := inConfig, f.source
-	switch {
-	case inConfig == nil:
-		stated, source = beside, besideName
-	case beside != nil:
-		stated.KVAlgorithm = cmp.Or(stated.KVAlgorithm, beside.KVAlgorithm)
-	}
-	var q *quantization // vLLM serves a float32 checkpoint in 16 bits too, unless told otherwise.
-	if stated != nil {
-		var err error
-		q, err = stated.quantization()
-		if err != nil {
-			return nil, badinput.At(source, 0, "", "%v", err)
-		}
-	}
-	if c.has("compress_ratios") || c.has("compress_rates") {
-		q = deepSeek4Storage(q, get[string](c, "expert_dtype") == "fp4" && (stated == nil || len(stated.Layers) == 0))
-	}
-	return q, c.err
-}
-
-// deepSeek4Storage adds what DeepSeek-V4's code fixes and its quantization_config leaves out.
-func deepSeek4Storage(q *quantization, fp4Experts bool) *quantization {
-	q = q.storing(unquantized, "compressor")
-	q.kv = cmp.Or(q.kv, FP8)
-	if fp4Experts {
-		return q.storing(storage{format: MXFP4}, "experts")
-	}
-	return q
 }

@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/loadline/loadline/internal/files/badinput"
 )
 
 // A quantConfig is a quantization_config as the common quantizers write it, or ModelOpt's hf_quant_config.json.
@@ -216,4 +218,57 @@ func (c *quantConfig) kvFormat() (Format, error) {
 		return NVFP4, nil
 	}
 	return "", fmt.Errorf("the KV cache format %q is not understood; remove it from the config and set kv_dtype", name)
+}
+
+// readQuantization follows vLLM, which looks at hf_quant_config.json only if config.json says nothing.
+// ModelOpt may write the KV format in that file alone.
+func (f modelFiles) readQuantization(c *config) (*quantization, error) {
+	var inConfig, beside *quantConfig
+	if text := get[json.RawMessage](c, "quantization_config", "compression_config"); text != nil {
+		if err := decodeJSON(f.source, text, &inConfig); err != nil {
+			return nil, err
+		}
+		inConfig = cmp.Or(inConfig.Nested, inConfig)
+	}
+	besideName := strings.TrimSuffix(f.source, configFile)
+	if besideName == f.source {
+		besideName += ": "
+	}
+	besideName += quantFile
+	if f.quantization != nil {
+		beside = new(quantConfig)
+		if err := decodeJSON(besideName, f.quantization, beside); err != nil {
+			return nil, err
+		}
+		beside = cmp.Or(beside.Nested, beside)
+	}
+	stated, source := inConfig, f.source
+	switch {
+	case inConfig == nil:
+		stated, source = beside, besideName
+	case beside != nil:
+		stated.KVAlgorithm = cmp.Or(stated.KVAlgorithm, beside.KVAlgorithm)
+	}
+	var q *quantization // vLLM serves a float32 checkpoint in 16 bits too, unless told otherwise.
+	if stated != nil {
+		var err error
+		q, err = stated.quantization()
+		if err != nil {
+			return nil, badinput.At(source, 0, "", "%v", err)
+		}
+	}
+	if c.has("compress_ratios") || c.has("compress_rates") {
+		q = deepSeek4Storage(q, get[string](c, "expert_dtype") == "fp4" && (stated == nil || len(stated.Layers) == 0))
+	}
+	return q, c.err
+}
+
+// deepSeek4Storage adds what DeepSeek-V4's code fixes and its quantization_config leaves out.
+func deepSeek4Storage(q *quantization, fp4Experts bool) *quantization {
+	q = q.storing(unquantized, "compressor")
+	q.kv = cmp.Or(q.kv, FP8)
+	if fp4Experts {
+		return q.storing(storage{format: MXFP4}, "experts")
+	}
+	return q
 }

@@ -6,7 +6,7 @@ import (
 )
 
 // A reader builds a Shape from a config, as one family. This file reads the keys that many families
-// share, and readers.go those that one family has to itself.
+// share, and familyreaders.go those that one family has to itself.
 type reader struct {
 	*config
 	family family

@@ -56,7 +56,7 @@ func TestACapAmongTheExtraInputsIsThePlan(t *testing.T) {
 	}
 }
 
-func TestNewerEndpointsAndDataSets(t *testing.T) {
+func TestOtherEndpointsAndDataSets(t *testing.T) {
 	const (
 		body     = `{"messages":[{"role":"user","content":"one two three"}],"max_tokens":2}`
 		wekaRows = `{"id":"a","block_size":64,"requests":[{"t":0,"type":"n","in":128,"out":5,"hash_ids":[1,2],"api_time":1},` +
