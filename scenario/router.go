@@ -3,6 +3,7 @@ package scenario
 import (
 	"slices"
 
+	"github.com/loadline/loadline/internal/core/poolrole"
 	"github.com/loadline/loadline/internal/files/schema"
 )
 
@@ -90,7 +91,7 @@ var (
 func (r *Router) check(ck *schema.Checker, c *Cluster) {
 	policy, score := r.Choice()
 	prefillPolicy, prefillScore := policy, score
-	if c.firstOfRole("prefill") != nil {
+	if c.firstOfRole(poolrole.Prefill) != nil {
 		prefillPolicy, prefillScore = r.PrefillChoice()
 		if prefillPolicy != "weighted" {
 			ck.Unused(&r.Prefill.Score, "the policy is %s, not weighted", prefillPolicy)

@@ -1,6 +1,9 @@
 package scenario
 
-import "github.com/loadline/loadline/internal/files/schema"
+import (
+	"github.com/loadline/loadline/internal/core/poolrole"
+	"github.com/loadline/loadline/internal/files/schema"
+)
 
 // Scaling sizes a pool so that a signal stays near its target on each replica.
 type Scaling struct {
@@ -50,7 +53,7 @@ func (p *Pool) checkScaling(ck *schema.Checker) {
 		ck.Errorf(&s.Min, "%d is above max, which is %d", s.Min, s.Max)
 	case p.Replicas > s.Max:
 		ck.Errorf(&p.Replicas, "%d is above scaling.max, which is %d", p.Replicas, s.Max)
-	case s.Min == 0 && p.Role == "prefill":
+	case s.Min == 0 && p.Role == poolrole.Prefill:
 		ck.Errorf(&s.Min, "a prefill pool with no replicas gets no traffic, so it would never grow; write 1 or more")
 	}
 	if s.Signal == "kv" && s.Target > 1 {

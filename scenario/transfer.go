@@ -1,6 +1,9 @@
 package scenario
 
-import "github.com/loadline/loadline/internal/files/schema"
+import (
+	"github.com/loadline/loadline/internal/core/poolrole"
+	"github.com/loadline/loadline/internal/files/schema"
+)
 
 // Transfer describes the links between prefill and decode replicas.
 type Transfer struct {
@@ -14,7 +17,7 @@ func (s *Scenario) checkRoles(ck *schema.Checker, poolsByModel map[string]map[st
 	c := &s.Cluster
 	for _, pools := range poolsByModel {
 		own := &Cluster{Pools: pools}
-		switch prefill, decode := own.firstOfRole("prefill"), own.firstOfRole("decode"); {
+		switch prefill, decode := own.firstOfRole(poolrole.Prefill), own.firstOfRole(poolrole.Decode); {
 		case prefill != nil && decode == nil:
 			ck.Errorf(&prefill.Role, "a prefill pool gets no traffic without a decode pool%s; add a pool with role: decode", s.ofItsModel(prefill))
 		case prefill == nil && decode != nil:
@@ -22,7 +25,7 @@ func (s *Scenario) checkRoles(ck *schema.Checker, poolsByModel map[string]map[st
 		}
 	}
 	switch {
-	case c.firstOfRole("prefill") == nil:
+	case c.firstOfRole(poolrole.Prefill) == nil:
 		ck.Unused(&c.Transfer, "no pool has the role prefill")
 		ck.Unused(&c.Router.Prefill, "no pool has the role prefill")
 	case c.Transfer.Link == "transfer":

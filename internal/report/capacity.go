@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/loadline/loadline/internal/core/sigfig"
 	"github.com/loadline/loadline/internal/report/page"
 	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/internal/study/capacity"
@@ -17,7 +18,7 @@ import (
 func Capacity(p *page.Page, r *capacity.Result) {
 	p.Headingf("%s", CapacityVerdict(r))
 	level := func(level float64) string {
-		number, _ := CapacityFigure(r, study.Rounded(level, 3))
+		number, _ := CapacityFigure(r, sigfig.Round(level, 3))
 		return number
 	}
 	switch i := r.Interval; {
@@ -28,7 +29,7 @@ func Capacity(p *page.Page, r *capacity.Result) {
 		p.Factf("Seeds", "%s to %s over %d; their mean is %s", level(slices.Min(r.BySeed)), level(slices.Max(r.BySeed)), i.N, Estimate(*i, page.Number))
 	}
 	if span := r.RealRange; span != nil {
-		p.Factf("Range", "four times in five, a real cluster carries %s to %s", level(span.Low), loadText(r, study.Rounded(span.High, 3)))
+		p.Factf("Range", "four times in five, a real cluster carries %s to %s", level(span.Low), loadText(r, sigfig.Round(span.High, 3)))
 	}
 	if r.Scale > 0 {
 		p.Factf("Headroom", "%s times the scenario's own load", page.Number(r.Scale))
@@ -93,7 +94,7 @@ func CapacityFigure(r *capacity.Result, level float64) (number, unit string) {
 	if r.Knob == study.ByConcurrency {
 		return page.Count(int(level)), unit + " at once"
 	}
-	return strconv.FormatFloat(study.Rounded(level, 4), 'f', -1, 64), unit + "/s"
+	return strconv.FormatFloat(sigfig.Round(level, 4), 'f', -1, 64), unit + "/s"
 }
 
 var resourceHints = map[string]string{
@@ -164,7 +165,7 @@ func addProbes(p *page.Page, r *capacity.Result) {
 	var rows [][]string
 	var tones []page.Tone
 	for _, probe := range Curve(r) {
-		row := []string{fmt.Sprintf("%g", study.Rounded(probe.Load, 6)), page.Number(cmp.Or(probe.Throughput, &result.Throughput{}).OutputTokensPerS)}
+		row := []string{fmt.Sprintf("%g", sigfig.Round(probe.Load, 6)), page.Number(cmp.Or(probe.Throughput, &result.Throughput{}).OutputTokensPerS)}
 		for _, slo := range probe.SLOs {
 			row = append(row, objectiveValue(slo))
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/loadline/loadline/internal/core/poolrole"
 	"github.com/loadline/loadline/internal/report/page"
 	"github.com/loadline/loadline/internal/sim/cluster"
 	"github.com/loadline/loadline/result"
@@ -110,7 +111,7 @@ func Pools(p *page.Page, pools map[string]result.Pool) {
 	for _, name := range slices.Sorted(maps.Keys(pools)) {
 		pool := pools[name]
 		role, replicas, imbalance := page.Absent, page.Count(pool.PeakReplicas), page.Absent
-		if pool.Role != "both" && pool.Role != name {
+		if pool.Role != poolrole.Both && pool.Role != name {
 			role = pool.Role
 		}
 		if ChangedSize(&pool) {

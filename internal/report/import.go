@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/loadline/loadline/internal/core/sigfig"
 	"github.com/loadline/loadline/internal/files/launchline"
 	"github.com/loadline/loadline/internal/report/page"
-	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/internal/study/fleetimport"
 )
 
@@ -22,7 +22,7 @@ func Import(p *page.Page, r *fleetimport.Result) {
 	p.Factf("Hit rate", "%s", page.Percent(r.HitRate))
 	p.Factf("Files", "%s", strings.Join(r.Files, ", "))
 	if peak := slices.IndexFunc(r.Files, func(file string) bool { return filepath.Base(file) == fleetimport.PeakFile }); peak >= 0 {
-		rate := study.Rounded(r.PeakRatePerS, 3)
+		rate := sigfig.Round(r.PeakRatePerS, 3)
 		p.Factf("Try next", "loadline sweep %s --vary rate=%g,%g", launchline.Quote(r.Files[peak]), rate, 2*rate)
 	}
 	if r.Backtest != nil {

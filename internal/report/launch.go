@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/loadline/loadline/internal/core/poolrole"
 	"github.com/loadline/loadline/internal/report/page"
 	"github.com/loadline/loadline/internal/study/deploy"
 	"github.com/loadline/loadline/internal/study/design"
@@ -57,7 +58,7 @@ func DesignText(pools []design.PoolDescription) string {
 		if pool.ExpertParallel {
 			words = append(words, "ep")
 		}
-		if pool.SpeculativeTokens > 0 && pool.Role != design.Prefill {
+		if pool.SpeculativeTokens > 0 && pool.Role != poolrole.Prefill {
 			words = append(words, fmt.Sprint("spec", pool.SpeculativeTokens))
 		}
 		if len(pools) > 1 {

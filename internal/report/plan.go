@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/loadline/loadline/internal/core/clock"
+	"github.com/loadline/loadline/internal/core/poolrole"
 	"github.com/loadline/loadline/internal/report/page"
 	"github.com/loadline/loadline/internal/sim/latency"
 	"github.com/loadline/loadline/internal/study"
@@ -315,7 +317,7 @@ func addPools(p *page.Page, f *plan.Fleet) {
 		if pool.DP > 1 {
 			text += " on each rank"
 		}
-		if pool.SpeculativeTokens > 0 && pool.Role != design.Prefill {
+		if pool.SpeculativeTokens > 0 && pool.Role != poolrole.Prefill {
 			text += "; " + page.Counted(pool.SpeculativeTokens, "draft token")
 		}
 		p.Factf(label, "%s", text)
@@ -333,7 +335,7 @@ func addMoney(p *page.Page, r *plan.Result, f *plan.Fleet) {
 	}
 	if e := f.Energy; e != nil {
 		p.Factf("Energy", "%s kW for the GPUs, or %s kWh a month; %s J an output token",
-			page.Number(e.MeanWatts/1e3), page.Number(e.MeanWatts/1e3*design.HoursPerMonth), page.Number(e.JoulesPerOutputToken))
+			page.Number(e.MeanWatts/1e3), page.Number(e.MeanWatts/1e3*clock.HoursPerMonth), page.Number(e.JoulesPerOutputToken))
 	}
 	b := r.BreakEven
 	if b == nil {

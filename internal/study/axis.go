@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/loadline/loadline/internal/core/sigfig"
 	"github.com/loadline/loadline/internal/files/badinput"
 	"github.com/loadline/loadline/internal/files/schema"
 	"github.com/loadline/loadline/scenario"
@@ -172,7 +173,7 @@ func (a *Axis) expand(s *scenario.Scenario, item string, splits []string) ([]str
 		if multiplies {
 			v = from * math.Pow(step, i)
 		}
-		v = Rounded(v, 12)
+		v = sigfig.Round(v, 12)
 		if v > to {
 			return values, nil
 		}
@@ -181,12 +182,6 @@ func (a *Axis) expand(s *scenario.Scenario, item string, splits []string) ([]str
 		}
 		values = append(values, strconv.FormatFloat(v, 'f', -1, 64)+unit)
 	}
-}
-
-// Rounded keeps so many significant digits.
-func Rounded(v float64, digits int) float64 {
-	v, _ = strconv.ParseFloat(strconv.FormatFloat(v, 'g', digits, 64), 64)
-	return v
 }
 
 func (a *Axis) add(s *scenario.Scenario, label string) error {

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/loadline/loadline/internal/core/poolrole"
 	"github.com/loadline/loadline/internal/files/badinput"
 	"github.com/loadline/loadline/scenario"
 )
@@ -29,7 +30,7 @@ func OneReplica(s *scenario.Scenario) (*scenario.Pool, error) {
 	for _, only = range pools {
 		only.Replicas = 1
 		only.Scaling = nil
-		only.Role = "both"
+		only.Role = poolrole.Both
 	}
 	return only, nil
 }

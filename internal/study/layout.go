@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/loadline/loadline/internal/core/poolrole"
 	"github.com/loadline/loadline/internal/files/schema"
 	"github.com/loadline/loadline/scenario"
 )
@@ -48,7 +49,7 @@ func setLayout(s *scenario.Scenario, layout string) error {
 		return fmt.Errorf("%q is not a layout; write colocated, a split of prefill and decode replicas like 1p3d, or pd for every split", layout)
 	}
 	s.Cluster.Pools = map[string]*scenario.Pool{}
-	for i, role := range []string{"prefill", "decode"} {
+	for i, role := range []string{poolrole.Prefill, poolrole.Decode} {
 		part := schema.Clone(pool)
 		part.Role = role
 		part.Replicas, _ = strconv.Atoi(counts[1+i])

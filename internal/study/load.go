@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/loadline/loadline/internal/core/rng"
+	"github.com/loadline/loadline/internal/core/sigfig"
 	"github.com/loadline/loadline/internal/files/badinput"
 	"github.com/loadline/loadline/internal/traffic/trace"
 	"github.com/loadline/loadline/internal/traffic/workload"
@@ -216,7 +217,7 @@ func (l *Load) At(level float64) *scenario.Scenario {
 			c.Concurrency = scaledCount(c.Concurrency, factor)
 		case factor == 1:
 		case l.timed[name]:
-			c.Trace.Speed, c.Speed = Rounded(c.Replay().Speed*factor, exactDigits), 0
+			c.Trace.Speed, c.Speed = sigfig.Round(c.Replay().Speed*factor, exactDigits), 0
 		default:
 			c.Rate, c.UserRate = scaledRate(c.Rate, factor), scaledRate(c.UserRate, factor)
 			for _, w := range c.Windows {
@@ -241,7 +242,7 @@ func scaledRate(r scenario.Rate, factor float64) scenario.Rate {
 	if r == 0 {
 		return 0
 	}
-	return scenario.Rate(Rounded(float64(r)*factor, exactDigits))
+	return scenario.Rate(sigfig.Round(float64(r)*factor, exactDigits))
 }
 
 func scaledCount(n int, factor float64) int {

@@ -3,18 +3,18 @@ package study
 import (
 	"iter"
 
+	"github.com/loadline/loadline/internal/core/poolrole"
+	"github.com/loadline/loadline/internal/core/sigfig"
 	"github.com/loadline/loadline/internal/sim/latency"
 	"github.com/loadline/loadline/result"
 )
-
-const prefillRole = "prefill"
 
 // A Slowdown multiplies the step times of a prefill pool, and those of any other. Its zero value changes nothing.
 type Slowdown struct{ Prefill, Others float64 }
 
 // Of returns the factor for a pool's role.
 func (s Slowdown) Of(role string) float64 {
-	if role == prefillRole {
+	if role == poolrole.Prefill {
 		return s.Prefill
 	}
 	return s.Others
@@ -40,8 +40,8 @@ func roleOf(r *latency.Replica) string {
 func PrefillStepRange(steps result.Range, pools iter.Seq[*latency.Replica]) result.Range {
 	const digits = 4
 	for r := range pools {
-		if own := r.PrefillStepRange(); roleOf(r) == prefillRole && own.Low > 0 {
-			steps = result.Range{Low: min(steps.Low, Rounded(own.Low, digits)), High: max(steps.High, Rounded(own.High, digits))}
+		if own := r.PrefillStepRange(); roleOf(r) == poolrole.Prefill && own.Low > 0 {
+			steps = result.Range{Low: min(steps.Low, sigfig.Round(own.Low, digits)), High: max(steps.High, sigfig.Round(own.High, digits))}
 		}
 	}
 	return steps

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/loadline/loadline/internal/core/sigfig"
 	"github.com/loadline/loadline/internal/runner"
 	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/result"
@@ -64,7 +65,7 @@ func (c *loadCurve) try(ctx context.Context, level float64) error {
 	if level >= c.overloaded || level < c.load.Min || level > c.load.Max {
 		return nil
 	}
-	level = study.Rounded(level, 3)
+	level = sigfig.Round(level, 3)
 	if c.load.Knob == study.ByConcurrency {
 		level = math.Round(level)
 	}

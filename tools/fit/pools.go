@@ -5,6 +5,7 @@ import (
 	"context"
 	"math"
 
+	"github.com/loadline/loadline/internal/core/poolrole"
 	"github.com/loadline/loadline/internal/sim/latency"
 	"github.com/loadline/loadline/internal/sim/latency/fit"
 	"github.com/loadline/loadline/internal/sim/latency/profile"
@@ -162,7 +163,7 @@ func (r *pooledRun) correct(ctx context.Context, start *profile.Profile) error {
 	}
 	simulated, err := simulator.Adjusted(func(replica *latency.Replica) {
 		replica.UseProfile(start)
-		if replica.Machine.Role == "prefill" {
+		if replica.Machine.Role == poolrole.Prefill {
 			replica.Step = latency.Scaled(replica.Step, prefillPace)
 		} else {
 			replica.Step = latency.Scaled(replica.Step, decodePace)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/loadline/loadline/internal/core/poolrole"
 	"github.com/loadline/loadline/internal/runner"
 	"github.com/loadline/loadline/internal/sim/latency"
 	"github.com/loadline/loadline/internal/sim/latency/profile"
@@ -45,7 +46,7 @@ func lmsysTable(ctx context.Context, p *profile.Profile) (table, error) {
 		return nil, err
 	}
 	decode, err := runner.Run(ctx, s, runner.Options{Adjust: func(r *latency.Replica) {
-		if r.Machine.Role == "decode" {
+		if r.Machine.Role == poolrole.Decode {
 			r.UseProfile(p)
 		}
 	}})

@@ -7,7 +7,7 @@ import (
 
 	"github.com/loadline/loadline/internal/compat"
 	"github.com/loadline/loadline/internal/core/clock"
-	"github.com/loadline/loadline/internal/study"
+	"github.com/loadline/loadline/internal/core/sigfig"
 )
 
 // A performance evaluator says which figures a run writes.
@@ -73,7 +73,7 @@ func (c *config) slos(list compat.Section) []slo {
 	return slos
 }
 
-func (s slo) statistic() string { return "p" + compat.Decimal(study.Rounded(s.Percentile*100, 10)) }
+func (s slo) statistic() string { return "p" + compat.Decimal(sigfig.Round(s.Percentile*100, 10)) }
 func (s slo) key() string       { return s.Metric + "_" + s.statistic() }
 
 // verdicts is slo_results.json.

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/loadline/loadline/internal/core/poolrole"
 )
 
 const (
@@ -96,7 +98,7 @@ func toVLLM(o Options, at Placement) {
 	case !allToAll || at.AllToAll == "":
 	case at.AllToAll != "deepep":
 		o[".all2all"] = at.AllToAll
-	case role == "prefill":
+	case role == poolrole.Prefill:
 		o[".all2all"] = "deepep_high_throughput"
 	default:
 		o[".all2all"] = "deepep_low_latency"

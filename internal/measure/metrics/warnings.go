@@ -7,6 +7,7 @@ import (
 
 	"github.com/loadline/loadline/internal/core/call"
 	"github.com/loadline/loadline/internal/core/notice"
+	"github.com/loadline/loadline/internal/core/sigfig"
 	"github.com/loadline/loadline/result"
 )
 
@@ -29,8 +30,8 @@ func (c *Collector) warn(summary *result.Summary, all *Totals) (notices notice.L
 	}
 	// Only a cap makes a simulated client late.
 	if late, ttft := summary.Lateness, summary.TTFT; summary.Mode == "run" && !summary.Overloaded && late != nil && ttft != nil && late.Mean > ttft.Mean {
-		notices.Warnf("held-back", "A concurrency limit held requests back for %.3g s on average, which the latencies leave out. "+
-			"Raise it, or for a closed loop use --arrival asap and no rate.", late.Mean/1e3)
+		notices.Warnf("held-back", "A concurrency limit held requests back for %v s on average, which the latencies leave out. "+
+			"Raise it, or for a closed loop use --arrival asap and no rate.", sigfig.Round(late.Mean/1e3, 3))
 	}
 	return notices
 }
@@ -38,15 +39,15 @@ func (c *Collector) warn(summary *result.Summary, all *Totals) (notices notice.L
 func (c *Collector) warnOfUnsteadiness(summary *result.Summary, all *Totals) (notices notice.List) {
 	if first, last, growing := c.timeline.growth(); growing {
 		summary.Overloaded = true
-		notices.Warnf(notice.Overloaded, "The queue never settled: the mean wait grew from %.3g s in the first quarter of the run to %.3g s in the last, "+
-			"so these latencies depend on how long the run lasts.", first, last)
+		notices.Warnf(notice.Overloaded, "The queue never settled: the mean wait grew from %v s in the first quarter of the run to %v s in the last, "+
+			"so these latencies depend on how long the run lasts.", sigfig.Round(first, 3), sigfig.Round(last, 3))
 		return notices
 	}
 	const fewRequests = 20 // below this, nobody expects a steady state
 	arrivalsS := (all.LastDue - all.FirstDue).Seconds()
 	if e2e := summary.E2E; e2e != nil && e2e.Count >= fewRequests && arrivalsS > 0 && summary.WarmupRequests == 0 && arrivalsS < shortRunFactor*e2e.Mean/1e3 {
-		notices.Warnf("short-run", "Requests arrived for only %.3g s and took %.3g s each, too short to reach a steady state: "+
-			"latency and throughput may both read low. Raise --requests or --duration.", arrivalsS, e2e.Mean/1e3)
+		notices.Warnf("short-run", "Requests arrived for only %v s and took %v s each, too short to reach a steady state: "+
+			"latency and throughput may both read low. Raise --requests or --duration.", sigfig.Round(arrivalsS, 3), sigfig.Round(e2e.Mean/1e3, 3))
 	}
 	return notices
 }

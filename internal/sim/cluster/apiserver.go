@@ -3,6 +3,7 @@ package cluster
 import (
 	"github.com/loadline/loadline/internal/core/metric"
 	"github.com/loadline/loadline/internal/core/notice"
+	"github.com/loadline/loadline/internal/core/sigfig"
 	"github.com/loadline/loadline/result"
 )
 
@@ -30,7 +31,7 @@ func (c *Cluster) warnOfAPIServers(w *notice.List, out *result.Cluster) {
 			job, remedy = "streaming tokens", "engine.api_servers or engine.stream_interval"
 		}
 		w.Warnf(notice.About("api-servers-busy", p.name),
-			"The API servers of pool %s (%d a replica) were busy %.0f%% of the time, mostly %s, which limits a replica to %.3g requests a second; raise %s.",
-			p.name, servers.PerReplica, 100*metric.APIServerLoad(servers), job, servers.MaxRequestsPerS, remedy)
+			"The API servers of pool %s (%d a replica) were busy %.0f%% of the time, mostly %s, which limits a replica to %v requests a second; raise %s.",
+			p.name, servers.PerReplica, 100*metric.APIServerLoad(servers), job, sigfig.Round(servers.MaxRequestsPerS, 3), remedy)
 	}
 }

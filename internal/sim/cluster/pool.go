@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/loadline/loadline/internal/core/clock"
+	"github.com/loadline/loadline/internal/core/poolrole"
 	"github.com/loadline/loadline/internal/sim/engine"
 	"github.com/loadline/loadline/internal/sim/engine/sglang"
 	"github.com/loadline/loadline/internal/sim/engine/trtllm"
@@ -39,8 +40,8 @@ type pool struct {
 
 func (c *Cluster) newPool(name string, spec *latency.Replica, s *service) *pool {
 	cfg := c.cfg.Pools[name]
-	p := &pool{cluster: c, name: name, cfg: cfg, spec: spec, service: s, group: &s.serving, decodes: cfg.Role == "decode"}
-	if cfg.Role == "prefill" {
+	p := &pool{cluster: c, name: name, cfg: cfg, spec: spec, service: s, group: &s.serving, decodes: cfg.Role == poolrole.Decode}
+	if cfg.Role == poolrole.Prefill {
 		p.group = &s.prefill
 	}
 	s.pools = append(s.pools, p)

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/loadline/loadline/internal/core/poolrole"
 	"github.com/loadline/loadline/internal/sim/latency/profile"
 	"github.com/loadline/loadline/result"
 )
@@ -44,7 +45,7 @@ func ReportRanges(replicas map[string]*Replica, closed bool, s *result.Summary) 
 		if r.Trust.Level == result.Calibrated && t.Level != result.Calibrated {
 			errors = errors.AtLeast(r.nearErrors)
 		}
-		if pool := s.Cluster.Pools[name]; !closed && !s.Overloaded && pool.Role != "prefill" {
+		if pool := s.Cluster.Pools[name]; !closed && !s.Overloaded && pool.Role != poolrole.Prefill {
 			t.Sensitivity.TPOT = max(t.Sensitivity.TPOT, r.tpotSensitivity(pool.MeanBatch, s))
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/loadline/loadline/internal/core/metric"
 	"github.com/loadline/loadline/internal/core/notice"
+	"github.com/loadline/loadline/internal/core/poolrole"
 	"github.com/loadline/loadline/internal/sim/latency/profile"
 	"github.com/loadline/loadline/result"
 )
@@ -17,7 +18,7 @@ var features = []struct {
 	name, phrase string
 	has          func(*Machine) bool
 }{
-	{"pools", "separate prefill and decode pools", func(m *Machine) bool { return m.Role == "prefill" || m.Role == "decode" }},
+	{"pools", "separate prefill and decode pools", func(m *Machine) bool { return m.Role == poolrole.Prefill || m.Role == poolrole.Decode }},
 	{"dp", "data-parallel attention", func(m *Machine) bool { return m.DP > 1 }},
 	{"wide", "a replica of more than 8 GPUs", func(m *Machine) bool { return m.GPUs() > maxHostGPUs }},
 	{"nodes", "a replica that spans the network", func(m *Machine) bool { return m.Nodes() > 1 }},
@@ -25,8 +26,8 @@ var features = []struct {
 	{"drafts", "speculative decoding", func(m *Machine) bool { return m.Drafts > 0 }},
 	{"overlap", "dual-batch overlap", func(m *Machine) bool { return m.MicroBatches && m.DP > 1 }},
 	{"spares", "a stated number of redundant experts", func(m *Machine) bool { return m.SpareExperts > 0 && m.ExpertParallel }},
-	{"all_to_all", "all-to-all expert traffic", func(m *Machine) bool { return m.DP > 1 && !m.gathers() && m.Role != "prefill" }},
-	{"prefill_all_to_all", "all-to-all expert traffic in a prefill pool", func(m *Machine) bool { return m.DP > 1 && !m.gathers() && m.Role == "prefill" }},
+	{"all_to_all", "all-to-all expert traffic", func(m *Machine) bool { return m.DP > 1 && !m.gathers() && m.Role != poolrole.Prefill }},
+	{"prefill_all_to_all", "all-to-all expert traffic in a prefill pool", func(m *Machine) bool { return m.DP > 1 && !m.gathers() && m.Role == poolrole.Prefill }},
 }
 
 // Setup describes the machine as a profile's evidence does.

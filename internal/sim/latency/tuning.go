@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/loadline/loadline/internal/core/poolrole"
 	"github.com/loadline/loadline/internal/sim/gpu"
 	"github.com/loadline/loadline/internal/sim/latency/profile"
 	"github.com/loadline/loadline/internal/sim/model"
@@ -97,9 +98,9 @@ func (m *Machine) Traits() profile.Traits {
 		{"dp", m.DP > 1},
 		{"ep", m.ExpertParallel},
 		{"wide", m.DP > 1 && m.GPUs() > maxHostGPUs},
-		{"pools", m.Role == "prefill" || m.Role == "decode"},
-		{"prefill", m.Role == "prefill"},
-		{"decode", m.Role == "decode"},
+		{"pools", m.Role == poolrole.Prefill || m.Role == poolrole.Decode},
+		{"prefill", m.Role == poolrole.Prefill},
+		{"decode", m.Role == poolrole.Decode},
 	} {
 		if trait.has {
 			traits = append(traits, trait.name)

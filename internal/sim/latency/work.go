@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 
+	"github.com/loadline/loadline/internal/core/poolrole"
 	"github.com/loadline/loadline/internal/sim/latency/kernel"
 	"github.com/loadline/loadline/internal/sim/latency/profile"
 	"github.com/loadline/loadline/internal/sim/model"
@@ -77,9 +78,9 @@ func (w *Work) Timed(t *profile.Terms) Fitted {
 		async: m.Async, graphs: m.graphs(),
 	}
 	switch m.Role {
-	case "prefill":
+	case poolrole.Prefill:
 		f.perPrompt = t[profile.HandoffUs] * micro
-	case "decode": // its prompts come tokenized
+	case poolrole.Decode: // its prompts come tokenized
 		f.FrontEndPerTokenS = 0
 	}
 	w.timeMatrices(&f, d)

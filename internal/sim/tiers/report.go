@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/loadline/loadline/internal/core/clock"
 	"github.com/loadline/loadline/internal/core/notice"
 	"github.com/loadline/loadline/result"
 	"github.com/loadline/loadline/scenario"
@@ -33,8 +34,7 @@ func (k *tierKind) copies(replicas map[string]float64) (copies float64) {
 
 // usdPerHour is the price of one store.
 func (k *tierKind) usdPerHour() float64 {
-	const hoursPerMonth = 730
-	return k.USDPerGBMonth * float64(*k.Size) / 1e9 / hoursPerMonth
+	return k.USDPerGBMonth * float64(*k.Size) / 1e9 / clock.HoursPerMonth
 }
 
 // Figures describes each tier after a run of so many seconds, in which the pools had so many replicas on average.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/loadline/loadline/internal/core/clock"
 	"github.com/loadline/loadline/internal/core/notice"
+	"github.com/loadline/loadline/internal/core/sigfig"
 	"github.com/loadline/loadline/internal/files/badinput"
 	"github.com/loadline/loadline/internal/measure/metrics"
 	"github.com/loadline/loadline/internal/runner"
@@ -51,7 +52,7 @@ func (p probe) String() string {
 	load := fmt.Sprintf("%d clients", p.clients)
 	switch {
 	case p.rate > 0:
-		load = fmt.Sprintf("%.3g/s", p.rate)
+		load = fmt.Sprintf("%v/s", sigfig.Round(p.rate, 3))
 	case p.clients == 1:
 		load = "alone"
 	case p.clients == p.requests:

@@ -8,6 +8,7 @@ import (
 
 	"github.com/loadline/loadline/internal/core/bug"
 	"github.com/loadline/loadline/internal/core/notice"
+	"github.com/loadline/loadline/internal/core/sigfig"
 	"github.com/loadline/loadline/internal/study"
 )
 
@@ -33,7 +34,7 @@ func (f *finder) addNotices(r *Result, pass *study.Trial, noneFailed bool) {
 		r.Warnf("load-partly-served", "At this load %.1f%% of requests do not succeed, which the objectives allow; only the rest is served.", 100*failed)
 	}
 	if f.load.Timed() && r.Knob == study.ByRate {
-		r.Notef("trace-speed", "That is the trace's mean rate when it is replayed %.3g times as fast, think times included.", r.Scale)
+		r.Notef("trace-speed", "That is the trace's mean rate when it is replayed %v times as fast, think times included.", sigfig.Round(r.Scale, 3))
 	}
 	if f.load.Users {
 		r.Notef("recorded-users", "The load is the number of recorded users at work at once, and each who finishes is replaced. "+

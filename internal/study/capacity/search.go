@@ -3,7 +3,7 @@ package capacity
 import (
 	"math"
 
-	"github.com/loadline/loadline/internal/study"
+	"github.com/loadline/loadline/internal/core/sigfig"
 )
 
 // A Range says where a search begins, and when it is done.
@@ -61,10 +61,10 @@ func (r Range) Search(passes func(level float64) (bool, error)) (b Bracket, err 
 
 func (r Range) snap(level float64) float64 {
 	if r.Step == 0 {
-		return study.Rounded(level, probeDigits)
+		return sigfig.Round(level, probeDigits)
 	}
 	const exactDigits = 12
-	return study.Rounded(math.Round(study.Rounded(level/r.Step, exactDigits))*r.Step, exactDigits)
+	return sigfig.Round(math.Round(sigfig.Round(level/r.Step, exactDigits))*r.Step, exactDigits)
 }
 
 func (r Range) clamp(level float64) float64 { return min(max(level, r.Min, r.Step), r.Max) }

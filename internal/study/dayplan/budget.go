@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/loadline/loadline/internal/core/clock"
+	"github.com/loadline/loadline/internal/core/poolrole"
 	"github.com/loadline/loadline/internal/files/badinput"
 	"github.com/loadline/loadline/internal/sim/cluster"
 	"github.com/loadline/loadline/internal/study/design"
@@ -112,7 +113,7 @@ func poolToReduce(s *scenario.Scenario, err error) *scenario.Pool {
 		floor, least := &pool.Replicas, 1
 		if pool.Scaling != nil {
 			floor = &pool.Scaling.Min
-			if pool.Role != design.Prefill {
+			if pool.Role != poolrole.Prefill {
 				least = 0
 			}
 		}

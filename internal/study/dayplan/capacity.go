@@ -7,8 +7,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/loadline/loadline/internal/core/poolrole"
 	"github.com/loadline/loadline/internal/study"
-	"github.com/loadline/loadline/internal/study/design"
 	"github.com/loadline/loadline/result"
 )
 
@@ -141,7 +141,7 @@ func (l *layout) fullAt(p *pool, signal string) float64 {
 	}
 	// By Little's law, the requests in flight are their rate times their stay.
 	stay := summary.E2E.Mean
-	if p.role == design.Prefill {
+	if p.role == poolrole.Prefill {
 		stay = summary.TTFT.Mean
 	}
 	sent := summary.Requests.Total + summary.WarmupRequests

@@ -7,10 +7,11 @@ import (
 	"math"
 	"slices"
 
+	"github.com/loadline/loadline/internal/core/poolrole"
+	"github.com/loadline/loadline/internal/core/sigfig"
 	"github.com/loadline/loadline/internal/runner"
 	"github.com/loadline/loadline/internal/sim/cluster"
 	"github.com/loadline/loadline/internal/study"
-	"github.com/loadline/loadline/internal/study/design"
 	"github.com/loadline/loadline/result"
 	"github.com/loadline/loadline/scenario"
 )
@@ -49,7 +50,7 @@ func (m *model) applyTo(s *scenario.Scenario, at setting) {
 			cfg.Replicas = max(most[i], replicasForFailures(s, p.name))
 			continue
 		}
-		if p.role == design.Prefill {
+		if p.role == poolrole.Prefill {
 			fewest[i] = max(fewest[i], 1)
 		}
 		scaling := cfg.Scaling
@@ -72,7 +73,7 @@ func replicasForFailures(s *scenario.Scenario, pool string) (replicas int) {
 
 func (m *model) targetFor(p *pool, scaling *scenario.Scaling, targetIndex int) float64 {
 	const digits, lowestKV, highestKV = 2, 0.01, 0.95
-	target := study.Rounded(targetFactors[targetIndex]*m.layout.fullAt(p, scaling.Signal), digits)
+	target := sigfig.Round(targetFactors[targetIndex]*m.layout.fullAt(p, scaling.Signal), digits)
 	if scaling.Signal == "kv" {
 		return max(min(target, highestKV), lowestKV, scaling.DownTarget)
 	}
@@ -291,7 +292,7 @@ func (m *model) gpusByWindow(summary *result.Summary) []float64 {
 				covered += overlap
 			}
 		}
-		gpus[w] = study.Rounded(gpus[w]/cmp.Or(covered, 1), 4)
+		gpus[w] = sigfig.Round(gpus[w]/cmp.Or(covered, 1), 4)
 	}
 	return gpus
 }

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/loadline/loadline/internal/core/notice"
+	"github.com/loadline/loadline/internal/core/poolrole"
 	"github.com/loadline/loadline/internal/files/schema"
 	"github.com/loadline/loadline/internal/runner"
 	"github.com/loadline/loadline/internal/study"
@@ -75,7 +76,7 @@ func randomFleet(t *testing.T, seed uint64) *scenario.Scenario {
 	candidates, _, err := space.Candidates(t.Context())
 	studytest.Must(t, err)
 	var fleet design.Fleet
-	for _, role := range pick(r, []string{design.Both}, []string{design.Prefill, design.Decode}) {
+	for _, role := range pick(r, []string{poolrole.Both}, []string{poolrole.Prefill, poolrole.Decode}) {
 		ofRole := slices.DeleteFunc(slices.Clone(candidates), func(c *design.Candidate) bool { return c.Role != role || len(fleet) > 0 && !fleet[0].Precedes(c) })
 		if len(ofRole) == 0 {
 			return nil

@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"github.com/loadline/loadline/internal/core/poolrole"
 	"github.com/loadline/loadline/internal/files/launchline"
 	"github.com/loadline/loadline/internal/sim/gpu"
 	"github.com/loadline/loadline/scenario"
@@ -19,7 +20,7 @@ func (p *servedPool) explainExperts() {
 	}
 	const usualDispatch, largestDispatch = 128, 1024
 	usesDeepEP := p.Engine.Kind == scenario.SGLang && m.DP > 1 && m.ExpertParallel && !m.AllGather && !p.isAMD()
-	if tokens := (m.MaxSeqs*(1+m.Drafts) + m.TP - 1) / m.TP; usesDeepEP && p.Role != "prefill" && tokens > usualDispatch {
+	if tokens := (m.MaxSeqs*(1+m.Drafts) + m.TP - 1) / m.TP; usesDeepEP && p.Role != poolrole.Prefill && tokens > usualDispatch {
 		p.gapf("A full batch has %d tokens on each GPU, and DeepEP takes %d. Raise SGLANG_DEEPEP_NUM_MAX_DISPATCH_TOKENS_PER_RANK, to at most %d, and keep the batch within it.",
 			tokens, usualDispatch, largestDispatch)
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/loadline/loadline/internal/core/poolrole"
 	"github.com/loadline/loadline/internal/files/atomicfile"
 	"github.com/loadline/loadline/internal/files/launchline"
 	"github.com/loadline/loadline/internal/files/manifest"
@@ -111,7 +112,7 @@ func script(s *scenario.Scenario, pools []*servedPool) []byte {
 		for node, command := range p.commands(port) {
 			choices = append(choices, fmt.Sprint(launchline.Quote(p.name), " ", node))
 			fmt.Fprintf(&text, "%s)\n", launchline.Quote(fmt.Sprint(p.name, "/", node)))
-			if p.Engine.Kind == scenario.VLLM && p.Role != "both" {
+			if p.Engine.Kind == scenario.VLLM && p.Role != poolrole.Both {
 				text.WriteString("  export VLLM_NIXL_SIDE_CHANNEL_HOST=\"${VLLM_NIXL_SIDE_CHANNEL_HOST:-$(hostname)}\"\n")
 			}
 			if command.Setup != "" {
@@ -194,7 +195,7 @@ func (p *servedPool) kubernetesGaps() []string {
 	if filepath.IsAbs(p.model) {
 		gaps = append(gaps, fmt.Sprintf("Mount the model's folder at %s.", p.model))
 	}
-	if p.Role == "decode" && !manifest.JoinsPools(p.Engine.Kind) {
+	if p.Role == poolrole.Decode && !manifest.JoinsPools(p.Engine.Kind) {
 		gaps = append(gaps, "llm-d cannot join the prefill and decode pools of TensorRT-LLM. Put trtllm-serve disaggregated, or Dynamo, in front of them in place of the router.")
 	}
 	return gaps
@@ -239,7 +240,7 @@ func (p *servedPool) image() string {
 // routerOf spells out the policies and weights that the router's defaults stand for.
 func routerOf(s *scenario.Scenario, pools []*servedPool) manifest.Router {
 	router := s.Cluster.Router
-	if pools[0].Role == "prefill" {
+	if pools[0].Role == poolrole.Prefill {
 		router.Prefill.Policy, router.Prefill.Score = s.Cluster.Router.PrefillChoice()
 	} else {
 		router.Prefill = *scenario.Default[scenario.PrefillRouter]()

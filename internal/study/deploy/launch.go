@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/loadline/loadline/internal/core/poolrole"
 	"github.com/loadline/loadline/internal/files/badinput"
 	"github.com/loadline/loadline/internal/files/launchline"
 	"github.com/loadline/loadline/internal/files/schema"
@@ -115,7 +116,7 @@ func poolsOf(s *scenario.Scenario) (pools []*servedPool, err error) {
 		p.stateAdapters()
 		p.explainExperts()
 		p.explainTheRest()
-		if p.Role == "prefill" {
+		if p.Role == poolrole.Prefill {
 			pools = slices.Insert(pools, 0, p)
 		} else {
 			pools = append(pools, p)
@@ -130,7 +131,7 @@ func poolsOf(s *scenario.Scenario) (pools []*servedPool, err error) {
 // explainHandOver says if a decode pool cannot take what a prefill pool of its model sends.
 func (p *servedPool) explainHandOver(pools []*servedPool) {
 	for _, from := range pools {
-		if p.Role == "decode" && from.Role == "prefill" && from.model == p.model && !from.replica.CanHandOverTo(p.replica) {
+		if p.Role == poolrole.Decode && from.Role == poolrole.Prefill && from.model == p.model && !from.replica.CanHandOverTo(p.replica) {
 			p.gapf("Its KV blocks have %d tokens, and those of the pool %q %d. With prefix caching, vLLM refuses to move recurrent states between them; give both the same tp.",
 				p.replica.BlockSize, from.name, from.replica.BlockSize)
 		}
@@ -322,7 +323,7 @@ func clusterGaps(s *scenario.Scenario) (gaps []string) {
 	for _, name := range slices.Sorted(maps.Keys(s.Cluster.Pools)) {
 		pool := s.Cluster.Pools[name]
 		replicas += pool.Replicas
-		if pool.Role == "decode" {
+		if pool.Role == poolrole.Decode {
 			proxy = proxies[pool.Engine.Kind]
 		}
 	}

@@ -3,6 +3,7 @@ package design
 import (
 	"slices"
 
+	"github.com/loadline/loadline/internal/core/poolrole"
 	"github.com/loadline/loadline/internal/sim/latency"
 	"github.com/loadline/loadline/scenario"
 )
@@ -44,7 +45,7 @@ func Describe(s *scenario.Scenario) (pools []PoolDescription, replicas map[strin
 		if m := r.Machine; m != nil {
 			d.MaxNumSeqs, d.MaxNumBatchedTokens = m.MaxSeqs, m.TokenBudget
 		}
-		if pool.Role == Prefill {
+		if pool.Role == poolrole.Prefill {
 			pools = slices.Insert(pools, 0, d)
 		} else {
 			pools = append(pools, d)

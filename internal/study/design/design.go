@@ -9,13 +9,6 @@ import (
 	"github.com/loadline/loadline/scenario"
 )
 
-// The roles of a pool.
-const (
-	Both    = "both"
-	Prefill = "prefill"
-	Decode  = "decode"
-)
-
 // The routers that a search chooses. llm-d has exact plugins for both.
 const (
 	LeastLoaded = "least-loaded"

@@ -6,6 +6,7 @@ import (
 	"sort"
 	"time"
 
+	"github.com/loadline/loadline/internal/core/poolrole"
 	"github.com/loadline/loadline/internal/sim/latency"
 )
 
@@ -41,7 +42,7 @@ func (c *Candidate) EstimateAt(d *Demand, tpot time.Duration) Estimate {
 // FastestTPOT is the shortest time for an output token at which any of the candidates carries something, or 0 if none does.
 func FastestTPOT(candidates []*Candidate, d *Demand) (fastest time.Duration) {
 	for _, c := range candidates {
-		if c.Role == Prefill || c.RequestsPerS == 0 {
+		if c.Role == poolrole.Prefill || c.RequestsPerS == 0 {
 			continue
 		}
 		e := c.estimator(d)
@@ -66,10 +67,10 @@ func (c *Candidate) LikelyAt(d *Demand, tpot time.Duration) Estimate {
 		e.uneven = m.DP > 1 && !c.BalanceRanks
 		return e.estimate(c.Role, tpot, m.MaxSeqs)
 	}
-	if d.Turns == 1 || c.Role == Decode {
+	if d.Turns == 1 || c.Role == poolrole.Decode {
 		return estimate(d)
 	}
-	if c.Role == Prefill {
+	if c.Role == poolrole.Prefill {
 		d = d.withoutReplies()
 	}
 	lost := 0.0
@@ -96,7 +97,7 @@ func (e estimator) estimate(role string, tpot time.Duration, maxSeqs int) Estima
 	}
 	prefillTokenS := e.prefillTokenS()
 	ranks := float64(e.replica.Machine.DP)
-	if role == Prefill {
+	if role == poolrole.Prefill {
 		return Estimate{RequestsPerS: ranks / (prefillTokenS * e.Computed())}
 	}
 	tokenS := func(batch int) float64 {
@@ -105,7 +106,7 @@ func (e estimator) estimate(role string, tpot time.Duration, maxSeqs int) Estima
 		promptTokens := float64(batch) * e.tokensPerStep() / e.Output * e.Computed()
 		chunk := min(e.Computed(), e.budget())
 		switch {
-		case role != Both:
+		case role != poolrole.Both:
 		case e.uneven && promptTokens < chunk:
 			withPrompt := 1 - math.Exp(-ranks*promptTokens/chunk)
 			stepS += withPrompt * (e.decodeStepS(batch, chunk) - stepS)

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/loadline/loadline/internal/core/poolrole"
+	"github.com/loadline/loadline/internal/core/sigfig"
 	"github.com/loadline/loadline/internal/files/schema"
 	"github.com/loadline/loadline/internal/sim/tiers"
 	"github.com/loadline/loadline/internal/study"
@@ -95,7 +97,7 @@ func (f Fleet) Install(s *scenario.Scenario) {
 		tier.Pools = nil
 	}
 	for i := range c.Failures {
-		c.Failures[i].Pool = Decode
+		c.Failures[i].Pool = poolrole.Decode
 	}
 }
 
@@ -108,5 +110,5 @@ func (f Fleet) USDPerHour(template *scenario.Scenario) (usd float64) {
 	if len(template.Cluster.Tiers) > 0 {
 		usd += tiers.USDPerHour(&template.Cluster, map[string]float64{PoolNames(template)[0]: float64(f.Replicas())})
 	}
-	return study.Rounded(usd, exactDigits)
+	return sigfig.Round(usd, exactDigits)
 }

@@ -3,6 +3,7 @@ package design
 import (
 	"time"
 
+	"github.com/loadline/loadline/internal/core/poolrole"
 	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/scenario"
 )
@@ -23,16 +24,16 @@ func (p Pool) InstallAlone(s *scenario.Scenario, decodeStep time.Duration) {
 	s.Cluster.Failures = nil
 	partner := Pool{Candidate: &Candidate{Config: p.Config}, Replicas: 1}
 	switch p.Role {
-	case Both:
+	case poolrole.Both:
 		Fleet{p}.Install(s)
-	case Prefill:
-		partner.Role = Decode
+	case poolrole.Prefill:
+		partner.Role = poolrole.Decode
 		Fleet{p, partner}.Install(s)
-		makeIdeal(s, s.Cluster.Pools[Decode], decodeStep)
-	case Decode:
-		partner.Role = Prefill
+		makeIdeal(s, s.Cluster.Pools[poolrole.Decode], decodeStep)
+	case poolrole.Decode:
+		partner.Role = poolrole.Prefill
 		Fleet{partner, p}.Install(s)
-		makeIdeal(s, s.Cluster.Pools[Prefill], time.Millisecond)
+		makeIdeal(s, s.Cluster.Pools[poolrole.Prefill], time.Millisecond)
 		s.Cluster.Transfer.Link = "transfer"
 	}
 }

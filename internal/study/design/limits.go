@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/bits"
 
+	"github.com/loadline/loadline/internal/core/poolrole"
 	"github.com/loadline/loadline/internal/study"
 )
 
@@ -16,7 +17,7 @@ func (sp *Space) budgets(c *Candidate) []int {
 	const small, medium, large, longPrompt = 512, 2048, 16384, 512
 	usual := c.Replica.Machine.TokenBudget
 	budgets := []int{0}
-	if c.Role == Decode || study.OnlyPool(sp.Template).Engine.MaxBatchedTokens > 0 || sp.Demand.Input < longPrompt {
+	if c.Role == poolrole.Decode || study.OnlyPool(sp.Template).Engine.MaxBatchedTokens > 0 || sp.Demand.Input < longPrompt {
 		return budgets
 	}
 	if usual < large {
@@ -26,7 +27,7 @@ func (sp *Space) budgets(c *Candidate) []int {
 	if usual > medium {
 		budgets = append(budgets, max(medium, usual/4))
 	}
-	if c.Role == Both && sp.Demand.TPOT > 0 {
+	if c.Role == poolrole.Both && sp.Demand.TPOT > 0 {
 		budgets = append(budgets, small)
 	}
 	return budgets
@@ -41,19 +42,19 @@ func (sp *Space) chooseLimits(c *Candidate) error {
 		// The batch swings about its mean, so the cap leaves room above it.
 		const swing, fewest = 1.5, 32
 		batch := float64(c.estimator(sp.Demand).estimate(c.Role, sp.Demand.TPOT, maxBatch).Batch)
-		if c.Role == Prefill { // A request keeps its slot until its KV has been sent.
+		if c.Role == poolrole.Prefill { // A request keeps its slot until its KV has been sent.
 			batch = 2 * float64(cmp.Or(c.MaxTokens, m.TokenBudget)) / sp.Demand.Computed()
 		}
 		seqs := min(maxBatch, 1<<bits.Len(uint(max(fewest, swing*batch)-1)))
-		if c.Role != Both || seqs > m.MaxSeqs {
+		if c.Role != poolrole.Both || seqs > m.MaxSeqs {
 			c.MaxSeqs = seqs
 		}
 	}
 	tokensEach := 1 + m.Drafts
-	if c.Role == Prefill && sp.speculates(&m.Model) {
+	if c.Role == poolrole.Prefill && sp.speculates(&m.Model) {
 		tokensEach += maxDraftTokens
 	}
-	if c.Role == Decode && given.MaxBatchedTokens == 0 {
+	if c.Role == poolrole.Decode && given.MaxBatchedTokens == 0 {
 		const fewest = 2048 // A preempted request is computed again in chunks of this size.
 		c.MaxTokens = max(fewest, cmp.Or(c.MaxSeqs, m.MaxSeqs)*tokensEach)
 	}
@@ -78,7 +79,7 @@ func apiServersFor(c *Candidate, d *Demand) int {
 	const maxBusy, maxServers = 0.4, 64
 	r := c.Replica
 	secondsEach := d.Input * r.FrontEndPerToken.Seconds()
-	if c.Role != Prefill {
+	if c.Role != poolrole.Prefill {
 		chunks := d.Output / c.estimator(d).tokensPerStep() / float64(max(1, r.StreamInterval))
 		secondsEach += chunks * r.StreamPerChunk.Seconds()
 	}

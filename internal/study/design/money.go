@@ -5,14 +5,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/loadline/loadline/internal/core/clock"
+	"github.com/loadline/loadline/internal/core/poolrole"
+	"github.com/loadline/loadline/internal/core/sigfig"
 	"github.com/loadline/loadline/internal/files/badinput"
 	"github.com/loadline/loadline/internal/sim/latency"
-	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/result"
 )
-
-// HoursPerMonth is a twelfth of a year.
-const HoursPerMonth = 730
 
 // TokenPrices are dollars for a million tokens of each kind, as APIs quote them.
 type TokenPrices struct {
@@ -84,7 +83,7 @@ func MoneyOf(summary *result.Summary, replicas map[string]*latency.Replica) *Mon
 		usd := pool.MeanReplicas * replica.USDPerHour
 		tokenS, cachedShare := prefillTime(replica, d)
 		promptShare := 1.0
-		if pool.Role != Prefill { // Idle time is shared out as the busy time is.
+		if pool.Role != poolrole.Prefill { // Idle time is shared out as the busy time is.
 			busyS := pool.Busy * pool.GPUHours * 3600 / float64(pool.GPUsPerReplica)
 			promptShare = min(1, float64(pool.PrefillTokens)*tokenS/max(busyS, 1e-9))
 		}
@@ -106,10 +105,10 @@ func MoneyOf(summary *result.Summary, replicas map[string]*latency.Replica) *Mon
 		if tokens == 0 {
 			return 0
 		}
-		return study.Rounded(1e6*usd/tokens, digits)
+		return sigfig.Round(1e6*usd/tokens, digits)
 	}
 	return &Money{
-		USDPerMonth:   study.Rounded(usdPerHour*HoursPerMonth, 2*digits),
+		USDPerMonth:   sigfig.Round(usdPerHour*clock.HoursPerMonth, 2*digits),
 		TokensPerHour: traffic,
 		USDPerMillion: TokenPrices{perMillion(spent.Input, traffic.Input), perMillion(spent.Cached, traffic.Cached), perMillion(spent.Output, traffic.Output)},
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/loadline/loadline/internal/core/poolrole"
 	"github.com/loadline/loadline/internal/files/badinput"
 	"github.com/loadline/loadline/internal/files/schema"
 	"github.com/loadline/loadline/internal/sim/latency"
@@ -72,8 +73,8 @@ func (sp *Space) configs() (configs []*Candidate) {
 				technique = Speculation
 			}
 			configs = append(configs,
-				&Candidate{Config: Config{Role: Both, Layout: layout, DraftTokens: tokens}, Technique: technique},
-				&Candidate{Config: Config{Role: Decode, Layout: layout, DraftTokens: tokens}, Technique: SeparatePools})
+				&Candidate{Config: Config{Role: poolrole.Both, Layout: layout, DraftTokens: tokens}, Technique: technique},
+				&Candidate{Config: Config{Role: poolrole.Decode, Layout: layout, DraftTokens: tokens}, Technique: SeparatePools})
 		}
 	}
 	for _, g := range append([]GPU{{}}, sp.PrefillGPUs...) {
@@ -83,7 +84,7 @@ func (sp *Space) configs() (configs []*Candidate) {
 			continue
 		}
 		for _, layout := range sp.layouts(&shape, other) {
-			configs = append(configs, &Candidate{Config: Config{Role: Prefill, GPU: g, Layout: layout}, Technique: SeparatePools})
+			configs = append(configs, &Candidate{Config: Config{Role: poolrole.Prefill, GPU: g, Layout: layout}, Technique: SeparatePools})
 		}
 	}
 	return slices.DeleteFunc(configs, func(c *Candidate) bool { return c.Technique > sp.UpTo })
@@ -113,7 +114,7 @@ func (sp *Space) tuned(base *Candidate) (variants []*Candidate, err error) {
 		c.MaxTokens = budget
 		err := sp.chooseLimits(&c)
 		tightest := &c
-		if err == nil && c.Role == Prefill && c.canLoadHead() && sp.speculates(&c.Replica.Machine.Model) {
+		if err == nil && c.Role == poolrole.Prefill && c.canLoadHead() && sp.speculates(&c.Replica.Machine.Model) {
 			withHead := c // Its decode pool may speculate, and it must then load the head too.
 			withHead.DraftTokens = maxDraftTokens
 			err = sp.resolve(&withHead)
@@ -126,7 +127,7 @@ func (sp *Space) tuned(base *Candidate) (variants []*Candidate, err error) {
 			return nil, err
 		}
 		variants = append(variants, sp.routed(c)...)
-		if m := c.Replica.Machine; c.Role == Both && m.Engine == scenario.TRTLLM && m.DP > 1 && sp.UpTo >= WideLayouts {
+		if m := c.Replica.Machine; c.Role == poolrole.Both && m.Engine == scenario.TRTLLM && m.DP > 1 && sp.UpTo >= WideLayouts {
 			c.BalanceRanks = true
 			c.Technique = max(c.Technique, WideLayouts)
 			variants = append(variants, sp.routed(c)...)

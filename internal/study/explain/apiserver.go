@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/loadline/loadline/internal/core/metric"
+	"github.com/loadline/loadline/internal/core/sigfig"
 	"github.com/loadline/loadline/internal/files/schema"
 	"github.com/loadline/loadline/result"
 	"github.com/loadline/loadline/scenario"
@@ -59,8 +60,8 @@ func apiCeiling(pools map[string]result.Pool) (finding string) {
 		pool := pools[name]
 		if servers := pool.APIServers; servers != nil && metric.APIServerLoad(servers) > busiest {
 			busiest = metric.APIServerLoad(servers)
-			finding = fmt.Sprintf("The API servers of pool %s (%d a replica) were busy %.0f%% of the time. They can take at most %.3g such requests a second.",
-				name, servers.PerReplica, 100*busiest, servers.MaxRequestsPerS*max(1, pool.MeanReplicas))
+			finding = fmt.Sprintf("The API servers of pool %s (%d a replica) were busy %.0f%% of the time. They can take at most %v such requests a second.",
+				name, servers.PerReplica, 100*busiest, sigfig.Round(servers.MaxRequestsPerS*max(1, pool.MeanReplicas), 3))
 		}
 	}
 	return finding

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/loadline/loadline/internal/core/poolrole"
 	"github.com/loadline/loadline/internal/files/schema"
 	"github.com/loadline/loadline/internal/measure/metrics"
 	"github.com/loadline/loadline/internal/sim/latency"
@@ -55,7 +56,7 @@ func candidates(s *scenario.Scenario, summary *result.Summary, t figure) ([]Reme
 		m.addHardware(path, title, pool)
 		replicas += pool.Replicas
 		hasRanks = hasRanks || pool.DP > 1
-		splitsPrefill = splitsPrefill || pool.Role == "prefill"
+		splitsPrefill = splitsPrefill || pool.Role == poolrole.Prefill
 	}
 	if replicas > 1 {
 		m.addRouters(&c.Router)

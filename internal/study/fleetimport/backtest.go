@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/loadline/loadline/internal/core/notice"
+	"github.com/loadline/loadline/internal/core/sigfig"
 	"github.com/loadline/loadline/internal/live/history"
 	"github.com/loadline/loadline/internal/study"
 )
@@ -119,7 +120,7 @@ func (b *Backtest) addShares(metric string, seen, simulated []*history.Window, o
 		if requests == 0 || max(observed, predicted) < negligible*requests {
 			continue
 		}
-		shares.BoundsMs = append(shares.BoundsMs, study.Rounded(1000*bound, 6))
+		shares.BoundsMs = append(shares.BoundsMs, sigfig.Round(1000*bound, 6))
 		shares.Observed = append(shares.Observed, observed/requests)
 		shares.Predicted = append(shares.Predicted, predicted/requests)
 		if min(observed, predicted) > (1-negligible)*requests {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/loadline/loadline/internal/core/poolrole"
 	"github.com/loadline/loadline/internal/live/history"
 	"github.com/loadline/loadline/internal/sim/latency"
 	"github.com/loadline/loadline/scenario"
@@ -192,8 +193,8 @@ func (im *importer) splitPools() {
 	decode := im.pool()
 	other := im.fleet.Clone()
 	prefill := other.Cluster.Pools[slices.Min(slices.Collect(maps.Keys(other.Cluster.Pools)))]
-	decode.Role = "decode"
-	prefill.Role = "prefill"
+	decode.Role = poolrole.Decode
+	prefill.Role = poolrole.Prefill
 	prefill.Replicas = im.PrefillReplicas
 	prefill.Engine.MaxSeqs = 0
 	im.fleet.Cluster.Pools = map[string]*scenario.Pool{"prefill": prefill, "decode": decode}

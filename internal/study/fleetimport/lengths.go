@@ -5,8 +5,8 @@ import (
 
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/loadline/loadline/internal/core/sigfig"
 	"github.com/loadline/loadline/internal/live/history"
-	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/scenario"
 )
 
@@ -18,7 +18,7 @@ const assumedCV = 0.75
 func lengthsLike(h history.Histogram, longest int) *scenario.Numbers {
 	mean := max(1, h.Mean())
 	if len(h.Bounds) == 0 {
-		return &scenario.Numbers{Kind: "lognormal", Mean: study.Rounded(mean, 4), StdDev: study.Rounded(assumedCV*mean, 4), Max: max(mean, float64(longest))}
+		return &scenario.Numbers{Kind: "lognormal", Mean: sigfig.Round(mean, 4), StdDev: sigfig.Round(assumedCV*mean, 4), Max: max(mean, float64(longest))}
 	}
 	points := pointsOf(h, float64(longest))
 	low, high := -8.0, 8.0
@@ -40,7 +40,7 @@ func lengthsLike(h history.Histogram, longest int) *scenario.Numbers {
 		}
 	}
 	for i, share := range d.Weights {
-		d.Weights[i] = study.Rounded(100*share, 4)
+		d.Weights[i] = sigfig.Round(100*share, 4)
 	}
 	return d
 }

@@ -5,9 +5,9 @@ import (
 	"math"
 	"time"
 
+	"github.com/loadline/loadline/internal/core/sigfig"
 	"github.com/loadline/loadline/internal/files/badinput"
 	"github.com/loadline/loadline/internal/live/history"
-	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/scenario"
 )
 
@@ -77,7 +77,7 @@ func (im *importer) trafficLike(w *history.Window) *scenario.Client {
 	if c.Prefix == nil && w.HitRate() > 0.001 {
 		// A cache supplies whole blocks, so on average half a block of the shared text is lost.
 		c.Prefix = scenario.Default[scenario.Prefix]()
-		c.Prefix.Fraction = study.Rounded(min(1, w.HitRate()+float64(limits.blockSize)/2/max(1, w.Input.Mean())), 3)
+		c.Prefix.Fraction = sigfig.Round(min(1, w.HitRate()+float64(limits.blockSize)/2/max(1, w.Input.Mean())), 3)
 	}
 	return c
 }

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/loadline/loadline/internal/core/sigfig"
 	"github.com/loadline/loadline/internal/files/atomicfile"
-	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/scenario"
 )
 
@@ -110,7 +110,7 @@ func lengthsText(d *scenario.Numbers) string {
 	return fmt.Sprintf("\n  dist: empirical # Each bucket of the histogram has its share.\n  values: [%s]\n  weights: [%s]", list(d.Values), list(d.Weights))
 }
 
-func decimal(v float64) string { return strconv.FormatFloat(study.Rounded(v, 4), 'f', -1, 64) }
+func decimal(v float64) string { return strconv.FormatFloat(sigfig.Round(v, 4), 'f', -1, 64) }
 
 func (im *importer) writeFiles(objectives []scenario.Objective) error {
 	files := map[string][]byte{ScenarioFile: im.scenarioText(objectives), PeakFile: im.peakText()}

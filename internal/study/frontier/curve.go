@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/loadline/loadline/internal/core/poolrole"
+	"github.com/loadline/loadline/internal/core/sigfig"
 	"github.com/loadline/loadline/internal/files/badinput"
 	"github.com/loadline/loadline/internal/runner"
 	"github.com/loadline/loadline/internal/study"
@@ -79,7 +81,7 @@ func (c *curve) trace(ctx context.Context) error {
 	}
 	c.tried = map[string]bool{}
 	// The fastest design may be separate pools that take too many GPUs, and the next speed would then pass over a lone session.
-	whole := slices.DeleteFunc(slices.Clone(candidates), func(p *design.Candidate) bool { return p.Role != design.Both })
+	whole := slices.DeleteFunc(slices.Clone(candidates), func(p *design.Candidate) bool { return p.Role != poolrole.Both })
 	if err := c.trySpeed(ctx, whole, design.FastestTPOT(whole, demand)); err != nil {
 		return err
 	}
@@ -128,17 +130,17 @@ func (c *curve) guesses(candidates []*design.Candidate, tpot time.Duration) []gu
 			best[family] = g
 		}
 	}
-	prefills := slices.DeleteFunc(slices.Clone(candidates), func(p *design.Candidate) bool { return p.Role != design.Prefill || p.RequestsPerS == 0 })
+	prefills := slices.DeleteFunc(slices.Clone(candidates), func(p *design.Candidate) bool { return p.Role != poolrole.Prefill || p.RequestsPerS == 0 })
 	for _, candidate := range candidates {
-		if candidate.Role == design.Prefill {
+		if candidate.Role == poolrole.Prefill {
 			continue
 		}
 		e := candidate.LikelyAt(c.space.Demand, tpot)
 		switch one := (design.Fleet{{Candidate: candidate, Replicas: 1}}); {
 		case e.RequestsPerS == 0:
-		case candidate.Role == design.Both && candidate.Replica.Machine.DP == 1:
+		case candidate.Role == poolrole.Both && candidate.Replica.Machine.DP == 1:
 			consider(oneRank, guess{one, e, e.RequestsPerS})
-		case candidate.Role == design.Both:
+		case candidate.Role == poolrole.Both:
 			consider(manyRanks, guess{one, e, e.RequestsPerS})
 		case e.RequestsPerS/float64(candidate.Replica.GPUs) > best[separate].perGPU():
 			for _, prefill := range prefills {
@@ -187,7 +189,7 @@ func (c *curve) try(ctx context.Context, g guess) error {
 	}
 	sessions := min(maxSessions, g.requestsPerS*seconds)
 	for range attempts {
-		level := max(1, study.Rounded(math.Round(sessions), 2))
+		level := max(1, sigfig.Round(math.Round(sessions), 2))
 		key := fmt.Sprint(g.fleet.Key(), level)
 		if c.tried[key] {
 			return nil
@@ -250,14 +252,14 @@ func (c *curve) addPoint(fleet design.Fleet, s *scenario.Scenario, sessions int,
 	}
 	p := Point{
 		Curve: c.name(), Concurrency: sessions, GPUs: fleet.GPUs(), Trust: summary.Trust,
-		TokensPerSPerGPU:  study.Rounded(tokensPerS/float64(fleet.GPUs()), digits),
-		TokensPerSPerUser: study.Rounded(1e3/summary.TPOT.Mean, digits),
-		MeanTTFTMs:        study.Rounded(summary.TTFT.Mean, digits),
+		TokensPerSPerGPU:  sigfig.Round(tokensPerS/float64(fleet.GPUs()), digits),
+		TokensPerSPerUser: sigfig.Round(1e3/summary.TPOT.Mean, digits),
+		MeanTTFTMs:        sigfig.Round(summary.TTFT.Mean, digits),
 		USDPerHour:        fleet.USDPerHour(c.space.Template),
 	}
-	p.USDPerMillionOutputTokens = study.Rounded(1e6*p.USDPerHour/(3600*tokensPerS), digits)
+	p.USDPerMillionOutputTokens = sigfig.Round(1e6*p.USDPerHour/(3600*tokensPerS), digits)
 	if summary.Energy != nil {
-		p.JoulesPerOutputToken = study.Rounded(summary.Energy.JoulesPerOutputToken, digits)
+		p.JoulesPerOutputToken = sigfig.Round(summary.Energy.JoulesPerOutputToken, digits)
 	}
 	s.Sessions = max(s.Sessions, checkRounds*sessions)
 	p.Run, p.Set = design.RunLine(c.command, c.base, s), design.Settings(c.base, s)

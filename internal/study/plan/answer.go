@@ -162,13 +162,16 @@ func rank(results []searchResult) (searches []int) {
 	return searches
 }
 
-// compareResults puts the cheaper fleet first. Among equals of a full search it prefers
-// one that has been confirmed, then the firmer evidence, and then the simpler design.
+// compareResults puts the cheaper fleet first. Among equals of a full search it prefers one that has been confirmed,
+// then the firmer evidence, and then the simpler design. Among equals of a simple search only engines are ranked by evidence.
 func compareResults(x, y *searchResult) int {
 	a, b := x.Fleet, y.Fleet
 	order := cmp.Or(cmp.Compare(a.USDPerHour, b.USDPerHour), a.GPUs-b.GPUs)
-	if a.Technique != "" {
+	switch {
+	case a.Technique != "":
 		order = cmp.Or(order, b.Seeds-a.Seeds, latency.CompareLevels(a.Trust.Level, b.Trust.Level), cmp.Compare(x.technique, y.technique))
+	case a.Engine != b.Engine:
+		order = cmp.Or(order, latency.CompareLevels(a.Trust.Level, b.Trust.Level))
 	}
 	return cmp.Or(order, cmp.Compare(b.Headroom, a.Headroom))
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/loadline/loadline/internal/core/sigfig"
 	"github.com/loadline/loadline/internal/sim/gpu"
 	"github.com/loadline/loadline/internal/sim/latency"
 	"github.com/loadline/loadline/internal/sim/tiers"
@@ -141,7 +142,7 @@ func (c *candidate) usdPerHour(replicas int) (usd float64) {
 		usd += sizes[name] * c.replicas[name].USDPerHour
 	}
 	usd += tiers.USDPerHour(&c.search.template.Cluster, sizes)
-	return study.Rounded(usd, exactDigits)
+	return sigfig.Round(usd, exactDigits)
 }
 
 // compare orders fleets by price and, since a GPU may have none, by size.

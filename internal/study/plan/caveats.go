@@ -18,7 +18,7 @@ func caveats(f *Fleet) (warnings notice.List) {
 		if i := o.Interval; i.Low != nil {
 			reach, objective := (*i.High-i.Mean)*math.Sqrt(float64(i.N+1)), study.ObjectiveOf(o.SLO)
 			if !objective.Holds(i.Mean+reach) || !objective.Holds(max(0, i.Mean-reach)) {
-				warnings.Warnf("narrow-pass", "%s was met on every seed, but so narrowly that another may miss it; add a replica, or --seeds.", o.Expr)
+				warnings.Warnf("narrow-pass", "%s was met on every seed, but by less than it varies between seeds, so another may miss it; add a replica, or --seeds.", o.Expr)
 			}
 		}
 	}
@@ -39,7 +39,7 @@ func engineCaveats(fleets []Fleet) (warnings notice.List) {
 		return f.GPU == first.GPU && f.Engine != first.Engine && (slower == 0 || f.GPUs <= slower)
 	})
 	if rival > 0 {
-		warnings.Warnf("engines-close", "The lead of %s over %s is within the model's error, so benchmark a replica of each before you choose.", first.Engine, fleets[rival].Engine)
+		warnings.Warnf("engines-close", "The difference between %s and %s is within the model's error, so benchmark a replica of each before you choose.", first.Engine, fleets[rival].Engine)
 	}
 	return warnings
 }
@@ -52,7 +52,7 @@ func priceCaveats(fleets []Fleet) (warnings notice.List) {
 	}
 	first, runnerUp := &fleets[0], &fleets[next]
 	if slices.ContainsFunc(fleets, func(f Fleet) bool { return f.RoughPrice }) && first.USDPerHour > 0 {
-		warnings.Warnf("rough-prices", "The ranking rests on the catalogue's rough prices, some from spot rentals and some from a cost model. "+
+		warnings.Warnf("rough-prices", "The ranking rests on the catalogue's rough prices, which come from a cost model. "+
 			"%s loses its place to %s if it costs %.0f%% more. Give your own, for the GPUs that you can get, like --gpu h100=2.49,a100=1.29.",
 			first.GPU, runnerUp.GPU, math.Ceil(100*(runnerUp.USDPerHour/first.USDPerHour-1)))
 	}

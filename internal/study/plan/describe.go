@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/loadline/loadline/internal/core/sigfig"
 	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/internal/study/capacity"
 	"github.com/loadline/loadline/internal/study/design"
@@ -132,7 +133,7 @@ func (gs *gpuSearch) findHeadroom(f *Fleet, r capacity.Range, try func(level flo
 		f.Limit = trial.Limit()
 		return false, nil
 	})
-	f.Headroom = study.Rounded(max(0, bracket.Pass/load.Level-1), 3)
+	f.Headroom = sigfig.Round(max(0, bracket.Pass/load.Level-1), 3)
 	return err
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/loadline/loadline/internal/core/sigfig"
 	"github.com/loadline/loadline/internal/sim/latency"
 	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/internal/study/studytest"
@@ -56,6 +57,16 @@ func TestOfTwoEqualFleetsTheMeasuredOneWins(t *testing.T) {
 	}
 }
 
+func TestOfTwoEqualEnginesTheBetterMeasuredOneWins(t *testing.T) {
+	fleet := func(engine string, headroom float64, level result.TrustLevel) searchResult {
+		return searchResult{Fleet: &Fleet{USDPerHour: 24, Engine: engine, Headroom: headroom, Trust: &result.Trust{Level: level}}}
+	}
+	results := []searchResult{fleet("trtllm", 0.11, result.Extrapolated), fleet("vllm", 0.04, result.Near)}
+	if got, want := rank(results), []int{1, 0}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
 func TestAnUnmeasuredAnswerComesWithASaferFleetAndAWiderRange(t *testing.T) {
 	const yaml = `{model: deepseek-r1, rate: 24, duration: 30s, input: 8000, output: 100, slo: [ttft.mean<4s, tpot.mean<20ms],
 		cluster: {gpu: b200, kv_dtype: fp8, engine: sglang}}`
@@ -83,7 +94,7 @@ func TestAnUnmeasuredAnswerComesWithASaferFleetAndAWiderRange(t *testing.T) {
 		plain, err := latency.Resolve(planned, planned.Cluster.Pools[replica.Machine.Role])
 		studytest.Must(t, err)
 		batch := latency.Batch{Prefills: 1, PrefillTokens: 1000}
-		factors = append(factors, study.Rounded(replica.Step.Cost(&batch).Seconds()/plain.Step.Cost(&batch).Seconds(), 3))
+		factors = append(factors, sigfig.Round(replica.Step.Cost(&batch).Seconds()/plain.Step.Cost(&batch).Seconds(), 3))
 	}
 	_, err = study.TryAsIs(t.Context(), study.Simulator.SlowedBy(study.Slowdown{Prefill: 1.5, Others: 1.2}).Adjusted(watch), planned)
 	studytest.Must(t, err)

@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/loadline/loadline/internal/core/clock"
+	"github.com/loadline/loadline/internal/core/poolrole"
+	"github.com/loadline/loadline/internal/core/sigfig"
 	"github.com/loadline/loadline/internal/sim/latency"
 	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/internal/study/deploy"
@@ -39,7 +42,7 @@ func (gs *gpuSearch) resultOf(trials []*study.Trial, checked *study.Trial) (*sea
 		f.Pools = counts
 	}
 	if _, varied := f.Values[study.LayoutPath]; varied && len(pools) > 1 { // The value that was tried is only a ratio.
-		f.Values[study.LayoutPath] = study.Label(fmt.Sprintf("%dp%dd", counts[design.Prefill], counts[design.Decode]))
+		f.Values[study.LayoutPath] = study.Label(fmt.Sprintf("%dp%dd", counts[poolrole.Prefill], counts[poolrole.Decode]))
 	}
 	f.Launch, err = deploy.Describe(s)
 	if f.Launch != nil {
@@ -74,7 +77,7 @@ func breakEven(f *Fleet, load float64, prices design.TokenPrices) *BreakEven {
 	if usdPerHour == 0 {
 		return nil
 	}
-	b := &BreakEven{APIPrices: prices, APIUSDPerMonth: study.Rounded(usdPerHour*design.HoursPerMonth, digits), Load: study.Rounded(load*f.USDPerHour/usdPerHour, digits)}
+	b := &BreakEven{APIPrices: prices, APIUSDPerMonth: sigfig.Round(usdPerHour*clock.HoursPerMonth, digits), Load: sigfig.Round(load*f.USDPerHour/usdPerHour, digits)}
 	b.Reached = b.Load <= load*(1+f.Headroom)
 	return b
 }

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/loadline/loadline/internal/core/poolrole"
 	"github.com/loadline/loadline/internal/sim/latency"
 	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/internal/study/capacity"
@@ -103,11 +104,11 @@ func (gs *gpuSearch) newFullSearch(ctx context.Context) (*fullSearch, error) {
 			p.atLeast = max(1, int(math.Ceil(min(boundSlack*fs.demand.RequestsPerS/c.RequestsPerS, gpuLimit))))
 		}
 		switch c.Role {
-		case design.Both:
+		case poolrole.Both:
 			fs.whole = append(fs.whole, p)
-		case design.Prefill:
+		case poolrole.Prefill:
 			fs.prefill = append(fs.prefill, p)
-		case design.Decode:
+		case poolrole.Decode:
 			fs.decode = append(fs.decode, p)
 		}
 	}
@@ -373,7 +374,7 @@ func blame(f design.Fleet, failure *study.Trial) int {
 	waits := failure.Summary.WaitMs
 	// A request that waits for a decode replica holds its KV on the prefill replica, so a full decode pool stalls both.
 	const full = 0.7
-	decodeIsFull := failure.Summary.Cluster.Pools[design.Decode].MeanKVUse > full || waits["slot"] > waits["budget"]+waits["step"]
+	decodeIsFull := failure.Summary.Cluster.Pools[poolrole.Decode].MeanKVUse > full || waits["slot"] > waits["budget"]+waits["step"]
 	if (metric == "ttft" || metric == "queue") && !decodeIsFull {
 		return prefill
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/loadline/loadline/internal/core/poolrole"
 	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/internal/study/design"
 	"github.com/loadline/loadline/internal/study/studytest"
@@ -22,11 +23,11 @@ func everyFleet(candidates []*design.Candidate, maxGPUs int) (fleets []design.Fl
 		}
 	}
 	for _, first := range pools {
-		if first.Role == design.Both {
+		if first.Role == poolrole.Both {
 			fleets = append(fleets, design.Fleet{first})
 		}
 		for _, second := range pools {
-			if first.Role == design.Prefill && second.Role == design.Decode && first.Precedes(second.Candidate) && first.GPUs()+second.GPUs() <= maxGPUs {
+			if first.Role == poolrole.Prefill && second.Role == poolrole.Decode && first.Precedes(second.Candidate) && first.GPUs()+second.GPUs() <= maxGPUs {
 				fleets = append(fleets, design.Fleet{first, second})
 			}
 		}

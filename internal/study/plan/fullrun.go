@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/loadline/loadline/internal/core/poolrole"
 	"github.com/loadline/loadline/internal/measure/metrics"
 	"github.com/loadline/loadline/internal/runner"
 	"github.com/loadline/loadline/internal/study"
@@ -254,7 +255,7 @@ func (fs *fullSearch) checkFully(ctx context.Context, f design.Fleet) (*study.Tr
 // tryByItself simulates one pool beside an ideal partner. Of a large pool, a few replicas get their share of the load.
 func (fs *fullSearch) tryByItself(ctx context.Context, p design.Pool, by study.Slowdown) (*study.Trial, error) {
 	demand, decodeStep := *fs.demand, fs.demand.DecodeStep()
-	if p.Role == design.Prefill && fs.load.Knob == study.ByRate && demand.Turns == 1 {
+	if p.Role == poolrole.Prefill && fs.load.Knob == study.ByRate && demand.Turns == 1 {
 		// No later request waits for a reply, so replies may as well be instant, and the run short.
 		decodeStep = time.Microsecond
 		demand.RequestS, demand.SessionS = 0, 0
@@ -276,7 +277,7 @@ func (fs *fullSearch) tryByItself(ctx context.Context, p design.Pool, by study.S
 	// A prefill pool answers only for what happens before the first token.
 	judged, summary := *trial, *trial.Summary
 	summary.SLOs = slices.DeleteFunc(slices.Clone(summary.SLOs), func(slo result.SLO) bool {
-		return p.Role == design.Prefill && !slices.Contains([]string{"ttft", "queue", "error_rate"}, study.ObjectiveOf(slo).Metric)
+		return p.Role == poolrole.Prefill && !slices.Contains([]string{"ttft", "queue", "error_rate"}, study.ObjectiveOf(slo).Metric)
 	})
 	judged.Summary = &summary
 	if !judged.Copes() {
@@ -328,7 +329,7 @@ func fleetTitle(f design.Fleet) string {
 			title += " + "
 		}
 		title += fmt.Sprintf("%d × %v", p.Replicas, p.Replica.Machine.Layout)
-		if p.Role != design.Both {
+		if p.Role != poolrole.Both {
 			title += " for " + p.Role
 		}
 	}

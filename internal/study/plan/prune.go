@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/loadline/loadline/internal/core/sigfig"
 	"github.com/loadline/loadline/internal/measure/metrics"
 	"github.com/loadline/loadline/internal/sim/latency"
 	"github.com/loadline/loadline/internal/study"
@@ -117,7 +118,7 @@ func (c *candidate) pruneByPhysics() {
 	}
 	for _, o := range study.Objectives(c.search.template) {
 		if slices.Contains([]string{"tpot", "itl", "ttft", "e2e"}, o.Metric) && !o.Holds(metrics.Ms(loneStep)) {
-			c.reason = fmt.Sprintf("a step takes %.3g ms even for a lone request, which misses %s", metrics.Ms(loneStep), o)
+			c.reason = fmt.Sprintf("a step takes %v ms even for a lone request, which misses %s", sigfig.Round(metrics.Ms(loneStep), 3), o)
 			return
 		}
 	}

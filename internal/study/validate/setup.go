@@ -5,6 +5,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/loadline/loadline/internal/core/poolrole"
 	"github.com/loadline/loadline/internal/sim/gpu"
 	"github.com/loadline/loadline/internal/sim/latency"
 	"github.com/loadline/loadline/internal/sim/model"
@@ -108,9 +109,9 @@ func (p *Point) applySetup(s *scenario.Scenario) {
 		p.applyEngine(&pool.Engine, from)
 		p.applyBackend(pool, from)
 		switch {
-		case from.Role == "prefill" && p.Flagged("prefill_eager"):
+		case from.Role == poolrole.Prefill && p.Flagged("prefill_eager"):
 			pool.CUDAGraphTokens = new(0)
-		case from.Role == "decode": // a decode pool is given graphs for its largest batch
+		case from.Role == poolrole.Decode: // a decode pool is given graphs for its largest batch
 			pool.CUDAGraphTokens = new(1_000_000)
 		}
 	}
@@ -149,7 +150,7 @@ func (p *Point) applyEngine(e *scenario.Engine, pool Pool) {
 	if u.Pooled() { // a router with front ends of its own stands before the pools
 		e.APIServers = 64
 	}
-	if pool.Role != "prefill" {
+	if pool.Role != poolrole.Prefill {
 		e.StreamInterval = max(1, u.StreamInterval)
 	}
 	if u.KVCache > 0 {
@@ -158,7 +159,7 @@ func (p *Point) applyEngine(e *scenario.Engine, pool Pool) {
 	if u.PrefixCaching != nil {
 		e.PrefixCaching = *u.PrefixCaching
 	}
-	if u.Drafts > 0 && pool.Role != "prefill" {
+	if u.Drafts > 0 && pool.Role != poolrole.Prefill {
 		e.Speculative.Method, e.Speculative.Tokens = u.DraftMethod, u.Drafts
 		// A value that equals the default would be taken as unstated, and replaced by the family's.
 		e.Speculative.Acceptance = math.Nextafter(cmp.Or(u.Acceptance, p.usualAcceptance()), 0)
@@ -170,11 +171,11 @@ func (p *Point) applyEngine(e *scenario.Engine, pool Pool) {
 	case scenario.SGLang:
 		e.SGLang.RecvInterval = cmp.Or(u.RecvInterval, p.usualRecvInterval())
 	case scenario.TRTLLM:
-		if pool.Role == "prefill" { // its prefill servers are run with disable_overlap_scheduler
+		if pool.Role == poolrole.Prefill { // its prefill servers are run with disable_overlap_scheduler
 			e.Async = cmp.Or(e.Async, new(false))
 		}
 		// The run took place, so prompts beyond the token budget were chunked.
-		e.TRTLLM.ChunkedPrefill = pool.Role != "decode" && max(p.Load.Input.Max, p.Load.Input.Mean) > float64(cmp.Or(pool.MaxBatchedTokens, 8192))
+		e.TRTLLM.ChunkedPrefill = pool.Role != poolrole.Decode && max(p.Load.Input.Max, p.Load.Input.Mean) > float64(cmp.Or(pool.MaxBatchedTokens, 8192))
 		if pool.DP > 1 && *cmp.Or(u.Balance, new(!u.Pooled())) {
 			// These are the settings of InferenceX's launch scripts.
 			e.TRTLLM.Balance = true
