@@ -70,7 +70,7 @@ func (t *Trial) Limit() *Limit {
 	}
 	failuresDecide := losesTooMany(s) || limit.Missed != nil && missedByFailures(s, *limit.Missed)
 	if failuresDecide || ErrorShare(s) > ToleratedErrors {
-		limit.Errors, limit.Reason = ErrorShare(s), mainFailure(s)
+		limit.Errors, limit.Reason = ErrorShare(s), metrics.CommonestFailure(s.Reasons)
 	}
 	switch rejectedBy := resourceOfRejection[limit.Reason]; {
 	case limit.Unsent > 0 && limit.Missed == nil:
@@ -83,18 +83,6 @@ func (t *Trial) Limit() *Limit {
 		limit.Resource = t.slowestResource(limit)
 	}
 	return limit
-}
-
-// mainFailure is the commonest reason for which requests failed. A rejection by the gateway comes first if it explains
-// most of those that were sent, since each one also makes the rest of its session fail, unsent.
-func mainFailure(s *result.Summary) string {
-	sentAndFailed := s.Requests.Total - s.Requests.OK - s.Requests.Canceled - s.Requests.Skipped
-	for reason := range resourceOfRejection {
-		if 2*s.Reasons[reason] > sentAndFailed {
-			return reason
-		}
-	}
-	return metrics.CommonestFailure(s.Reasons)
 }
 
 // missedByFailures reports whether the requests that failed are why an objective was missed.

@@ -22,6 +22,8 @@ type Length struct {
 	Extensions int
 	// Rough says that the run only looks for where to begin, so it need not wait for an autoscaler.
 	Rough bool
+	// Rounds, if set, is how many sessions each slot of a closed loop gets at least, besides its warm-up.
+	Rounds float64
 }
 
 // RealLength keeps a run against a server to a few minutes.
@@ -33,7 +35,7 @@ const (
 	settledLifetimes = 8
 	extensionFactor  = 3
 	driftCheckFactor = 5
-	// closedRounds is how many sessions each slot of a closed loop gets at least.
+	// closedRounds is the usual Length.Rounds.
 	closedRounds = 8
 	// starvedShare of a run is several rounds, where a fair queue holds a request for one.
 	starvedShare = 0.5
@@ -43,7 +45,7 @@ const (
 
 // Times returns a length that is longer by a factor.
 func (l Length) Times(factor float64) Length {
-	return Length{l.Sessions * factor, l.MaxSessions * factor, l.Seconds * factor, l.MaxSeconds * factor, l.Extensions, l.Rough}
+	return Length{l.Sessions * factor, l.MaxSessions * factor, l.Seconds * factor, l.MaxSeconds * factor, l.Extensions, l.Rough, l.Rounds}
 }
 
 // A Trial is a run that was made to see whether a cluster copes with a load.
@@ -87,8 +89,9 @@ func (l *Load) Try(ctx context.Context, target Target, s *scenario.Scenario, lev
 		}
 		return TryAsIs(ctx, target, s)
 	case l.Knob == ByConcurrency:
-		s.WarmupRequests = cmp.Or(s.WarmupRequests, int(max(2*level, warmupShare*length.Sessions)))
-		s.Sessions = s.WarmupRequests + int(max(closedRounds*level, length.Sessions))
+		measured := max(cmp.Or(length.Rounds, closedRounds)*level, length.Sessions)
+		s.WarmupRequests = cmp.Or(s.WarmupRequests, int(max(level, warmupShare*measured)))
+		s.Sessions = s.WarmupRequests + int(measured)
 		return tryClosedLoop(ctx, target, s, length)
 	}
 	seconds := min(max(length.Seconds, length.Sessions/level), length.MaxSessions/level, cmp.Or(length.MaxSeconds, longestRunS))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/loadline/loadline/internal/files/badinput"
 	"github.com/loadline/loadline/internal/runner"
+	"github.com/loadline/loadline/internal/sim/engine"
 	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/internal/study/studytest"
 	"github.com/loadline/loadline/scenario"
@@ -148,5 +149,14 @@ cluster:
 		if trial.Growing != growing || trial.Summary.WaitMs["slot"] > 0 {
 			t.Errorf("at %.2f of saturation: growing is %t, after %v with waits %v", share, trial.Growing, trial.Scenario.Duration, trial.Summary.WaitMs)
 		}
+	}
+}
+
+func TestALimitNamesTheFailureThatMadeASessionsLaterRequestsFail(t *testing.T) {
+	s := studytest.Parse(t, "{rate: 1, sessions: 20, turns: 10, input: 100, output: 100, cluster: {step_time: 1ms, engine: {max_model_len: 500}}}")
+	trial, err := study.TryAsIs(t.Context(), study.Simulator, s)
+	studytest.Must(t, err)
+	if limit := trial.Limit(); limit.Reason != engine.TooLong || limit.Errors != 0.8 {
+		t.Errorf("got %+v, want 8 of each session's 10 requests to fail for their length", limit)
 	}
 }

@@ -53,11 +53,16 @@ func (c *Collector) warnOfUnsteadiness(summary *result.Summary, all *Totals) (no
 }
 
 // CommonestFailure returns the reason with the highest count, or nothing. A cancellation on purpose is no failure.
+// One failure can make many later requests be skipped, so those count only if their cause is not among the reasons.
 func CommonestFailure(counts map[string]int) (commonest string) {
 	for _, reason := range slices.Sorted(maps.Keys(counts)) {
-		if reason != call.HungUp && reason != call.SkippedAfterCancel && (commonest == "" || counts[reason] > counts[commonest]) {
+		isCause := reason != call.HungUp && reason != call.SkippedAfterCancel && reason != call.SkippedAfterFailure
+		if isCause && (commonest == "" || counts[reason] > counts[commonest]) {
 			commonest = reason
 		}
+	}
+	if commonest == "" && counts[call.SkippedAfterFailure] > 0 {
+		return call.SkippedAfterFailure
 	}
 	return commonest
 }

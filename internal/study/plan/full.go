@@ -68,12 +68,14 @@ func (p *poolSizing) kinds() (narrow, wide poolKind) {
 type effort struct {
 	// requests may be simulated for sizing pools, and as many again for whole fleets.
 	requests float64
-	// runs are allowed even if they take more than that. A very long one counts as several.
+	// runs are allowed even if they take more than that. A long one counts as the root of how many usual ones it is worth.
 	runs float64
 }
 
 var (
 	mainEffort = effort{requests: 140_000, runs: 30}
+	// sessionEffort is for sessions of several turns. Their estimates are rougher, so more designs fail before the best is tried.
+	sessionEffort = effort{requests: 140_000, runs: 80}
 	// minorEffort is for the fleets that the answer is compared with.
 	minorEffort = effort{requests: 40_000, runs: 8}
 )

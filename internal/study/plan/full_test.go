@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -73,6 +74,19 @@ func TestAFullSearchOfASmallSpaceEqualsTryingEverything(t *testing.T) {
 	}
 	if !techniques["separate_pools"] || !techniques["simple"] {
 		t.Errorf("the answers use only %v, so the cases no longer cover the search", techniques)
+	}
+}
+
+// The first designs that are tried for this traffic fail by far, and a simple fleet needs a fifth more GPUs than the best.
+func TestLongSessionsGetEnoughEffortToBeatASimpleFleet(t *testing.T) {
+	if os.Getenv("LOADLINE_SLOW") == "" {
+		t.Skip("it runs under LOADLINE_SLOW")
+	}
+	const yaml = `{include: [coding-agent], model: deepseek-r1, rate: 300, arrival: {counts: requests}, slo: [ttft.p90<2s, tpot.p90<50ms],
+		cluster: {gpu: b200, router: weighted, kv_dtype: fp8, engine: {speculative: {tokens: 2, acceptance: 0.7, draft_cost: 0.03}}}}`
+	r := answer(t, studytest.Parse(t, yaml), Options{Search: Full})
+	if f := r.Fleets[0]; f.Technique == "simple" {
+		t.Errorf("got %d GPUs: %+v", f.GPUs, f.Design)
 	}
 }
 

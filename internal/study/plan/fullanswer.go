@@ -43,6 +43,9 @@ func (fs *fullSearch) describeOnce(ctx context.Context, f design.Fleet) (*search
 // cheapestOfAnyDesign falls back on fewer techniques if the most promising designs all fail, so that its effort is never spent with no fleet to show.
 func (fs *fullSearch) cheapestOfAnyDesign(ctx context.Context) (design.Fleet, error) {
 	g := goal{below: math.Inf(1), check: fs.checkOnce, effort: mainEffort}
+	if fs.demand.Turns > 1 {
+		g.effort = sessionEffort
+	}
 	for _, g.upTo = range []design.Technique{design.SeparatePools, design.Speculation, design.Simple} {
 		if best, err := fs.cheapest(ctx, g); best != nil || err != nil {
 			return best, err

@@ -59,10 +59,12 @@ type span struct {
 	sessions float64
 	// It warms up until the sessions send this share of their steady flow of tokens.
 	rampShare float64
+	// rounds, if set, shortens a closed loop of sessions with several turns. Their mix settles within one round.
+	rounds float64
 }
 
 var (
-	poolSpan  = span{requests: 3000, lifetimes: 2.5, sessions: 0.3, rampShare: 0.98}
+	poolSpan  = span{requests: 3000, lifetimes: 2.5, sessions: 0.3, rampShare: 0.98, rounds: 3}
 	fleetSpan = span{requests: 12_000, lifetimes: 2.5, sessions: 0.3, rampShare: 0.98}
 	// longSpan is for the confirming run in which a slow overload shows.
 	longSpan = span{requests: 60_000, lifetimes: 10, sessions: 0.6, rampShare: 0.995}
@@ -122,7 +124,7 @@ func (fs *fullSearch) simulate(ctx context.Context, name string, level float64, 
 		fs.seen[name] = true
 		requests := float64(trial.Summary.Requests.Total + trial.Summary.WarmupRequests)
 		fs.spent.requests += setupCost + requests
-		fs.spent.runs += max(1, requests/fleetSpan.requests)
+		fs.spent.runs += max(1, math.Sqrt(requests/fleetSpan.requests))
 	}
 	return trial, nil
 }
@@ -131,7 +133,11 @@ func (fs *fullSearch) simulate(ctx context.Context, name string, level float64, 
 // the last arrivals, which finish on a cluster that is emptying. In so short a run they would flatter it.
 func (fs *fullSearch) measure(ctx context.Context, target study.Target, s *scenario.Scenario, level float64, sp span) (*study.Trial, error) {
 	if study.Limited(fs.template) || s.Duration == 0 {
-		return fs.load.Try(ctx, target, s, level, study.Length{Sessions: min(sp.requests, fleetLength.Sessions) / fs.demand.Turns})
+		length := study.Length{Sessions: min(sp.requests, fleetLength.Sessions) / fs.demand.Turns}
+		if fs.demand.Turns > 1 {
+			length.Rounds = sp.rounds
+		}
+		return fs.load.Try(ctx, target, s, level, length)
 	}
 	const maxShare = 0.4 // of the measured time
 	cooldown := min(time.Duration(fs.demand.RequestS*float64(time.Second)), time.Duration(maxShare*float64(s.Duration-s.Warmup)))
@@ -304,7 +310,8 @@ func (fs *fullSearch) isHuge() bool { return fs.wholeRunRequests() > 8*fleetSpan
 // standIns is how many of a pool's replicas are simulated when it is sized.
 func (fs *fullSearch) standIns(p design.Pool, d *design.Demand) int {
 	s := fs.template
-	divisible := fs.load.Knob == study.ByRate && !fs.load.Shaped && len(fs.load.Fixed) == 0 && s.Requests+s.Sessions == 0 &&
+	closed := fs.load.Knob == study.ByConcurrency
+	divisible := (!closed || d.Turns > 1) && !fs.load.Shaped && len(fs.load.Fixed) == 0 && s.Requests+s.Sessions == 0 &&
 		!mayShed(s) && !fs.plan.target.OwnPolicies && !slices.ContainsFunc(s.Cluster.TierNames(), func(name string) bool { return s.Cluster.Tiers[name].Shared })
 	if !divisible {
 		return p.Replicas
@@ -317,7 +324,11 @@ func (fs *fullSearch) standIns(p design.Pool, d *design.Demand) int {
 		}
 	}
 	warmup, measured := poolSpan.seconds(d, d.RequestsPerS)
-	requestsEach := d.RequestsPerS * (warmup + measured) / float64(p.Replicas)
+	requests := d.RequestsPerS * (warmup + measured)
+	if closed {
+		requests = (1 + poolSpan.rounds) * fs.load.Level * d.Turns
+	}
+	requestsEach := requests / float64(p.Replicas)
 	return min(p.Replicas, max(fewest, int(2*poolSpan.requests/requestsEach)))
 }
 
