@@ -28,6 +28,12 @@ var features = []struct {
 	{"spares", "a stated number of redundant experts", func(m *Machine) bool { return m.SpareExperts > 0 && m.ExpertParallel }},
 	{"all_to_all", "all-to-all expert traffic", func(m *Machine) bool { return m.DP > 1 && !m.gathers() && m.Role != poolrole.Prefill }},
 	{"prefill_all_to_all", "all-to-all expert traffic in a prefill pool", func(m *Machine) bool { return m.DP > 1 && !m.gathers() && m.Role == poolrole.Prefill }},
+	{"all_gather", "ranks that gather every token for their experts", func(m *Machine) bool { return m.gathersForExperts() && m.Role != poolrole.Prefill }},
+	{"prefill_all_gather", "prefill ranks that gather every token for their experts", func(m *Machine) bool { return m.gathersForExperts() && m.Role == poolrole.Prefill }},
+}
+
+func (m *Machine) gathersForExperts() bool {
+	return m.DP > 1 && m.gathers() && m.Model.Experts.Layers > 0
 }
 
 // Setup describes the machine as a profile's evidence does.

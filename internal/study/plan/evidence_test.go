@@ -11,10 +11,11 @@ import (
 	"github.com/loadline/loadline/result"
 )
 
-// SGLang's DeepEP kernels were measured on GB200. On B200 its runs gathered every token instead.
+// SGLang's DeepEP kernels were measured on GB200. On B200 its runs gathered every token instead, which none did on MI355X.
 func TestExpertTrafficIsPartOfTheEvidence(t *testing.T) {
 	for pool, want := range map[string]result.TrustLevel{
 		"gpu: gb200": result.Measured, "gpu: b200": result.Near, "gpu: b200, expert_traffic: all_gather": result.Measured,
+		"gpu: mi355x, expert_traffic: all_gather": result.Extrapolated,
 	} {
 		s := studytest.Parse(t, "{model: deepseek-r1, cluster: {role: prefill, engine: sglang, dp: 8, expert_parallel: true, "+pool+"}}")
 		r, err := latency.Resolve(s, study.OnlyPool(s))

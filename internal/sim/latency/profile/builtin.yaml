@@ -959,9 +959,9 @@ expected_error_pct:
   near: {ttft: 12, tpot: 6, e2e: 7, ttft_range: [0.746, 1.34], tpot_range: [0.881, 1.107]}
   extrapolated: {ttft: 20, tpot: 10, e2e: 11, ttft_range: [0.683, 1.746], tpot_range: [0.867, 1.281]}
 fleet_error_pct:
-  measured: {ttft: 20, tpot: 7, e2e: 9, ttft_range: [0.731, 2.165], tpot_range: [0.891, 1.18]}
-  near: {ttft: 20, tpot: 7, e2e: 9, ttft_range: [0.731, 2.355], tpot_range: [0.888, 1.18]}
-  extrapolated: {ttft: 27, tpot: 14, e2e: 14, ttft_range: [0.721, 2.355], tpot_range: [0.862, 1.318]}
+  measured: {ttft: 18, tpot: 7, e2e: 8, ttft_range: [0.764, 2.253], tpot_range: [0.891, 1.142]}
+  near: {ttft: 18, tpot: 7, e2e: 8, ttft_range: [0.764, 2.476], tpot_range: [0.884, 1.142]}
+  extrapolated: {ttft: 29, tpot: 14, e2e: 14, ttft_range: [0.652, 2.476], tpot_range: [0.864, 1.324]}
 measured:
   - model: Llama-3.3-70B-Instruct
     shape: 80x8192 a64/8 m28672
@@ -1041,7 +1041,7 @@ measured:
     gpu: b200
     generation: blackwell
     kernels: sglang
-    features: pools+dp+drafts
+    features: pools+dp+drafts+all_gather+prefill_all_gather
   - model: DeepSeek-R1
     shape: 61x7168 a128/128 m18432 e8/256x2048
     kind: moe+mla
@@ -1057,7 +1057,7 @@ measured:
     gpu: b200
     generation: blackwell
     kernels: sglang
-    features: pools+dp+drafts
+    features: pools+dp+drafts+all_gather+prefill_all_gather
   - model: gpt-oss-120b
     shape: 36x2880 a64/8 m0 e4/128x2880
     kind: moe
@@ -1236,7 +1236,7 @@ measured:
     gpu: gb200
     generation: blackwell
     kernels: sglang
-    features: pools+dp+wide+all_to_all
+    features: pools+dp+wide+all_to_all+prefill_all_gather
   - model: DeepSeek-R1
     shape: 61x7168 a128/128 m18432 e8/256x2048
     kind: moe+mla
@@ -1252,7 +1252,7 @@ measured:
     gpu: gb300
     generation: blackwell
     kernels: sglang
-    features: pools+dp+wide+all_to_all
+    features: pools+dp+wide+all_to_all+prefill_all_gather
   - model: DeepSeek-R1
     shape: 61x7168 a128/128 m18432 e8/256x2048
     kind: moe+mla
@@ -1275,7 +1275,7 @@ measured:
     gpu: b200
     generation: blackwell
     kernels: trtllm
-    features: pools+dp+drafts+all_to_all+prefill_all_to_all
+    features: pools+dp+drafts+all_to_all+prefill_all_to_all+prefill_all_gather
   - model: DeepSeek-R1
     shape: 61x7168 a128/128 m18432 e8/256x2048
     kind: moe+mla
@@ -1299,7 +1299,7 @@ measured:
     gpu: h100
     generation: hopper
     kernels: sglang
-    features: pools+dp+wide+nodes+drafts
+    features: pools+dp+wide+nodes+drafts+all_gather
   - model: DeepSeek-R1
     shape: 61x7168 a128/128 m18432 e8/256x2048
     kind: moe+mla
@@ -1307,7 +1307,7 @@ measured:
     gpu: h100
     generation: hopper
     kernels: trtllm
-    features: pools+dp+wide+nodes+drafts
+    features: pools+dp+wide+nodes+drafts+all_gather+prefill_all_gather
   - model: DeepSeek-R1
     shape: 61x7168 a128/128 m18432 e8/256x2048
     kind: moe+mla
@@ -1337,7 +1337,7 @@ measured:
     gpu: b200
     generation: blackwell
     kernels: trtllm
-    features: dp+all_to_all
+    features: dp+all_to_all+all_gather
   - model: MiniMax-M2.5-NVFP4
     shape: 62x3072 a48/8 m0 e8/256x1536
     kind: moe

@@ -151,7 +151,7 @@ type Setup struct {
 }
 
 // KnownFeatures are the ways in which a deployment can go beyond one plain replica on one host.
-var KnownFeatures = []string{"pools", "dp", "wide", "nodes", "stages", "drafts", "overlap", "spares", "all_to_all", "prefill_all_to_all"}
+var KnownFeatures = []string{"pools", "dp", "wide", "nodes", "stages", "drafts", "overlap", "spares", "all_to_all", "prefill_all_to_all", "all_gather", "prefill_all_gather"}
 
 // Has reports whether the setup has a feature.
 func (s Setup) Has(feature string) bool {
