@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/loadline/loadline/internal/core/poolrole"
 	"github.com/loadline/loadline/internal/files/schema"
 	"github.com/loadline/loadline/internal/files/textfile"
 )
@@ -98,7 +97,7 @@ func toTRTLLM(o Options, at Placement) {
 	if o.take(expertsPath) == "true" {
 		o.setCount(".expert_groups", gpus)
 	}
-	if seqs := o[seqsPath]; seqs != "" && o["role"] != poolrole.Prefill { // The simulation assumes CUDA graphs for every batch.
+	if seqs := o[seqsPath]; seqs != "" && o["role"] != "prefill" { // The simulation assumes CUDA graphs for every batch.
 		o[".graph_batch"] = seqs
 		o[".graph_padding"] = "true"
 	}

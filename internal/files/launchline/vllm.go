@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-
-	"github.com/loadline/loadline/internal/core/poolrole"
 )
 
 const (
@@ -98,7 +96,7 @@ func toVLLM(o Options, at Placement) {
 	case !allToAll || at.AllToAll == "":
 	case at.AllToAll != "deepep":
 		o[".all2all"] = at.AllToAll
-	case role == poolrole.Prefill:
+	case role == "prefill":
 		o[".all2all"] = "deepep_high_throughput"
 	default:
 		o[".all2all"] = "deepep_low_latency"

@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/loadline/loadline/internal/core/poolrole"
 	"github.com/loadline/loadline/internal/files/launchline"
 	"github.com/loadline/loadline/internal/files/schema"
 )
@@ -78,15 +77,15 @@ func (r *reader) addPool(o *object, pod *podTemplate, line *launchline.Line, at 
 func (r *reader) applyRoleLabels() {
 	for _, p := range r.Pools {
 		if p.labelledRole == "prefill" {
-			p.Options["role"] = poolrole.Prefill
+			p.Options["role"] = "prefill"
 		}
 	}
 	for _, p := range r.Pools {
 		precedes := func(other Pool) bool {
-			return other.Options["role"] == poolrole.Prefill && (strings.EqualFold(path.Base(other.Model), path.Base(p.Model)) || other.Model == "" || p.Model == "")
+			return other.Options["role"] == "prefill" && (strings.EqualFold(path.Base(other.Model), path.Base(p.Model)) || other.Model == "" || p.Model == "")
 		}
 		if p.labelledRole == "decode" && slices.ContainsFunc(r.Pools, precedes) {
-			p.Options["role"] = poolrole.Decode
+			p.Options["role"] = "decode"
 		}
 	}
 }

@@ -11,7 +11,6 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/loadline/loadline/internal/core/poolrole"
 	"github.com/loadline/loadline/internal/files/launchline"
 )
 
@@ -149,7 +148,7 @@ func (w *Workload) object(app, name string) object {
 }
 
 func (w *Workload) roleLabel() string {
-	if w.Role == poolrole.Both {
+	if w.Role == "both" {
 		return bothRoles
 	}
 	return w.Role
@@ -170,7 +169,7 @@ var sidecarConnectors = map[string]string{"vllm": "nixlv2", "sglang": "sglang"}
 // JoinsPools reports whether llm-d can pass requests from a prefill pool to a decode pool of this engine.
 func JoinsPools(engine string) bool { return sidecarConnectors[engine] != "" }
 
-func (w *Workload) hasSidecar() bool { return w.Role == poolrole.Decode && JoinsPools(w.Engine) }
+func (w *Workload) hasSidecar() bool { return w.Role == "decode" && JoinsPools(w.Engine) }
 
 func (w *Workload) sidecar() container {
 	return container{
@@ -192,7 +191,7 @@ func (w *Workload) pod(at launchline.Placement) *podTemplate {
 	token := variable{Name: "HF_TOKEN"}
 	token.From.Secret = keyReference{Name: "hf-token", Key: "HF_TOKEN", Optional: true}
 	c.Env = []variable{token}
-	if w.Engine == "vllm" && w.Role != poolrole.Both {
+	if w.Engine == "vllm" && w.Role != "both" {
 		c.Env = append(c.Env, fieldVariable("VLLM_NIXL_SIDE_CHANNEL_HOST", "status.podIP"))
 	}
 	resource := "nvidia.com/gpu"
