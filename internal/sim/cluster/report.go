@@ -33,7 +33,7 @@ func (c *Cluster) Report(s *result.Summary) {
 	s.Cluster = out
 	notices := c.warnings(out)
 	if out.Transfer != nil || len(out.Tiers) > 0 {
-		notices.Notef("kv-transfer-unmeasured", "Moving KV to tiers or between pools is checked against theory only, so a stated error does not cover it.")
+		notices.Notef("kv-transfer-unmeasured", "The speed at which KV moves to tiers or between pools is checked against theory only, so a stated error does not cover it.")
 	}
 	notice.Attach(s, notices...)
 }

@@ -158,19 +158,21 @@ func rank(results []searchResult) (searches []int) {
 			searches = append(searches, i)
 		}
 	}
-	slices.SortStableFunc(searches, func(i, j int) int { return compareResults(&results[i], &results[j]) })
+	// A simple search of one engine keeps its released order, in which evidence plays no part.
+	severalEngines := slices.ContainsFunc(searches, func(i int) bool { return results[i].Fleet.Engine != results[searches[0]].Fleet.Engine })
+	slices.SortStableFunc(searches, func(i, j int) int { return compareResults(&results[i], &results[j], severalEngines) })
 	return searches
 }
 
 // compareResults puts the cheaper fleet first. Among equals of a full search it prefers one that has been confirmed,
-// then the firmer evidence, and then the simpler design. Among equals of a simple search only engines are ranked by evidence.
-func compareResults(x, y *searchResult) int {
+// then the firmer evidence, and then the simpler design. Among those of a simple search, evidence counts only if byEvidence is set.
+func compareResults(x, y *searchResult, byEvidence bool) int {
 	a, b := x.Fleet, y.Fleet
 	order := cmp.Or(cmp.Compare(a.USDPerHour, b.USDPerHour), a.GPUs-b.GPUs)
 	switch {
 	case a.Technique != "":
 		order = cmp.Or(order, b.Seeds-a.Seeds, latency.CompareLevels(a.Trust.Level, b.Trust.Level), cmp.Compare(x.technique, y.technique))
-	case a.Engine != b.Engine:
+	case byEvidence:
 		order = cmp.Or(order, latency.CompareLevels(a.Trust.Level, b.Trust.Level))
 	}
 	return cmp.Or(order, cmp.Compare(b.Headroom, a.Headroom))

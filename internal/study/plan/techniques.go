@@ -129,7 +129,7 @@ func (fs *fullSearch) overtake(ctx context.Context, f design.Fleet, present *sea
 		return confirmed, nil, err
 	}
 	winner, err = fs.answer(ctx, confirmed)
-	if err != nil || compareResults(winner, present) >= 0 {
+	if err != nil || compareResults(winner, present, true) >= 0 {
 		return confirmed, nil, err
 	}
 	return confirmed, winner, nil
