@@ -28,14 +28,12 @@ type fleet struct {
 }
 
 func newFleet(loop *clock.Loop, s *scenario.Scenario, policies cluster.Options, adjust latency.Adjust) (*fleet, error) {
-	replicas := map[string]*latency.Replica{}
-	for _, name := range slices.Sorted(maps.Keys(s.Cluster.Pools)) {
-		replica, err := latency.Resolve(s, s.Cluster.Pools[name])
-		if err != nil {
-			return nil, s.Locate(err)
-		}
-		adjust.Apply(replica)
-		replicas[name] = replica
+	replicas, err := latency.ResolvePools(s)
+	if err != nil {
+		return nil, s.Locate(err)
+	}
+	for _, name := range slices.Sorted(maps.Keys(replicas)) {
+		adjust.Apply(replicas[name])
 	}
 	c, err := cluster.New(loop, s, replicas, policies)
 	if err != nil {

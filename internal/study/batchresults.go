@@ -4,10 +4,13 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
+	"syscall"
 
 	fastjson "github.com/segmentio/encoding/json"
 
@@ -98,4 +101,19 @@ func (b *Batch) stored(job int, buffer *bytes.Buffer) (text []byte, path string,
 		text, err = readIfThere(path, buffer)
 	}
 	return text, path, err
+}
+
+// readIfThere returns nil for a file that does not exist. Opening it as non-blocking
+// spares the four system calls in which Go would otherwise try that mode out.
+func readIfThere(path string, text *bytes.Buffer) ([]byte, error) {
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	text.Reset()
+	_, err = text.ReadFrom(file)
+	return text.Bytes(), errors.Join(err, file.Close())
 }

@@ -48,7 +48,7 @@ func (axes Axes) Find(values string) (point int, err error) {
 				choices = append(choices, full)
 				if text == full || text == string(value.Label) || slices.Contains(value.secret, strings.TrimPrefix(text, axis.Name+"=")) {
 					chosen[i] = j
-					matches = matches + 1
+					matches++
 				}
 			}
 		}
@@ -73,7 +73,7 @@ func (axes Axes) at(point int) []Value {
 	values := make([]Value, len(axes))
 	for i, axis := range slices.Backward(axes) {
 		values[i] = axis.Values[point%len(axis.Values)]
-		point = point / len(axis.Values)
+		point /= len(axis.Values)
 	}
 	return values
 }

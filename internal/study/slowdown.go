@@ -1,8 +1,6 @@
 package study
 
 import (
-	"iter"
-
 	"github.com/loadline/loadline/internal/core/poolrole"
 	"github.com/loadline/loadline/internal/core/sigfig"
 	"github.com/loadline/loadline/internal/sim/latency"
@@ -37,9 +35,9 @@ func roleOf(r *latency.Replica) string {
 }
 
 // PrefillStepRange widens the 80% range of a cluster's real step times to that of its prefill pools.
-func PrefillStepRange(steps result.Range, pools iter.Seq[*latency.Replica]) result.Range {
+func PrefillStepRange(steps result.Range, pools map[string]*latency.Replica) result.Range {
 	const digits = 4
-	for r := range pools {
+	for _, r := range pools {
 		if own := r.PrefillStepRange(); roleOf(r) == poolrole.Prefill && own.Low > 0 {
 			steps = result.Range{Low: min(steps.Low, sigfig.Round(own.Low, digits)), High: max(steps.High, sigfig.Round(own.High, digits))}
 		}

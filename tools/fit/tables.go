@@ -12,6 +12,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/loadline/loadline/internal/core/sigfig"
 	"github.com/loadline/loadline/internal/sim/latency/fit"
 	"github.com/loadline/loadline/internal/sim/latency/profile"
 	"github.com/loadline/loadline/internal/study/validate"
@@ -239,7 +240,4 @@ func (s *study) termTable() table {
 }
 
 // brief keeps two significant digits.
-func brief(v float64) string {
-	v, _ = strconv.ParseFloat(strconv.FormatFloat(v, 'g', 2, 64), 64)
-	return strconv.FormatFloat(v, 'f', -1, 64)
-}
+func brief(v float64) string { return strconv.FormatFloat(sigfig.Round(v, 2), 'f', -1, 64) }

@@ -133,9 +133,9 @@ func (n *instanceCounters) add(r *result.Record, blockSize int) {
 		return
 	case r.Status == result.OK:
 		n.completed++
-		n.output = n.output + int64(r.Output)
-		n.cached = n.cached + int64(r.Cached)
-		n.completedInput = n.completedInput + int64(r.Input)
+		n.output += int64(r.Output)
+		n.cached += int64(r.Cached)
+		n.completedInput += int64(r.Input)
 		addLatency(&n.e2e, metrics.E2E, r)
 		if gap, ok := metrics.TPOT.Of(r); ok {
 			n.itl.Add(gap, r.Output-1)
@@ -149,8 +149,8 @@ func (n *instanceCounters) add(r *result.Record, blockSize int) {
 	default:
 		n.running++
 	}
-	n.input = n.input + int64(r.Input)
-	n.preemptions = n.preemptions + r.Preemptions
+	n.input += int64(r.Input)
+	n.preemptions += r.Preemptions
 	addLatency(&n.ttft, metrics.TTFT, r)
 	addLatency(&n.delay, metrics.Queue, r)
 	if r.Scheduled != result.Unknown {
@@ -163,15 +163,15 @@ func (n *instanceCounters) add(r *result.Record, blockSize int) {
 func (t *counters) cluster() *instanceCounters {
 	sum := &instanceCounters{}
 	for _, n := range t.instances {
-		sum.completed = sum.completed + n.completed
-		sum.queued = sum.queued + n.queued
-		sum.running = sum.running + n.running
-		sum.unservable = sum.unservable + n.unservable
-		sum.timedOut = sum.timedOut + n.timedOut
-		sum.failed = sum.failed + n.failed
-		sum.input = sum.input + n.input
-		sum.output = sum.output + n.output
-		sum.preemptions = sum.preemptions + n.preemptions
+		sum.completed += n.completed
+		sum.queued += n.queued
+		sum.running += n.running
+		sum.unservable += n.unservable
+		sum.timedOut += n.timedOut
+		sum.failed += n.failed
+		sum.input += n.input
+		sum.output += n.output
+		sum.preemptions += n.preemptions
 		sum.cached, sum.completedInput = sum.cached+n.cached, sum.completedInput+n.completedInput
 		sum.reusedBlocks, sum.blocks = sum.reusedBlocks+n.reusedBlocks, sum.blocks+n.blocks
 		sum.ttft.Merge(&n.ttft)

@@ -65,7 +65,7 @@ func (s *stats) add(r *result.Record) {
 	gap, _ := metrics.TPOT.Of(r)
 	s.TTFT = append(s.TTFT, ttft)
 	s.Latency = append(s.Latency, latency)
-	s.TotalLatency = s.TotalLatency + latency
+	s.TotalLatency += latency
 	s.Queuing, s.GPUTime = append(s.Queuing, (r.Scheduled-r.Sent).Seconds()), append(s.GPUTime, (r.Done-r.Scheduled).Seconds())
 	s.KVTime = append(s.KVTime, r.Wait.Transfer.Seconds())
 	s.HitTokens = append(s.HitTokens, r.Cached)

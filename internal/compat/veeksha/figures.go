@@ -98,10 +98,10 @@ func countsOf(requests []*sentRequest) counts {
 		case result.OK:
 			n.Completed++
 		case result.Canceled, result.Unfinished:
-			n.Canceled = n.Canceled + 1
+			n.Canceled++
 			canceled[r.Session] = true
 		default:
-			n.Errored = n.Errored + 1
+			n.Errored++
 			errored[r.Session] = true
 		}
 		if r.EndsSession && r.SessionOK {

@@ -74,7 +74,7 @@ func (l *log) begin(s *workload.Session) {
 		session.nodes = append(session.nodes, context)
 	}
 	l.open[s.Index] = session
-	l.planned = l.planned + len(s.Nodes)
+	l.planned += len(s.Nodes)
 }
 
 func (l *log) end(c *call.Call) {

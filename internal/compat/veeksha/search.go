@@ -159,7 +159,7 @@ func (s *search) try(ctx context.Context, f *frontEnd, dir string, value float64
 	notice.Attach(overall, notices.At(notice.Warning)...)
 	p := probe{value, o.verdicts.AllMet && o.counts.ErrorRate <= maxErrors && !o.summary.Overloaded, o.counts.ErrorRate, o.dir, o.verdicts}
 	s.History = append(s.History, p)
-	s.Iterations = s.Iterations + 1
+	s.Iterations++
 	if p.Passed {
 		s.Best, s.BestDir = &p.Value, &p.Dir
 	}

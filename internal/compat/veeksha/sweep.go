@@ -85,7 +85,7 @@ func (s *sweepSummary) add(o *measuredRun) {
 	if o.window != nil {
 		run.Window = new(o.window.Gaps)
 	}
-	s.Count = s.Count + 1
+	s.Count++
 	s.Runs = append(s.Runs, run)
 }
 

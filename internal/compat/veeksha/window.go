@@ -86,7 +86,7 @@ func decodeWindowOf(succeeded []*sentRequest, o windowOptions) *decodeWindow {
 	}
 	for i := range chosen {
 		chosen[i].Index = i
-		w.Windows.TotalS = w.Windows.TotalS + chosen[i].DurationS
+		w.Windows.TotalS += chosen[i].DurationS
 	}
 	w.Windows.Selected = len(chosen)
 	w.Windows.Each = chosen

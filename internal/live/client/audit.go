@@ -102,7 +102,7 @@ func (a *audit) init(maxLag, lateStart time.Duration) {
 
 func (a *audit) add(c *call.Call, f *inFlight) {
 	a.prioritized = a.prioritized || f.call.Priority != 0
-	a.resends = a.resends + f.reply.resends
+	a.resends += f.reply.resends
 	a.end = max(a.end, f.ended)
 	reusable := a.history.add(f.call.Prompt, c.Reply)
 	if f.failure != nil {
@@ -180,8 +180,8 @@ func (a *audit) addSuccess(r *result.Record, f *inFlight, reusable int) {
 		return
 	}
 	chunks := len(f.reply.chunks)
-	a.chunks = a.chunks + int64(chunks)
-	a.chunkedTokens = a.chunkedTokens + int64(r.Output)
+	a.chunks += int64(chunks)
+	a.chunkedTokens += int64(r.Output)
 	if decode := r.Done - r.First; chunks >= burstChunks && decode < time.Duration(chunks)*burstGap && decode < (r.First-r.Sent)/10 {
 		a.oneBurst++
 	}

@@ -64,7 +64,7 @@ func unitVector(key rng.Key, dimensions int) []float32 {
 	for i := range vector {
 		x := random.NormFloat64()
 		vector[i] = float32(x)
-		squares = squares + x*x
+		squares += x * x
 	}
 	for i := range vector {
 		vector[i] /= float32(math.Sqrt(squares))

@@ -66,7 +66,7 @@ func TestKVCapacityMatchesWhatVLLMLogs(t *testing.T) {
 		if memory > 0.05 || tokens > 0.05 {
 			t.Errorf("%s, %s: KV memory is off by %.1f%%, tokens by %.1f%%", name, pool, 100*memory, 100*tokens)
 		}
-		rows = rows + 1
+		rows++
 		worstMemory = max(worstMemory, memory)
 		worstTokens = max(worstTokens, tokens)
 	}

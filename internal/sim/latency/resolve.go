@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -21,6 +22,19 @@ const (
 	ampleTokens       = 1 << 30
 	nominalTokenBytes = 128 << 10
 )
+
+// ResolvePools resolves each pool of a valid scenario. An error is that of the first pool by name.
+func ResolvePools(s *scenario.Scenario) (map[string]*Replica, error) {
+	replicas := map[string]*Replica{}
+	for _, name := range slices.Sorted(maps.Keys(s.Cluster.Pools)) {
+		replica, err := Resolve(s, s.Cluster.Pools[name])
+		if err != nil {
+			return nil, err
+		}
+		replicas[name] = replica
+	}
+	return replicas, nil
+}
 
 // Resolve settles every default of a pool of a valid scenario.
 func Resolve(s *scenario.Scenario, pool *scenario.Pool) (*Replica, error) {

@@ -111,7 +111,7 @@ func (r *Run) detectClosedLoop() {
 	for _, q := range r.requests {
 		sends = append(sends, q.sent)
 		ends = append(ends, q.sent+q.e2e)
-		life = life + q.e2e/clock.Time(len(r.requests))
+		life += q.e2e / clock.Time(len(r.requests))
 	}
 	clients := metrics.MaxAtOnce(sends, ends)
 	if len(sends) <= clients {
@@ -151,8 +151,8 @@ func meansOver(windows []window, timings []timing) fit.Means {
 		p.eachScored(timings, func(measured, simulated fit.Means) {
 			for i := range sums {
 				if measured[i] > 0 && simulated[i] > 0 {
-					sums[i] = sums[i] + simulated[i]
-					counts[i] = counts[i] + 1
+					sums[i] += simulated[i]
+					counts[i]++
 				}
 			}
 		})

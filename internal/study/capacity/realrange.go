@@ -2,12 +2,10 @@ package capacity
 
 import (
 	"context"
-	"slices"
 
 	"github.com/loadline/loadline/internal/sim/latency"
 	"github.com/loadline/loadline/internal/study"
 	"github.com/loadline/loadline/result"
-	"github.com/loadline/loadline/scenario"
 )
 
 // findRealRange searches again, on the answer's seed, with every step at each end of the 80% range of real step times.
@@ -17,12 +15,12 @@ func (f *finder) findRealRange(ctx context.Context, r *Result) error {
 	if r.Level() == 0 || r.Limit == nil || trust == nil || trust.StepRange.High == 0 {
 		return nil
 	}
-	pools, err := replicasOf(f.load.At(r.Level()))
+	pools, err := latency.ResolvePools(f.load.At(r.Level()))
 	if err != nil {
 		return err
 	}
 	steps := trust.StepRange
-	prefill := study.PrefillStepRange(steps, slices.Values(pools))
+	prefill := study.PrefillStepRange(steps, pools)
 	ends := []study.Slowdown{{Prefill: prefill.High, Others: steps.High}, {Prefill: prefill.Low, Others: steps.Low}}
 	levels, err := study.Map(ctx, len(ends), f.env.Target.Workers(), func(i int) (float64, error) {
 		scaled := *f
@@ -40,15 +38,4 @@ func (f *finder) findRealRange(ctx context.Context, r *Result) error {
 	}
 	r.RealRange = &result.Range{Low: min(levels[0], r.Level()), High: max(levels[1], r.Level())}
 	return nil
-}
-
-func replicasOf(s *scenario.Scenario) (replicas []*latency.Replica, err error) {
-	for _, pool := range s.Cluster.Pools {
-		replica, err := latency.Resolve(s, pool)
-		if err != nil {
-			return nil, err
-		}
-		replicas = append(replicas, replica)
-	}
-	return replicas, nil
 }

@@ -198,9 +198,9 @@ func (f *flow) rates() (requests, input, output float64) {
 		if spreads && s.done > s.sent {
 			share = float64(max(0, min(s.done, to)-max(s.sent, f.from))) / float64(s.done-s.sent)
 		}
-		requests = requests + share
-		input = input + share*float64(s.input)
-		output = output + share*float64(s.output)
+		requests += share
+		input += share * float64(s.input)
+		output += share * float64(s.output)
 	}
 	seconds := (to - f.from).Seconds()
 	return requests / seconds, input / seconds, output / seconds

@@ -3,7 +3,6 @@ package plan
 import (
 	"cmp"
 	"context"
-	"maps"
 	"math"
 	"slices"
 
@@ -27,7 +26,7 @@ func newSensitivity(trust *result.Trust, pools map[string]*latency.Replica) (s *
 	}
 	prefill := steps
 	if s.StepRange.Low > 0 {
-		prefill = study.PrefillStepRange(steps, maps.Values(pools))
+		prefill = study.PrefillStepRange(steps, pools)
 	}
 	if prefill != steps {
 		s.PrefillStepRange = prefill

@@ -83,7 +83,7 @@ func (d *Driver) planPaces(st *stage) error {
 				rate: float64(c.TotalRate()), concurrency: cmp.Or(st.Concurrency, c.Concurrency), prefills: cmp.Or(st.PrefillConcurrency, c.PrefillConcurrency),
 			}
 			st.paces = append(st.paces, p)
-			total = total + p.rate
+			total += p.rate
 		}
 	}
 	for _, p := range st.paces {

@@ -182,7 +182,7 @@ func (a *assembler) continueWhole(nodes []workload.Node, node *workload.Node, be
 	switch withReply := a.historyTokens(nodes, before); {
 	case tokens > withReply:
 		node.History = before
-		tokens = tokens - withReply
+		tokens -= withReply
 	case tokens >= a.inputs[before] && len(nodes[before].New) < maxCopied: // the reply was dropped, or the request retried
 		node.History = nodes[before].History
 		node.New = append(node.New, nodes[before].New...)

@@ -78,8 +78,8 @@ func (c counts) bins(round func(float64) float64) (means, weights []float64) {
 			}
 			taken := min(wanted, left)
 			sum = sum + taken*values[next-1]
-			wanted = wanted - taken
-			left = left - taken
+			wanted -= taken
+			left -= taken
 		}
 		if mean := round(sum / width); len(means) > 0 && means[len(means)-1] == mean {
 			weights[len(weights)-1] += width
